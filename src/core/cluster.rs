@@ -1,0 +1,58 @@
+//! One answer to "which brokers and topics are there".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::record::TopicId;
+use super::{Millis, Name, OFFSETS_TOPIC};
+
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    /// `None` until Kafka first answers.
+    pub seen_at: Option<Millis>,
+    pub id: Option<String>,
+    /// Addresses by broker id.
+    pub brokers: BTreeMap<i32, String>,
+    pub topics: BTreeMap<Name, Topic>,
+    pub names_by_id: BTreeMap<TopicId, Name>,
+    /// Topics that groups use and that do not exist.
+    pub missing: BTreeSet<Name>,
+    /// Topics that groups use and that may not be described.
+    pub denied: BTreeSet<Name>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Topic {
+    pub id: Option<TopicId>,
+    pub partitions: Vec<Partition>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Partition {
+    pub leader: Option<i32>,
+    pub preferred_leader: Option<i32>,
+    pub replicas: u16,
+    pub in_sync: u16,
+}
+
+impl Cluster {
+    pub fn partitions(&self, topic: &str) -> Option<&[Partition]> {
+        self.topics.get(topic).map(|topic| &topic.partitions[..])
+    }
+
+    pub fn leader(&self, topic: &str, partition: i32) -> Option<i32> {
+        self.partitions(topic)?.get(partition as usize)?.leader
+    }
+
+    pub fn offsets_partitions(&self) -> &[Partition] {
+        self.partitions(OFFSETS_TOPIC).unwrap_or_default()
+    }
+
+    /// The broker whose sidecar reports a partition. A leaderless one still needs exactly one reporter.
+    pub fn home(&self, partition: &Partition) -> Option<i32> {
+        partition.leader.or_else(|| self.brokers.keys().next().copied())
+    }
+
+    pub fn has_looked_up(&self, topic: &str) -> bool {
+        self.topics.contains_key(topic) || self.missing.contains(topic) || self.denied.contains(topic)
+    }
+}

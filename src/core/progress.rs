@@ -1,0 +1,81 @@
+//! How far one offsets partition has been read, and whether its groups need polling meanwhile.
+
+use super::logs::Sample;
+use super::{Millis, labelled};
+
+labelled! {
+    Source { Tail = "tail", Poll = "poll", Unavailable = "unavailable" }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Access {
+    #[default]
+    Readable,
+    Denied,
+    /// The topic is hidden, or the configuration says to poll.
+    Off,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub access: Access,
+    /// The next offset to read.
+    pub position: i64,
+    /// The high watermark when the replay began. Records from there on are live.
+    pub replay_end: Option<i64>,
+    pub gaps: u64,
+    /// The latest sample of this offsets partition itself.
+    pub log: Option<Sample>,
+    /// The tail cannot reach the high watermark, usually because of an open transaction.
+    pub held: bool,
+    pub slow_replay: bool,
+    /// No leader answers for this partition.
+    pub stranded: bool,
+    /// When polling last finished; set only while polled offsets overlay the log's.
+    pub polled_at: Option<Millis>,
+    pub poll_failed: bool,
+    /// When the tail was last level with a sample. Until then the log's offsets are not served.
+    pub level_at: Option<Millis>,
+    /// Whether lag has been computed from polled offsets.
+    pub polled_lag_served: bool,
+}
+
+impl Progress {
+    pub fn caught_up(&self) -> bool {
+        self.replay_end.is_some_and(|end| self.position >= end)
+    }
+
+    pub fn cannot_tail(&self) -> bool {
+        self.access != Access::Readable || self.held
+    }
+
+    pub fn wants_poll(&self) -> bool {
+        self.cannot_tail() || self.polled_at.is_some() || (self.slow_replay && !self.caught_up())
+    }
+
+    /// Whether the tail has applied everything up to the latest sample, and so is no older than any poll.
+    pub fn is_level(&self) -> bool {
+        let passed = |log: Sample| self.position >= log.end && self.polled_at.is_none_or(|at| log.asked_at >= at);
+        self.access == Access::Readable && self.caught_up() && self.log.is_some_and(passed)
+    }
+
+    pub fn tail_lag(&self) -> Option<i64> {
+        let log = self.log.filter(|_| self.access == Access::Readable)?;
+        Some((log.end - self.position.max(log.start)).max(0))
+    }
+
+    pub fn source(&self) -> Source {
+        match () {
+            () if self.stranded => Source::Unavailable,
+            () if self.polled_at.is_some() && !self.poll_failed => Source::Poll,
+            () if self.cannot_tail() => Source::Unavailable,
+            () => Source::Tail,
+        }
+    }
+
+    /// Whether start-up has nothing more to wait for here. Polling through a long replay does not count.
+    pub fn is_settled(&self, may_poll: bool) -> bool {
+        let polling_done = self.polled_lag_served || self.poll_failed || !may_poll;
+        self.level_at.is_some() || self.stranded || (self.cannot_tail() && polling_done)
+    }
+}

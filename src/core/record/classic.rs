@@ -1,0 +1,40 @@
+//! Classic groups: record type 2, value versions 0 to 4.
+
+use super::embedded;
+use super::reader::{Reader, Result};
+use crate::core::Name;
+use crate::core::membership::Member;
+
+#[derive(Debug, PartialEq)]
+pub struct ClassicGroup {
+    pub protocol_type: Name,
+    pub generation: i32,
+    pub assignor: Name,
+    pub members: Vec<Member>,
+}
+
+pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
+    let protocol_type = reader.string()?;
+    let generation = reader.i32()?;
+    let assignor = reader.nullable_string()?.unwrap_or_default().into();
+    let _leader = reader.nullable_string()?;
+    if version >= 2 {
+        // The end of the join phase. It is not the rebalance's start, so no duration follows from it.
+        let _state_changed_at = reader.i64()?;
+    }
+    let members = reader.structs(|reader| member(reader, version, protocol_type))?;
+    reader.finish()?;
+    Ok(ClassicGroup { protocol_type: protocol_type.into(), generation, assignor, members })
+}
+
+fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Member> {
+    let id = reader.string()?;
+    let instance_id = if version >= 3 { reader.nullable_string()? } else { None };
+    let mut member = Member::new(id, instance_id, reader.string()?, reader.string()?);
+    let poll_timeout = if version >= 1 { Some(reader.i32()?) } else { None };
+    let session_timeout = reader.i32()?;
+    member.session_timeout = Some(session_timeout.into());
+    member.poll_timeout = Some(poll_timeout.unwrap_or(session_timeout).into());
+    embedded::read_into(&mut member, protocol_type, reader.bytes()?, reader.bytes()?);
+    Ok(member)
+}

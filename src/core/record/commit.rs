@@ -1,0 +1,25 @@
+//! Offset commits: record types 0 and 1, value versions 0 to 4.
+
+use super::TopicId;
+use super::reader::{Reader, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Commit {
+    pub offset: i64,
+    pub topic_id: Option<TopicId>,
+}
+
+pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
+    let offset = reader.i64()?;
+    if version >= 3 {
+        let _leader_epoch = reader.i32()?;
+    }
+    reader.skip_string()?;
+    // Old clients could choose this time themselves, so the record's own timestamp is used instead.
+    let _committed_at = reader.i64()?;
+    if version == 1 {
+        let _expires_at = reader.i64()?;
+    }
+    let topic_id = reader.finish()?.map(|mut tag| tag.topic_id()).transpose()?.flatten();
+    Ok(Commit { offset, topic_id })
+}
