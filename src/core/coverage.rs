@@ -14,7 +14,8 @@ pub fn unassigned<'a>(membership: &'a Membership, cluster: &Cluster) -> BTreeMap
     }
     let readable = |member: &Member| member.subscription.is_some() && member.assignment.is_some();
     let knowable = membership.members.iter().all(|member| readable(member));
-    let unresolved = membership.members.iter().flat_map(|member| member.owned()).any(|it| it.topic.name(cluster).is_none());
+    let unresolved =
+        membership.members.iter().flat_map(|member| member.owned()).any(|it| it.topic.name(cluster).is_none());
     for member in &membership.members {
         for owned in member.owned() {
             let Some(topic) = owned.topic.name(cluster) else { continue };
@@ -46,5 +47,7 @@ pub fn owners<'a>(
 }
 
 pub fn idle_members(membership: &Membership) -> Option<usize> {
-    membership.reads_topics().then(|| membership.members.iter().map(|member| member.is_idle().map(usize::from)).sum())?
+    membership
+        .reads_topics()
+        .then(|| membership.members.iter().map(|member| member.is_idle().map(usize::from)).sum())?
 }

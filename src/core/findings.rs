@@ -110,7 +110,8 @@ fn assigned_not_subscribed(facts: &Facts) -> Detected {
 }
 
 fn idle_members(membership: &Membership) -> Detected {
-    let idle: Vec<&Member> = membership.members.iter().map(|it| &**it).filter(|it| it.is_idle() == Some(true)).collect();
+    let idle: Vec<&Member> =
+        membership.members.iter().map(|it| &**it).filter(|it| it.is_idle() == Some(true)).collect();
     let advice = "A member without partitions adds no throughput, and still causes a rebalance when it restarts. Run \
                   fewer members or add partitions, unless these are meant as standbys.";
     let total = count(membership.members.len(), "member");
@@ -165,7 +166,8 @@ fn storm(recent: &[&Rebalance], rules: &Rules) -> Detected {
     let departures = short_stays(recent);
     // A short stay costs two rebalances, unless several members came or went together.
     let by_members = counts(Cause::MemberJoined) + counts(Cause::MemberLeft) + counts(Cause::MemberReplaced);
-    let needless = by_members.min(departures.len() * 2) + counts(Cause::Unexplained) + counts(Cause::SubscriptionChanged);
+    let needless =
+        by_members.min(departures.len() * 2) + counts(Cause::Unexplained) + counts(Cause::SubscriptionChanged);
     if needless < rules.storm_rebalances {
         return None;
     }
@@ -193,7 +195,11 @@ fn flapping(recent: &[&Rebalance], rules: &Rules) -> Detected {
     }
     let (mut evidence, mut all) = (Vec::new(), Vec::new());
     for (who, (departures, _)) in stays.iter().filter(|(_, (it, _))| it.len() >= rules.flapping_departures) {
-        evidence.push(format!("{who} joined and left {} in {}.", count(departures.len(), "time"), span(rules.churn_window)));
+        evidence.push(format!(
+            "{who} joined and left {} in {}.",
+            count(departures.len(), "time"),
+            span(rules.churn_window)
+        ));
         evidence.extend(departures.last().map(|departure| departure.explanation.clone()));
         all.extend(departures);
     }

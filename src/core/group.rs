@@ -198,7 +198,8 @@ impl Group {
     pub fn assess(&mut self, log_served: bool, cluster: &Cluster, rules: &Rules, now: Millis) {
         for topic in &mut self.offsets_mut().topics {
             let committed = || topic.slots.iter().filter(|slot| slot.is_committed());
-            let lag = committed().try_fold(0i64, |sum, slot| Some(sum.saturating_add(slot.fresh_reading(rules, now)?.lag())));
+            let lag =
+                committed().try_fold(0i64, |sum, slot| Some(sum.saturating_add(slot.fresh_reading(rules, now)?.lag())));
             if let (Some(lag), Some(at)) = (lag, committed().filter_map(|slot| Some(slot.reading?.at)).max()) {
                 topic.trend.record(at, lag, rules.status_window);
             }
@@ -216,7 +217,10 @@ impl Group {
         self.findings = membership.map_or_else(Vec::new, |membership| {
             let rebalancing_for = self.state(&membership, rules, now).map(|(_, open_for)| open_for);
             let tracker = log_served.then_some(&self.tracker);
-            findings::advance(&self.findings, &Facts { membership: &membership, tracker, rebalancing_for, cluster, rules, now })
+            findings::advance(
+                &self.findings,
+                &Facts { membership: &membership, tracker, rebalancing_for, cluster, rules, now },
+            )
         });
     }
 }

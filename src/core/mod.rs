@@ -2,6 +2,8 @@
 
 pub mod cluster;
 pub mod coverage;
+#[doc(hidden)]
+pub mod exercise;
 pub mod findings;
 pub mod group;
 pub mod ledger;

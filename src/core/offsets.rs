@@ -126,7 +126,16 @@ impl Offsets {
             Ok(index) => topic.slots[index].record(commit, at),
             Err(index) => {
                 let (committed_at, moved_at) = (at, at);
-                let slot = Slot { partition, commit, committed_at, moved_at, pace: 0, commits: 1, repeated: false, reading: None };
+                let slot = Slot {
+                    partition,
+                    commit,
+                    committed_at,
+                    moved_at,
+                    pace: 0,
+                    commits: 1,
+                    repeated: false,
+                    reading: None,
+                };
                 // Slots are most of lagtail's memory, so they grow by an eighth instead of doubling.
                 if topic.slots.len() == topic.slots.capacity() {
                     topic.slots.reserve_exact(topic.slots.len() / 8 + 1);

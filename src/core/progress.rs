@@ -19,6 +19,7 @@ pub enum Access {
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     pub access: Access,
+    pub taken_up_at: Millis,
     /// The next offset to read.
     pub position: i64,
     /// The high watermark when the replay began. Records from there on are live.

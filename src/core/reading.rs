@@ -92,6 +92,12 @@ impl Reading {
         }
     }
 
+    pub fn learn_time(&mut self, written_at: Millis) {
+        if self.needs_time() {
+            self.written_at = written_at.max(1);
+        }
+    }
+
     pub fn lag(&self) -> i64 {
         (self.end - self.commit).max(0)
     }

@@ -152,9 +152,9 @@ impl Modern {
         for (id, seat) in &mut self.seats {
             let Some(profile) = &seat.profile else { continue };
             let current = seat.current.as_ref();
-            let member = seat.member.get_or_insert_with(|| {
-                Arc::new(assemble(id, profile, current, &self.regexes, self.topology.as_ref()))
-            });
+            let member = seat
+                .member
+                .get_or_insert_with(|| Arc::new(assemble(id, profile, current, &self.regexes, self.topology.as_ref())));
             if current.is_some_and(|current| current.revoking) {
                 revoking.push(member.who.clone());
             }
@@ -215,7 +215,9 @@ fn assemble(
         owned.clone_from(&current.partitions);
         for (subtopology, partitions) in &current.tasks {
             let topics = sources.iter().filter(|(id, _)| id == subtopology).flat_map(|(_, topics)| topics);
-            owned.extend(topics.map(|topic| Owned { topic: TopicRef::Name(topic.clone()), partitions: partitions.clone() }));
+            owned.extend(
+                topics.map(|topic| Owned { topic: TopicRef::Name(topic.clone()), partitions: partitions.clone() }),
+            );
         }
         member.has_standby_tasks = current.has_standby_tasks;
     }

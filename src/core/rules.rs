@@ -22,7 +22,6 @@ pub struct Rules {
     pub show_unowned: bool,
 }
 
-#[cfg(test)]
 impl Default for Rules {
     fn default() -> Self {
         crate::config::Config::defaults().rules

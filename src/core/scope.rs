@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use super::OFFSETS_TOPIC;
 use super::cluster::{Cluster, Partition};
 use super::placement::partition_for;
 
@@ -67,7 +68,8 @@ impl Scope {
     /// Whether this instance serves a partition's `kafka_topic_*` series.
     pub fn serves_partition(&self, cluster: &Cluster, topic: &str, partition: &Partition) -> bool {
         match self.shard {
-            Shard::Whole => true,
+            // An application's sidecar knows only its own topics, and this one.
+            Shard::Whole => self.named.is_empty() || topic != OFFSETS_TOPIC,
             Shard::Slice { index, of } => partition_for(topic, of) as usize == index,
             Shard::Broker(id) => cluster.home(partition) == Some(id),
         }

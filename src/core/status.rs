@@ -28,7 +28,9 @@ pub fn judge(topics: &[&TopicOffsets], has_members: bool, rules: &Rules, now: Mi
     }
     // Lag in offsets also rises when a healthy group's traffic does, so the delay must be real too.
     let delayed = |slot: &Slot| {
-        slot.fresh_reading(rules, now).and_then(|reading| reading.age(slot.commit, now)).is_some_and(|age| age >= window / 4)
+        slot.fresh_reading(rules, now)
+            .and_then(|reading| reading.age(slot.commit, now))
+            .is_some_and(|age| age >= window / 4)
     };
     let falling = |topic: &&TopicOffsets| {
         let waiting = |slot: &&Slot| slot.reading.is_some_and(|reading| reading.waiting() > 0);

@@ -20,6 +20,7 @@ pub type SharedLedger = Arc<Mutex<Ledger>>;
 pub struct Store {
     pub scope: Scope,
     pub rules: Rules,
+    pub started_at: Millis,
     pub logs: Mutex<Logs>,
     pub health: Mutex<Health>,
     cluster: RwLock<Arc<Cluster>>,
@@ -39,6 +40,7 @@ pub struct Health {
     pub records: [u64; RecordType::ALL.len()],
     pub skipped: [u64; Error::ALL.len()],
     pub refreshed_at: BTreeMap<i32, Millis>,
+    pub states_asked_at: Millis,
     pub rebuilds: u64,
     pub probes: ProbeCost,
 }
@@ -49,13 +51,14 @@ pub struct ProbeCost {
     pub fetch_requests: u64,
     pub partitions: u64,
     pub pending: usize,
+    pub surveyed_at: Millis,
 }
 
 impl Store {
-    pub fn new(scope: Scope, rules: Rules) -> Self {
+    pub fn new(scope: Scope, rules: Rules, started_at: Millis) -> Self {
         let health = Mutex::new(Health { waiting_for: "connecting to Kafka".into(), ..Health::default() });
         let (logs, cluster, ledgers, group_count, ready) = Default::default();
-        Self { scope, rules, logs, health, cluster, ledgers, group_count, ready }
+        Self { scope, rules, started_at, logs, health, cluster, ledgers, group_count, ready }
     }
 
     pub fn cluster(&self) -> Arc<Cluster> {

@@ -56,7 +56,8 @@ impl Timeline {
             return;
         }
         if self.steps.len() == MAX_STEPS {
-            let mergeable = |&index: &usize| is_fine(self.steps[index - 1].after, self.steps[index].by, sample.at, refresh);
+            let mergeable =
+                |&index: &usize| is_fine(self.steps[index - 1].after, self.steps[index].by, sample.at, refresh);
             match (1..MAX_STEPS).find(mergeable) {
                 Some(index) => {
                     let later = self.steps[index];

@@ -95,6 +95,10 @@ impl GroupView {
         self.counted_topics().try_fold(0i64, |sum, topic| sum.checked_add(topic.lag_sum?))
     }
 
+    pub fn unknown_lag(&self) -> Option<usize> {
+        self.counted_topics().map(|topic| topic.unknown_lag).reduce(|sum, more| sum + more)
+    }
+
     pub fn max_age(&self) -> Option<Millis> {
         let known = !self.counted_topics().any(|topic| topic.age_unknown);
         self.counted_topics().filter_map(|topic| topic.max_age).max().filter(|_| known)
@@ -108,6 +112,12 @@ pub struct GroupDetail {
     pub trends: BTreeMap<Name, Vec<(Millis, i64)>>,
     /// The end offset that each partition's lag was computed from.
     pub ends: BTreeMap<(Name, i32), i64>,
+}
+
+impl GroupDetail {
+    pub fn named_history(&self) -> impl Iterator<Item = (Name, Arc<Rebalance>)> {
+        self.history.iter().map(|rebalance| (self.view.name.clone(), rebalance.clone()))
+    }
 }
 
 pub struct Viewer<'a> {
@@ -133,6 +143,18 @@ impl<'a> Viewer<'a> {
         views.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.last_write.cmp(&a.last_write)));
         views.dedup_by(|later, first| later.name == first.name);
         views
+    }
+
+    /// Every group's rebalances.
+    pub fn history(&self) -> Vec<(Name, Arc<Rebalance>)> {
+        let mut history = Vec::new();
+        for ledger in self.store.ledgers() {
+            let ledger = ledger.lock();
+            for (name, group) in ledger.groups.iter().filter(|(_, group)| ledger.log_served() && ledger.serves(group)) {
+                history.extend(group.tracker.history.iter().map(|rebalance| (name.clone(), rebalance.clone())));
+            }
+        }
+        history
     }
 
     pub fn detail(&self, name: &str) -> Option<GroupDetail> {
@@ -178,7 +200,10 @@ impl<'a> Viewer<'a> {
             source: ledger.progress.source(),
             state: state.map(|(state, _)| state),
             rebalancing_for: state.map(|(_, open_for)| open_for),
-            idle_members: membership.as_deref().filter(|it| it.group_type != GroupType::Simple).and_then(coverage::idle_members),
+            idle_members: membership
+                .as_deref()
+                .filter(|it| it.group_type != GroupType::Simple)
+                .and_then(coverage::idle_members),
             status: group.status,
             findings: group.findings.iter().filter(|finding| finding.raised).cloned().collect(),
             topics: self.topics(group, membership.as_deref()),
@@ -197,7 +222,8 @@ impl<'a> Viewer<'a> {
         let mut topics = Vec::with_capacity(group.offsets().topics.len());
         for offsets in group.offsets().topics.iter().filter(|topic| topic.is_current(cluster)) {
             let shown = |slot: &&Slot| {
-                slot.is_committed() && owned.as_ref().is_none_or(|owned| owned.contains(&(&offsets.name, slot.partition)))
+                slot.is_committed()
+                    && owned.as_ref().is_none_or(|owned| owned.contains(&(&offsets.name, slot.partition)))
             };
             let mut topic = self.topic(offsets, offsets.slots.iter().filter(shown));
             topic.last_commit = topic.last_commit.filter(|_| group.polled.is_none());
@@ -232,7 +258,12 @@ impl<'a> Viewer<'a> {
         for slot in slots {
             let reading = slot.fresh_reading(rules, self.now);
             let (lag, age) = (reading.map(|it| it.lag()), reading.and_then(|it| it.age(slot.commit, self.now)));
-            let partition = PartitionView { number: slot.partition, commit: slot.commit, lag: lag.unwrap_or(-1), age: age.unwrap_or(-1) };
+            let partition = PartitionView {
+                number: slot.partition,
+                commit: slot.commit,
+                lag: lag.unwrap_or(-1),
+                age: age.unwrap_or(-1),
+            };
             topic.offset_sum = add(topic.offset_sum, partition.commit());
             topic.lag_sum = add(topic.lag_sum, lag);
             topic.lost = add(topic.lost, reading.map(|reading| reading.lost()));

@@ -82,8 +82,13 @@ impl Change {
                 these.iter().find(|who| those.iter().all(|other| other.key() != who.key())).cloned()
             };
             if let (Some(from), Some(to)) = (only_in(then, now), only_in(now, then)) {
-                let (key, topic) = ((&partition.0, from.key().clone(), to.key().clone()), partition.0.name(cluster).cloned());
-                moves.entry(key).or_insert(Move { topic, partitions: Vec::new(), from, to }).partitions.push(partition.1);
+                let (key, topic) =
+                    ((&partition.0, from.key().clone(), to.key().clone()), partition.0.name(cluster).cloned());
+                moves
+                    .entry(key)
+                    .or_insert(Move { topic, partitions: Vec::new(), from, to })
+                    .partitions
+                    .push(partition.1);
             }
         }
         change.moves = moves.into_values().collect();

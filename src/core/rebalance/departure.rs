@@ -135,7 +135,9 @@ fn classify(silence: &Silence, session: Millis, poll: Option<Millis>, scene: &Sc
         _ if !silence.unexpected => unknown("but may simply have had nothing to read"),
         [_, true, true] => unknown("which matches both its session timeout and its poll limit"),
         [_, true, false] => (Reason::SessionTimeout, format!(", which matches its {} session timeout", span(session))),
-        [_, false, true] => (Reason::PollTimeout, format!(", which matches its {} poll limit", span(poll.unwrap_or(0)))),
+        [_, false, true] => {
+            (Reason::PollTimeout, format!(", which matches its {} poll limit", span(poll.unwrap_or(0))))
+        }
     }
 }
 

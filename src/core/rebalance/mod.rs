@@ -114,7 +114,8 @@ impl Tracker {
         self.broken |= std::mem::replace(&mut self.gaps, moment.gaps) != moment.gaps && !consecutive && !moment.live;
 
         let state = if now.members.is_empty() { State::Empty } else { State::Stable };
-        let sighting = (classic && rose && moment.live).then(|| self.watch.settle(state, moment.at, moment.now)).flatten();
+        let sighting =
+            (classic && rose && moment.live).then(|| self.watch.settle(state, moment.at, moment.now)).flatten();
         self.note_comings_and_goings(before.as_deref(), now, offsets, moment, sighting.map(|it| it.since));
 
         if classic {

@@ -27,8 +27,12 @@ impl Watch {
         }
         let watching = self.state(now, max_age).is_some();
         match &mut self.open {
-            Some(open) if open.closed_by.is_none() && watching => open.closed_by = (!state.is_rebalancing()).then_some(now),
-            open if state.is_rebalancing() => *open = Some(Sighting { since: now, start_seen: watching, closed_by: None }),
+            Some(open) if open.closed_by.is_none() && watching => {
+                open.closed_by = (!state.is_rebalancing()).then_some(now)
+            }
+            open if state.is_rebalancing() => {
+                *open = Some(Sighting { since: now, start_seen: watching, closed_by: None })
+            }
             open if !watching => *open = None,
             _ => {}
         }

@@ -30,6 +30,8 @@ pub fn assignment(bytes: &[u8]) -> Option<Vec<Owned>> {
         return Some(Vec::new());
     }
     past_version(bytes)?
-        .array(|reader| Ok(Owned { topic: TopicRef::Name(reader.string()?.into()), partitions: reader.array(Reader::i32)? }))
+        .array(|reader| {
+            Ok(Owned { topic: TopicRef::Name(reader.string()?.into()), partitions: reader.array(Reader::i32)? })
+        })
         .ok()
 }

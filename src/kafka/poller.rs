@@ -1,0 +1,146 @@
+//! Asks coordinators for offsets and members wherever the log cannot be tailed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::client::{Client, Link};
+use super::ffi::{Code, Described};
+use super::properties::Role;
+use super::{Engine, REQUEST_TIMEOUT};
+use crate::clock;
+use crate::core::group::Poll;
+use crate::core::membership::{GroupType, Membership};
+use crate::core::placement::partition_for;
+use crate::core::store::SharedLedger;
+
+const IN_FLIGHT: usize = 200;
+
+#[derive(Default)]
+struct Listing {
+    described: BTreeMap<String, Described>,
+    kip_848: BTreeSet<String>,
+}
+
+pub fn run(engine: &Engine) {
+    let (lister, fetcher) = (Link::new(&engine.connector, Role::Admin), Link::new(&engine.connector, Role::Poller));
+    let mut needed_at = Instant::now();
+    loop {
+        let began = Instant::now();
+        let mut ledgers = engine.store.ledgers_by_partition();
+        ledgers.retain(|_, ledger| ledger.lock().progress.wants_poll());
+        if !ledgers.is_empty() {
+            needed_at = began;
+            poll(engine, &ledgers, &lister, &fetcher);
+            engine.sample.ring();
+        } else if needed_at.elapsed() > Duration::from_secs(60) {
+            lister.disconnect();
+            fetcher.disconnect();
+        }
+        engine.poll.wait_until(began + engine.refresh());
+    }
+}
+
+fn timeout(engine: &Engine) -> Duration {
+    engine.refresh().clamp(Duration::from_secs(2), REQUEST_TIMEOUT)
+}
+
+fn list(engine: &Engine, client: &Client) -> Result<Listing, Code> {
+    client.metadata(Some(crate::core::OFFSETS_TOPIC), timeout(engine))?;
+    let described = client.describe_all_groups(timeout(engine))?;
+    let mut listing = Listing::default();
+    if described.iter().any(|group| group.membership.is_none() && !group.denied) {
+        let listed = client.list_groups(timeout(engine)).wait().unwrap_or_default();
+        listing.kip_848 = listed.into_iter().filter(|group| group.is_kip_848).map(|group| group.name).collect();
+    }
+    let admitted = described.into_iter().filter(|group| engine.store.scope.admits_group(&group.name));
+    listing.described = admitted.map(|group| (group.name.clone(), group)).collect();
+    Ok(listing)
+}
+
+fn poll(engine: &Engine, ledgers: &BTreeMap<Option<i32>, SharedLedger>, lister: &Link, fetcher: &Link) {
+    let (store, asked_at) = (&engine.store, clock::now());
+    let Some(listing) = lister.client().ok().and_then(|client| list(engine, &client).ok()) else {
+        lister.disconnect();
+        return ledgers.values().for_each(|ledger| ledger.lock().progress.poll_failed = true);
+    };
+    let partitions = store.cluster().offsets_partitions().len();
+    let mut names: BTreeMap<Option<i32>, BTreeSet<String>> = BTreeMap::new();
+    for (name, group) in &listing.described {
+        let unplaced = store.scope.polls_unplaced_group(name, Some(group.coordinator)).then_some(None);
+        for partition in unplaced.into_iter().chain([Some(partition_for(name, partitions))]) {
+            names.entry(partition).or_default().insert(name.clone());
+        }
+    }
+    for (partition, ledger) in ledgers {
+        // A failed broker's groups are missing from the list too, so only their own answer shows that they are gone.
+        let mut names = names.remove(partition).unwrap_or_default();
+        names.extend(ledger.lock().groups.iter().filter(|(_, group)| group.exists()).map(|(name, _)| name.to_string()));
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let stranded = ledger.lock().progress.stranded;
+        // This client would create `__consumer_offsets`, so it is not made before a group exists.
+        let client = (!names.is_empty() && !stranded).then(|| fetcher.client().ok()).flatten();
+        let mut answers = Vec::new();
+        for chunk in names.chunks(IN_FLIGHT) {
+            answers.extend(client.iter().flat_map(|client| fetch(engine, client, chunk, &listing, fetcher)));
+        }
+        let (mut ledger, now) = (ledger.lock(), clock::now());
+        ledger.progress.poll_failed = answers.is_empty() && !names.is_empty();
+        if !ledger.progress.wants_poll() || ledger.progress.poll_failed {
+            continue;
+        }
+        ledger.progress.polled_at = Some(now);
+        for (name, mut poll) in answers {
+            let state = poll.membership.as_ref().and_then(|membership| membership.state);
+            poll.offsets.retain(|(topic, ..)| store.scope.topics.admits(topic));
+            if partition.is_none()
+                && poll.coordinator.is_some()
+                && !store.scope.polls_unplaced_group(name, poll.coordinator)
+            {
+                poll = Poll { offsets: Vec::new(), membership: None, coordinator: None };
+            }
+            ledger.overlay(name, poll, &store.rules, now);
+            if let Some((group, state)) = ledger.groups.get_mut(name).zip(state) {
+                group.tracker.watch.polled(state, asked_at, now, store.rules.max_age);
+            }
+        }
+    }
+}
+
+/// Leaves out the groups that gave no answer.
+fn fetch<'a>(
+    engine: &Engine,
+    client: &Client,
+    names: &[&'a str],
+    listing: &Listing,
+    link: &Link,
+) -> Vec<(&'a str, Poll)> {
+    let send = |&name: &&'a str| {
+        let members = listing.kip_848.contains(name).then(|| client.describe_kip_848_group(name, timeout(engine)));
+        (name, client.committed_offsets(name, timeout(engine)), members)
+    };
+    let requests: Vec<_> = names.iter().map(send).collect();
+    let mut answers = Vec::new();
+    for (name, offsets, members) in requests {
+        let described = listing.described.get(name);
+        let offsets = match offsets.wait().flatten() {
+            Ok(offsets) => offsets,
+            Err(Code::GroupIdNotFound) => Vec::new(),
+            Err(code) => {
+                // librdkafka would go on asking the coordinator that it has cached.
+                if code == Code::NotCoordinator {
+                    link.disconnect();
+                }
+                continue;
+            }
+        };
+        let membership = members.and_then(|members| members.wait().ok()?).or_else(|| described?.membership.clone());
+        let shared =
+            |it: Membership| if it.group_type == GroupType::Simple { Membership::simple() } else { Arc::new(it) };
+        answers.push((
+            name,
+            Poll { offsets, membership: membership.map(shared), coordinator: described.map(|it| it.coordinator) },
+        ));
+    }
+    answers
+}

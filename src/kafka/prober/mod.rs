@@ -1,0 +1,200 @@
+//! Finds out when the oldest unread records were written, within a budget of requests.
+
+mod inspect;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+
+use super::client::{Client, Link};
+use super::ffi::Isolation;
+use super::properties::Role;
+use super::{Engine, REQUEST_TIMEOUT};
+use crate::clock;
+use crate::config::Tiered;
+use crate::core::timeline::Search;
+use crate::core::{Millis, Name};
+
+const PARTITIONS_PER_REQUEST: usize = 1000;
+const REQUESTS_PER_ROUND: usize = 32;
+/// How long a refusal, or a topic's kind of storage, is remembered.
+const MEMORY: Duration = Duration::from_secs(60);
+
+type PartitionKey = (Name, i32);
+
+/// Something that one partition can be asked, and the largest lag that waits for the answer.
+struct Need {
+    key: PartitionKey,
+    leader: i32,
+    /// A timestamp to look up, or an offset to fetch.
+    argument: i64,
+    end: i64,
+    lag: i64,
+}
+
+#[derive(Default)]
+struct Needs {
+    lookups: Vec<Need>,
+    fetches: Vec<Need>,
+    offsets: usize,
+}
+
+struct Prober<'a> {
+    engine: &'a Engine,
+    link: Link,
+    budget: f64,
+    /// `None` where the topic's settings may not be read.
+    tiered: BTreeMap<Name, (Option<bool>, Instant)>,
+    unreadable: BTreeMap<Name, Instant>,
+    /// Partitions that gave no answer since the last refresh.
+    failed: HashSet<PartitionKey>,
+}
+
+pub fn run(engine: &Engine) {
+    let per_minute = f64::from(engine.reading.probes_per_minute);
+    let (link, (tiered, unreadable, failed)) = (Link::new(&engine.connector, Role::Prober), Default::default());
+    let mut prober = Prober { engine, link, budget: per_minute, tiered, unreadable, failed };
+    let (mut refilled_at, mut used_at) = (Instant::now(), Instant::now());
+    loop {
+        engine.probe.wait_until(Instant::now() + MEMORY);
+        prober.tiered.retain(|_, (_, at)| at.elapsed() < 10 * MEMORY);
+        prober.unreadable.retain(|_, at| at.elapsed() < MEMORY);
+        // This client does not follow leaders by itself.
+        if !std::mem::take(&mut prober.failed).is_empty() || used_at.elapsed() > MEMORY {
+            prober.link.disconnect();
+        }
+        let minutes = std::mem::replace(&mut refilled_at, Instant::now()).elapsed().as_secs_f64() / 60.0;
+        prober.budget = (prober.budget + minutes * per_minute).min(per_minute);
+        while prober.round() {
+            used_at = Instant::now();
+        }
+    }
+}
+
+impl Prober<'_> {
+    /// Returns whether it asked anything.
+    fn round(&mut self) -> bool {
+        let (began, needs) = (clock::now(), self.survey());
+        let mut health = self.engine.store.health.lock();
+        (health.probes.pending, health.probes.surveyed_at) = (needs.offsets, began);
+        drop(health);
+        if self.budget < 1.0 || (needs.lookups.is_empty() && needs.fetches.is_empty()) {
+            return false;
+        }
+        let Ok(client) = self.link.client() else { return false };
+        let topics: BTreeSet<&Name> = needs.lookups.iter().chain(&needs.fetches).map(|need| &need.key.0).collect();
+        let unknown: Vec<Name> =
+            topics.into_iter().filter(|topic| !self.tiered.contains_key(*topic)).cloned().collect();
+        if self.engine.reading.tiered != Tiered::Probe && !unknown.is_empty() {
+            return self.learn_storage(&client, unknown);
+        }
+        // A fetch gives the exact time too, which saves the look-ups.
+        if needs.fetches.is_empty() {
+            self.look_up(&client, needs.lookups)
+        } else {
+            self.inspect(&client, needs.fetches)
+        }
+        true
+    }
+
+    fn learn_storage(&mut self, client: &Client, topics: Vec<Name>) -> bool {
+        self.spend(1, 0, 0);
+        let Ok(answers) = client.tiered(&topics, REQUEST_TIMEOUT).wait() else { return false };
+        self.tiered.extend(topics.into_iter().map(|topic| (topic, (None, Instant::now()))));
+        self.tiered.extend(answers.into_iter().map(|(topic, tiered)| (topic, (Some(tiered), Instant::now()))));
+        true
+    }
+
+    fn may_touch(&self, topic: &Name) -> bool {
+        let known = self.tiered.get(topic).map(|&(tiered, _)| tiered);
+        !matches!(
+            (self.engine.reading.tiered, known),
+            (Tiered::Skip | Tiered::Strict, Some(Some(true))) | (Tiered::Strict, Some(None))
+        )
+    }
+
+    fn spend(&mut self, lookups: usize, fetches: usize, partitions: usize) {
+        self.budget -= (lookups + fetches) as f64;
+        let cost = &mut self.engine.store.health.lock().probes;
+        cost.lookup_requests += lookups as u64;
+        cost.fetch_requests += fetches as u64;
+        cost.partitions += partitions as u64;
+    }
+
+    /// Lets each reading take in the latest answers, and lists what is still unknown, worst lag first.
+    fn survey(&self) -> Needs {
+        let (store, cluster, now) = (&self.engine.store, self.engine.store.cluster(), clock::now());
+        let (mut wanted, mut needs) =
+            (HashMap::<(bool, PartitionKey, i64), (i32, i64, i64)>::default(), Needs::default());
+        for ledger in store.ledgers() {
+            let logs = store.logs.lock();
+            for topic in ledger.lock().groups.values_mut().flat_map(|group| &mut group.offsets_mut().topics) {
+                let Some(log) = logs.topics.get(&topic.name).filter(|_| self.may_touch(&topic.name)) else { continue };
+                let may_fetch = self.engine.reading.inspect_records && !self.unreadable.contains_key(&topic.name);
+                for slot in &mut topic.slots {
+                    let open = slot.reading.as_mut().filter(|it| it.needs_time() || it.needs_fetch());
+                    let Some((reading, log)) = open.zip(log.partitions.get(slot.partition as usize)) else { continue };
+                    reading.learn(log, &store.rules);
+                    let (fetch, argument) = match log.timeline.search(reading.next, now, store.rules.refresh) {
+                        _ if now - reading.at > store.rules.max_age => continue,
+                        _ if may_fetch && reading.needs_fetch() => (true, reading.next),
+                        Search::Ask(time) if reading.needs_time() => (false, time),
+                        Search::Found(time) => {
+                            reading.learn_time(time);
+                            continue;
+                        }
+                        _ => continue,
+                    };
+                    needs.offsets += 1;
+                    let key = (topic.name.clone(), slot.partition);
+                    if let Some(leader) = cluster.leader(&key.0, key.1).filter(|_| !self.failed.contains(&key)) {
+                        let (.., lag) = wanted.entry((fetch, key, argument)).or_insert((leader, reading.end(), 0));
+                        *lag = reading.lag().max(*lag);
+                    }
+                }
+            }
+        }
+        for ((fetch, key, argument), (leader, end, lag)) in wanted {
+            if fetch { &mut needs.fetches } else { &mut needs.lookups }.push(Need { key, leader, argument, end, lag });
+        }
+        [&mut needs.fetches, &mut needs.lookups]
+            .into_iter()
+            .for_each(|it| it.sort_unstable_by_key(|need| Reverse(need.lag)));
+        needs
+    }
+
+    fn look_up(&mut self, client: &Client, needs: Vec<Need>) {
+        // A request goes to one broker and names a partition once.
+        let mut batches: Vec<(i32, BTreeMap<PartitionKey, (Millis, i64)>)> = Vec::new();
+        let allowed = (self.budget as usize).min(REQUESTS_PER_ROUND);
+        for Need { key, leader, argument, end, .. } in needs {
+            let fits = |(broker, batch): &(i32, BTreeMap<_, _>)| {
+                *broker == leader && batch.len() < PARTITIONS_PER_REQUEST && !batch.contains_key(&key)
+            };
+            match batches.iter().position(fits) {
+                Some(index) => drop(batches[index].1.insert(key, (argument, end))),
+                None if batches.len() < allowed => batches.push((leader, [(key, (argument, end))].into())),
+                None => {}
+            }
+        }
+        self.spend(batches.len(), 0, batches.iter().map(|(_, batch)| batch.len()).sum());
+        let send = |(_, batch): &(i32, BTreeMap<PartitionKey, (Millis, i64)>)| {
+            let questions = batch.iter().map(|((topic, partition), (time, _))| (&**topic, *partition, *time));
+            client.list_offsets(questions, Isolation::Uncommitted, REQUEST_TIMEOUT)
+        };
+        let requests: Vec<_> = batches.iter().map(send).collect();
+        for ((_, mut batch), request) in batches.into_iter().zip(requests) {
+            let answers = request.wait().unwrap_or_default();
+            let mut logs = self.engine.store.logs.lock();
+            for found in answers {
+                let asked = batch.remove(&(found.topic.clone(), found.partition));
+                if let Some(((time, end), log)) = asked.zip(logs.partition_mut(&found.topic, found.partition)) {
+                    log.timeline.answered(time, (found.offset >= 0).then_some((found.offset, found.timestamp)), end);
+                }
+            }
+            self.failed.extend(batch.into_keys());
+        }
+    }
+}

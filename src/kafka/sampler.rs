@@ -1,0 +1,169 @@
+//! Samples every partition's start, last stable offset and end, and has the ledgers compute lag from them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::ffi::{Found, Isolation, Pending};
+use super::{Engine, REQUEST_TIMEOUT, readiness};
+use crate::clock;
+use crate::core::cluster::Cluster;
+use crate::core::logs::Sample;
+use crate::core::store::SharedLedger;
+use crate::core::{Millis, Name, OFFSETS_TOPIC};
+
+const STEP: Duration = Duration::from_millis(10);
+/// How soon a first commit gets its end offset, when the next refresh is further off.
+const EARLY_ROUND: Duration = Duration::from_secs(1);
+
+/// In this order, so that each answer is at least the one before.
+const QUESTIONS: [(i64, Isolation); 3] =
+    [(-2, Isolation::Uncommitted), (-1, Isolation::Committed), (-1, Isolation::Uncommitted)];
+
+/// One broker's three requests.
+struct Flight {
+    asked_at: Millis,
+    waiting: Vec<Pending<Vec<Found>>>,
+    answers: Vec<Vec<Found>>,
+}
+
+struct Sampler<'a> {
+    engine: &'a Engine,
+    flights: BTreeMap<i32, Flight>,
+}
+
+pub fn run(engine: &Engine) {
+    let mut sampler = Sampler { engine, flights: BTreeMap::new() };
+    loop {
+        let began = Instant::now();
+        let in_use = engine.store.topics_in_use();
+        let asked_any = sampler.ask(&in_use);
+        // One slow broker must not hold up the others' partitions.
+        let patience = (engine.refresh() / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
+        while !sampler.flights.is_empty() && began.elapsed() < patience {
+            sampler.collect(STEP);
+        }
+        sampler.settle(patience, &in_use, asked_any);
+        // While it polls, the poller sets the pace: its offsets need a sample taken after them.
+        let polling = engine.store.ledgers().iter().any(|ledger| ledger.lock().progress.polled_at.is_some());
+        let due = began + if polling { engine.refresh() * 3 / 2 } else { engine.refresh() };
+        loop {
+            let nap = if sampler.flights.is_empty() { EARLY_ROUND } else { 5 * STEP };
+            let rung = engine.sample.wait_until(due.min(Instant::now() + nap));
+            if sampler.collect(Duration::ZERO) {
+                sampler.settle(patience, &in_use, asked_any);
+            }
+            let wanted =
+                began.elapsed() >= EARLY_ROUND && engine.store.ledgers().iter().any(|it| it.lock().needs_sample);
+            if rung || wanted || Instant::now() >= due {
+                break;
+            }
+        }
+    }
+}
+
+impl Sampler<'_> {
+    /// Returns whether there was anything to ask about.
+    fn ask(&mut self, in_use: &BTreeSet<Name>) -> bool {
+        let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
+        store.ledgers().iter().for_each(|ledger| ledger.lock().needs_sample = false);
+        if in_use.iter().any(|topic| !cluster.has_looked_up(topic)) {
+            self.engine.discover.ring();
+        }
+        let wanted = self.wanted_by_leader(&cluster, in_use);
+        let Some(client) = cluster.seen_at.and_then(|_| self.engine.admin.client().ok()) else { return true };
+        let asked_at = clock::now();
+        for (&broker, partitions) in &wanted {
+            self.flights.entry(broker).or_insert_with(|| {
+                let send = |&(time, isolation): &(i64, Isolation)| {
+                    let questions = partitions.iter().map(|&(topic, partition)| (topic, partition, time));
+                    client.list_offsets(questions, isolation, REQUEST_TIMEOUT)
+                };
+                Flight { asked_at, waiting: QUESTIONS.iter().map(send).collect(), answers: Vec::new() }
+            });
+        }
+        !wanted.is_empty()
+    }
+
+    fn wanted_by_leader<'c>(
+        &self,
+        cluster: &'c Cluster,
+        in_use: &BTreeSet<Name>,
+    ) -> BTreeMap<i32, Vec<(&'c str, i32)>> {
+        let (scope, tailed) = (&self.engine.store.scope, self.engine.store.ledgers_by_partition());
+        let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (name, topic) in &cluster.topics {
+            let (admitted, used) = (scope.topics.admits(name), in_use.contains(name));
+            for (number, partition) in (0..).zip(&topic.partitions) {
+                let own = &**name == OFFSETS_TOPIC && tailed.contains_key(&Some(number));
+                if let Some(leader) = partition.leader
+                    && (own || (admitted && (used || scope.serves_partition(cluster, name, partition))))
+                {
+                    wanted.entry(leader).or_default().push((&**name, number));
+                }
+            }
+        }
+        wanted
+    }
+
+    /// Returns whether a broker's answers came in.
+    fn collect(&mut self, mut patience: Duration) -> bool {
+        let (store, before) = (&self.engine.store, self.flights.len());
+        self.flights.retain(|&broker, flight| {
+            while let Some(next) = flight.waiting.get(flight.answers.len()) {
+                match next.poll(std::mem::take(&mut patience)) {
+                    Some(answer) => flight.answers.push(answer.unwrap_or_default()),
+                    None => return clock::now() - flight.asked_at < 2 * REQUEST_TIMEOUT.as_millis() as Millis,
+                }
+            }
+            let by_partition = |answers: &[Found]| -> HashMap<(Name, i32), i64> {
+                answers.iter().filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), it.offset)).collect()
+            };
+            let (starts, stables, at) = (by_partition(&flight.answers[0]), by_partition(&flight.answers[1]), clock::now());
+            let (mut logs, mut sampled) = (store.logs.lock(), false);
+            for (key, end) in by_partition(&flight.answers[2]) {
+                if let (Some(&start), Some(&stable), Some(log)) = (starts.get(&key), stables.get(&key), logs.partition_mut(&key.0, key.1))
+                    // After a change of leader, the old one's late answer must not replace the new one's.
+                    && log.sample.is_none_or(|known| known.asked_at <= flight.asked_at)
+                {
+                    let sample = Sample { asked_at: flight.asked_at, at, start: start.min(end), stable: stable.min(end), end };
+                    log.record(sample, store.rules.refresh);
+                    sampled = true;
+                }
+            }
+            drop(logs);
+            store.health.lock().refreshed_at.extend(sampled.then_some((broker, at)));
+            false
+        });
+        self.flights.len() < before
+    }
+
+    /// Pairs each ledger as soon as its tail reaches its own sample. One that does not get there is held.
+    fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked_any: bool) {
+        let (engine, store, began) = (self.engine, &self.engine.store, Instant::now());
+        let mut behind: Vec<SharedLedger> = store.ledgers();
+        loop {
+            behind.retain(|ledger| {
+                let mut logs = store.logs.lock();
+                let mut ledger = ledger.lock();
+                // A ledger known to be held is not waited for again.
+                !ledger.pair(&mut logs, &store.rules, clock::now()) && !ledger.progress.held
+            });
+            if behind.is_empty() || began.elapsed() >= patience {
+                break;
+            }
+            std::thread::sleep(STEP);
+        }
+        for ledger in &behind {
+            ledger.lock().progress.held = true;
+            engine.poll.ring();
+        }
+        let settled = readiness::review(engine, in_use, asked_any, self.flights.is_empty());
+        store.assess(clock::now());
+        if settled {
+            readiness::announce(engine);
+        }
+        engine.probe.ring();
+    }
+}

@@ -1,0 +1,226 @@
+//! Reads `__consumer_offsets` into the ledgers.
+
+mod layout;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::MutexGuard;
+use tracing::{info, warn};
+
+use super::Engine;
+use super::client::Link;
+use super::ffi::{Code, Delivery, Fetcher};
+use super::properties::Role;
+use crate::clock;
+use crate::core::ledger::{Context, Ledger};
+use crate::core::progress::Access;
+use crate::core::record::{Error, RecordType};
+use crate::core::store::SharedLedger;
+use crate::core::{Millis, OFFSETS_TOPIC};
+use layout::Layout;
+
+const REVIEW: Duration = Duration::from_millis(500);
+const RETRY_DENIED: Duration = Duration::from_secs(15);
+/// A fetch that brings nothing for this long, while records wait, gets a new client.
+const STUCK: Millis = 10_000;
+/// A replay that would take longer is bridged by polling.
+const SLOW_REPLAY: Duration = Duration::from_secs(10);
+/// Half of Kafka's default `delete.retention.ms`. Past that, deletions may have been missed.
+const OUT_OF_TOUCH: Millis = 12 * 3_600_000;
+
+struct Tail<'a> {
+    engine: &'a Engine,
+    link: Link,
+    fetcher: Option<Fetcher>,
+    layout: Layout,
+    /// By partition number.
+    ledgers: Vec<Option<SharedLedger>>,
+    /// Each partition's position, and when it was last seen to move or to have nothing to read.
+    seen: Vec<(i64, Millis)>,
+    denied_at: Option<Instant>,
+    /// When the current replay began, and how many offsets it then had to go.
+    replay: Option<(Instant, i64)>,
+    skips_logged: u64,
+}
+
+pub fn run(engine: &Engine) {
+    let link = Link::new(&engine.connector, Role::Tail);
+    let (fetcher, layout, ledgers, seen, denied_at, replay, skips_logged) = Default::default();
+    let mut tail = Tail { engine, link, fetcher, layout, ledgers, seen, denied_at, replay, skips_logged };
+    loop {
+        tail.review();
+        let due = Instant::now() + REVIEW;
+        while tail.fetcher.is_some() && Instant::now() < due {
+            tail.read();
+        }
+        engine.lay_out.wait_until(due);
+    }
+}
+
+impl Tail<'_> {
+    /// Brings what is being fetched in line with what is wanted.
+    fn review(&mut self) {
+        let (engine, store, now) = (self.engine, &self.engine.store, clock::now());
+        self.layout.update(engine);
+        let wanted = store.ledgers_by_partition();
+        let count = wanted.keys().flatten().max().map_or(0, |last| last + 1).max(self.ledgers.len() as i32);
+        self.ledgers.resize(count as usize, None);
+        self.seen.resize(count as usize, (0, now));
+        let client = (engine.reading.may_tail && count > 0).then(|| self.link.client().ok()).flatten();
+        if !self.fetcher.as_ref().zip(client.as_ref()).is_some_and(|(fetcher, client)| fetcher.client.is_same(client)) {
+            self.fetcher = client.and_then(|client| Fetcher::new(client, OFFSETS_TOPIC));
+        }
+        let Some(fetcher) = &mut self.fetcher else { return };
+        let retry = self.denied_at.is_none_or(|at| at.elapsed() > RETRY_DENIED);
+        let (mut stuck, mut to_replay, mut lost) = (false, 0, Vec::new());
+        for ((partition, current), seen) in (0..).zip(&mut self.ledgers).zip(&mut self.seen) {
+            let wanted = wanted.get(&Some(partition));
+            if current.as_ref().map(std::sync::Arc::as_ptr) != wanted.map(std::sync::Arc::as_ptr) {
+                fetcher.stop(partition);
+                *current = wanted.cloned();
+            }
+            let Some(progress) = wanted.map(|ledger| ledger.lock().progress.clone()) else { continue };
+            let starting = !fetcher.is_reading(partition) && (progress.access == Access::Readable || retry);
+            if starting {
+                fetcher.start(partition, progress.position);
+            }
+            let waiting = progress.log.is_some_and(|log| log.stable > progress.position && now - log.at < STUCK);
+            if starting || !waiting || progress.access != Access::Readable || seen.0 != progress.position {
+                *seen = (progress.position, now);
+            }
+            stuck |= now - seen.1 > STUCK;
+            to_replay += progress.tail_lag().filter(|_| !progress.caught_up()).unwrap_or(0);
+            let resumable = progress.access == Access::Readable && waiting;
+            lost.extend(progress.level_at.filter(|&at| resumable && now - at > OUT_OF_TOUCH).map(|_| partition));
+        }
+        if stuck {
+            info!("the tail has stopped receiving; reconnecting");
+            self.link.disconnect();
+        }
+        lost.into_iter().for_each(|partition| self.rebuild(partition, "it has not been read for 12 hours"));
+        self.judge_replay(to_replay);
+    }
+
+    fn judge_replay(&mut self, left: i64) {
+        if left == 0 || self.replay.is_some_and(|(_, at_first)| left > at_first) {
+            self.replay = None;
+        }
+        let Some((began, at_first)) = self.replay else {
+            return self.replay = (left > 0).then(|| (Instant::now(), left));
+        };
+        // The first moments go on connecting, and say little about the pace.
+        let expected = began.elapsed().as_secs_f64() * at_first as f64 / (at_first - left).max(1) as f64;
+        if began.elapsed() >= 2 * REVIEW && expected > SLOW_REPLAY.as_secs_f64() {
+            for ledger in self.ledgers.iter().flatten() {
+                let progress = &mut ledger.lock().progress;
+                if !progress.caught_up() && !std::mem::replace(&mut progress.slow_replay, true) {
+                    self.engine.poll.ring();
+                }
+            }
+        }
+    }
+
+    fn rebuild(&mut self, partition: i32, why: &str) {
+        warn!(partition, "rebuilding an offsets partition: {why}");
+        self.fetcher.iter_mut().for_each(|fetcher| fetcher.stop(partition));
+        self.engine.store.health.lock().rebuilds += 1;
+        layout::take_up(self.engine, Some(partition));
+    }
+
+    fn read(&mut self) {
+        let Some(fetcher) = &self.fetcher else { return };
+        let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
+        let mut context = Context { scope: &store.scope, rules: &store.rules, cluster: &cluster, now: 0 };
+        let (mut records, mut skipped) = ([0; RecordType::ALL.len()], [0; Error::ALL.len()]);
+        let (mut failures, mut replay_ended, mut regained) = (Vec::new(), false, false);
+        let mut open: Option<(i32, MutexGuard<Ledger>, bool)> = None;
+        let mut close = |open: Option<(i32, MutexGuard<Ledger>, bool)>, context: &Context| {
+            let Some((_, mut ledger, was_caught_up)) = open else { return };
+            ledger.end_operation(context);
+            replay_ended |= !was_caught_up && ledger.progress.caught_up();
+            if ledger.misplaced && !self.engine.hash_disproved.swap(true, Relaxed) {
+                warn!("this cluster does not place groups as Apache Kafka does; reading every offsets partition");
+            }
+        };
+        fetcher.deliver(REVIEW, |partition, delivery| {
+            if let Delivery::Failed(code) = delivery {
+                return failures.push((partition, code));
+            }
+            if open.as_ref().is_none_or(|(current, ..)| *current != partition) {
+                close(open.take(), &context);
+                let Some(Some(ledger)) = self.ledgers.get(partition as usize) else { return };
+                let mut ledger = ledger.lock();
+                let progress = &mut ledger.progress;
+                let was_caught_up = progress.caught_up();
+                regained |= std::mem::take(&mut progress.access) == Access::Denied;
+                // In a topic that appeared while lagtail watched, nothing is history.
+                let all_new = matches!(&delivery, Delivery::Record(first) if self.layout.is_news(first.timestamp));
+                progress.replay_end =
+                    progress.replay_end.or_else(|| if all_new { Some(0) } else { fetcher.high_watermark(partition) });
+                (context.now, open) = (clock::now(), Some((partition, ledger, was_caught_up)));
+            }
+            let Some((_, ledger, _)) = &mut open else { return };
+            match delivery {
+                Delivery::Record(entry) => match ledger.apply(&entry, &context) {
+                    Ok(record_type) => records[record_type as usize] += 1,
+                    Err(reason) => {
+                        skipped[reason as usize] += 1;
+                        self.skips_logged += 1;
+                        if self.skips_logged.is_power_of_two() {
+                            let (offset, reason, so_far) = (entry.offset, reason.label(), self.skips_logged);
+                            warn!(partition, offset, reason, so_far, "skipped a record");
+                        }
+                    }
+                },
+                Delivery::Skipped(next) => ledger.skip_to(next, &context),
+                Delivery::End(stable) => {
+                    ledger.skip_to(stable, &context);
+                    // The replay has met an open transaction.
+                    if !ledger.progress.caught_up() && !std::mem::replace(&mut ledger.progress.held, true) {
+                        self.engine.poll.ring();
+                    }
+                }
+                Delivery::Failed(_) => {}
+            }
+        });
+        close(open, &context);
+        let mut health = store.health.lock();
+        health.records.iter_mut().zip(records).for_each(|(total, more)| *total += more);
+        health.skipped.iter_mut().zip(skipped).for_each(|(total, more)| *total += more);
+        drop(health);
+        if regained && self.denied_at.take().is_some() {
+            info!("{OFFSETS_TOPIC} can be read again");
+        }
+        let replayed = |ledger: &SharedLedger| {
+            Some(&ledger.lock().progress).is_some_and(|it| it.caught_up() || it.cannot_tail() || it.stranded)
+        };
+        if replay_ended && self.ledgers.iter().flatten().all(replayed) {
+            self.engine.sample.ring();
+        }
+        failures.into_iter().for_each(|(partition, code)| self.recover(partition, code));
+    }
+
+    fn recover(&mut self, partition: i32, code: Code) {
+        let (Some(Some(ledger)), Some(fetcher)) = (self.ledgers.get(partition as usize), &mut self.fetcher) else {
+            return;
+        };
+        let untouched = ledger.lock().progress.position == 0;
+        match code {
+            Code::TopicAuthorizationFailed => {
+                fetcher.stop(partition);
+                if std::mem::replace(&mut ledger.lock().progress.access, Access::Denied) != Access::Denied {
+                    self.engine.poll.ring();
+                }
+                if self.denied_at.replace(Instant::now()).is_none() {
+                    warn!(polling = self.engine.reading.may_poll, "missing right: Read on topic {OFFSETS_TOPIC}");
+                }
+            }
+            Code::AutoOffsetReset if untouched => fetcher.start(partition, Fetcher::BEGINNING),
+            Code::AutoOffsetReset | Code::LogTruncation => {
+                self.rebuild(partition, "its log no longer holds the next record")
+            }
+            code => tracing::debug!(partition, %code, "a fetch failed"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Turns a snapshot into text, a chunk at a time, so that a scrape never holds the whole reply.
+
+use prometheus::{Encoder, TextEncoder};
+
+use super::{Selection, Snapshot, Source, Writer};
+use crate::core::Millis;
+use crate::core::store::Store;
+
+const CHUNK: usize = 64 * 1024;
+
+pub struct Exposition {
+    snapshot: Snapshot,
+    selection: Selection,
+    writer: Writer,
+    family: usize,
+    /// The next group or partition within the family.
+    item: usize,
+}
+
+impl Exposition {
+    pub fn new(store: &Store, selection: &Selection, now: Millis) -> Self {
+        Self {
+            snapshot: Snapshot::take(store, now),
+            selection: selection.clone(),
+            writer: Writer::default(),
+            family: 0,
+            item: 0,
+        }
+    }
+
+    /// Returns `None` when the family has no more items.
+    fn write_item(&mut self, source: &Source) -> Option<()> {
+        let (snapshot, writer) = (&self.snapshot, &mut self.writer);
+        let group = snapshot.groups.get(self.item);
+        match source {
+            Source::Group(value) => writer.series(&[&group?.name], value(group?)),
+            Source::GroupSet(write) => {
+                group.map(|group| writer.under(&group.name, |writer| write(group, snapshot, writer)))?
+            }
+            Source::Topic(value) => group.map(|group| {
+                writer.under(&group.name, |writer| {
+                    group.topics.iter().for_each(|it| writer.series(&[&it.name], value(it)))
+                });
+            })?,
+            Source::Partition(value) => group.map(|group| {
+                writer.under(&group.name, |writer| {
+                    for topic in &group.topics {
+                        writer.under(&topic.name, |writer| {
+                            topic.partitions.iter().for_each(|it| writer.numbered(it.number, value(it)))
+                        });
+                    }
+                });
+            })?,
+            Source::Log(value) => {
+                let log = snapshot.logs.get(self.item)?;
+                writer.under(&log.topic, |writer| writer.numbered(log.number, value(log)));
+            }
+            Source::Whole(_) | Source::Process if self.item > 0 => return None,
+            Source::Whole(write) => write(snapshot, writer),
+            // On Linux, the default registry holds the process collector and nothing else.
+            Source::Process => TextEncoder.encode(&prometheus::gather(), &mut writer.out).ok()?,
+        }
+        Some(())
+    }
+}
+
+impl Iterator for Exposition {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        self.writer.out.reserve(CHUNK + CHUNK / 4);
+        while let Some(&family) = self.selection.families.get(self.family).filter(|_| self.writer.out.len() < CHUNK) {
+            if self.item == 0 {
+                self.writer.begin(family, &self.selection.labels);
+            }
+            match self.write_item(&family.source) {
+                Some(()) => self.item += 1,
+                None => (self.family, self.item) = (self.family + 1, 0),
+            }
+        }
+        Some(std::mem::take(&mut self.writer.out)).filter(|chunk| !chunk.is_empty())
+    }
+}

@@ -1,0 +1,74 @@
+//! A copy of all that one scrape needs, so that a slow client holds no lock.
+
+use std::sync::Arc;
+
+use crate::core::cluster::{Cluster, Partition};
+use crate::core::logs::Sample;
+use crate::core::progress::Progress;
+use crate::core::store::{Health, Store};
+use crate::core::view::{GroupView, Viewer};
+use crate::core::{Millis, Name};
+
+pub struct Snapshot {
+    pub groups: Vec<GroupView>,
+    /// The partitions whose series this instance serves.
+    pub logs: Vec<LogView>,
+    pub cluster: Arc<Cluster>,
+    pub serves_brokers: bool,
+    pub health: Health,
+    pub ready: bool,
+    pub tails: Vec<(Option<i32>, Progress)>,
+    pub refused_groups: usize,
+    pub shard: crate::core::scope::Shard,
+}
+
+pub struct LogView {
+    pub topic: Name,
+    pub number: i32,
+    pub partition: Partition,
+    pub sample: Option<Sample>,
+}
+
+impl Snapshot {
+    pub fn take(store: &Store, now: Millis) -> Self {
+        // First, so that a scrape which says "ready" holds nothing from before then.
+        let ready = store.is_ready();
+        let viewer = Viewer::new(store, now);
+        let (cluster, scope) = (viewer.cluster.clone(), &store.scope);
+        let is_fresh = |at: Millis| now - at <= store.rules.max_age;
+        let current = cluster.seen_at.is_some_and(is_fresh);
+        let (mut logs, samples) = (Vec::new(), store.logs.lock());
+        for (name, topic) in cluster.topics.iter().filter(|(name, _)| current && scope.topics.admits(name)) {
+            let served = (0..).zip(&topic.partitions).filter(|(_, it)| scope.serves_partition(&cluster, name, it));
+            logs.extend(served.map(|(number, &partition)| {
+                let sample = samples.sample(name, number).filter(|sample| is_fresh(sample.at));
+                LogView { topic: name.clone(), number, partition, sample }
+            }));
+        }
+        drop(samples);
+        let (mut tails, mut refused_groups) = (Vec::new(), 0);
+        for ledger in store.ledgers() {
+            let ledger = ledger.lock();
+            refused_groups += ledger.refused.len();
+            // A new cluster has no offsets topic, and nothing to poll in its place.
+            if ledger.partition.is_some()
+                || !ledger.groups.is_empty()
+                || !cluster.missing.contains(crate::core::OFFSETS_TOPIC)
+            {
+                tails.push((ledger.partition, ledger.progress.clone()));
+            }
+        }
+        let (serves_brokers, health) = (current && scope.serves_brokers(&cluster), store.health.lock().clone());
+        Self {
+            groups: viewer.groups(),
+            logs,
+            cluster,
+            serves_brokers,
+            health,
+            ready,
+            tails,
+            refused_groups,
+            shard: scope.shard,
+        }
+    }
+}

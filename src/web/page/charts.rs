@@ -1,0 +1,121 @@
+//! The page's two pictures, as SVG.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+
+use crate::clock;
+use crate::core::membership::Identity;
+use crate::core::rebalance::{Departure, Reason};
+use crate::core::words::span;
+use crate::core::{Millis, Name};
+use crate::report::{Group, Rebalance, Topic};
+
+const WIDTH: i64 = 1100;
+const LEFT: i64 = 210;
+const RIGHT: i64 = WIDTH - 20;
+const LANE: i64 = 24;
+const MAX_LANES: usize = 16;
+
+struct Axis {
+    from: Millis,
+    to: Millis,
+}
+
+impl Axis {
+    fn x(&self, at: Millis) -> i64 {
+        LEFT + (at - self.from).max(0) * (RIGHT - LEFT) / (self.to - self.from).max(1)
+    }
+
+    fn draw(&self, y: i64) -> Markup {
+        html! {
+            line.axis x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
+            @for (quarter, anchor) in (0..).zip(["start", "middle", "middle", "middle", "end"]) {
+                @let at = self.from + (self.to - self.from) * quarter / 4;
+                text x=(self.x(at)) y=(y + 16) text-anchor=(anchor) {
+                    @if quarter == 4 { "now" } @else { (span(self.to - at)) " ago" }
+                }
+            }
+        }
+    }
+}
+
+/// One member's time in the group. An open end means before the history, or still there.
+struct Stay<'a> {
+    from: Option<Millis>,
+    until: Option<(Millis, &'a Departure)>,
+}
+
+/// By client and host, so that a member's restarts share a lane. `history` is newest first.
+fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Stay<'a>>)> {
+    let (mut lanes, mut present) = (BTreeMap::<String, Vec<Stay>>::new(), BTreeMap::<&Name, Millis>::new());
+    let mut close = |who: &Identity, from, until| lanes.entry(who.describe()).or_default().push(Stay { from, until });
+    for rebalance in history.iter().rev() {
+        let at = clock::parse(&rebalance.at).unwrap_or_default();
+        present.extend(rebalance.joined.iter().map(|who| (who.key(), at)));
+        rebalance.left.iter().for_each(|it| close(&it.who, present.remove(it.who.key()), Some((at, it))));
+    }
+    group.members.iter().for_each(|member| close(&member.who, present.remove(member.who.key()), None));
+    let mut lanes = Vec::from_iter(lanes);
+    lanes.sort_by_key(|(_, stays)| std::cmp::Reverse(stays.len()));
+    lanes
+}
+
+fn tone(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Clean => "good",
+        Reason::SessionTimeout => "bad",
+        Reason::PollTimeout => "warn",
+        Reason::Unknown => "unsure",
+    }
+}
+
+pub fn timeline(group: &Group, history: &[Rebalance], now: Millis) -> Markup {
+    let times: Vec<_> = history.iter().map(|it| clock::parse(&it.at).unwrap_or(now)).collect();
+    let (first, last) = (times.last().copied().unwrap_or(now), times.first().map_or(now, |&last| last.max(now)));
+    let (axis, lanes) = (Axis { from: first - (last - first) / 20 - 1, to: last }, lanes(group, history));
+    let bottom = 8 + LANE * lanes.len().clamp(1, MAX_LANES) as i64;
+    html! { figure {
+        svg.timeline viewBox={ "0 0 " (WIDTH) " " (bottom + 22) } role="img" aria-label="When members joined and left" {
+            @for (rebalance, &at) in history.iter().zip(&times) {
+                @let from = axis.x(at - (rebalance.duration_seconds.unwrap_or(0.0) * 1000.0) as Millis);
+                rect.rebalance x=(from - 1) y="0" width=(axis.x(at) - from + 2) height=(bottom) { title { (rebalance.cells().join("  ")) } }
+            }
+            @for (row, (who, stays)) in (0..).zip(lanes.iter().take(MAX_LANES)) {
+                @let y = 16 + row * LANE;
+                text x=(LEFT - 10) y=(y + 4) text-anchor="end" {
+                    (who.chars().take(28).collect::<String>()) @if who.chars().count() > 28 { "…" } title { (who) }
+                }
+                @for stay in stays {
+                    @let (from, until) = (stay.from.map_or(LEFT, |at| axis.x(at)), stay.until.map_or(RIGHT, |(at, _)| axis.x(at)));
+                    rect.stay x=(from) y=(y - 4) width=((until - from).max(1)) height="8" rx="4" {}
+                    @if let Some((_, departure)) = stay.until {
+                        circle.(tone(departure.probable_reason)) cx=(until) cy=(y) r="6" { title { (departure.explanation) } }
+                    }
+                }
+            }
+            (axis.draw(bottom))
+        }
+        figcaption {
+            "A bar is a member's stay, and an upright line a rebalance. Probable reason for leaving: "
+            @for reason in Reason::ALL { span.key.(tone(*reason)) { "●" } " " (reason.label()) " " }
+            @if lanes.len() > MAX_LANES { "(" (lanes.len() - MAX_LANES) " more members are not drawn)" }
+        }
+    } }
+}
+
+pub fn recent_lag(topic: &Topic) -> Markup {
+    const HEIGHT: i64 = 70;
+    let points: Vec<_> =
+        topic.recent_lag.iter().filter_map(|point| Some((clock::parse(&point.at)?, point.lag))).collect();
+    let [(from, _), .., _] = points[..] else { return html! {} };
+    let (axis, top) = (Axis { from, to: clock::now() }, points.iter().map(|&(_, lag)| lag).max().unwrap_or(0).max(1));
+    let y = |lag: i64| HEIGHT - (lag as f64 / top as f64 * (HEIGHT - 8) as f64) as i64;
+    let line: Vec<_> = points.iter().map(|&(at, lag)| format!("{},{}", axis.x(at), y(lag))).collect();
+    html! { figure { svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT + 22) } role="img" aria-label="Recent lag in offsets" {
+        text x=(LEFT - 10) y="12" text-anchor="end" { "lag " (top) }
+        text x=(LEFT - 10) y=(HEIGHT) text-anchor="end" { "0" }
+        (axis.draw(HEIGHT))
+        polyline points=(line.join(" ")) {}
+    } } }
+}

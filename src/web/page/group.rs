@@ -1,0 +1,89 @@
+//! One group: its findings, its lag and its rebalances.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Html;
+use maud::{Markup, html};
+
+use super::{badge, charts, frame};
+use crate::clock;
+use crate::core::store::Store;
+use crate::core::words::list;
+use crate::report::{Group, Rebalance, RebalanceList, RebalanceQuery, Topic};
+use crate::web::api::{GroupName, Refusal, find};
+
+pub async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> (StatusCode, Html<String>) {
+    let (status, content) = match find(&store, &name) {
+        Ok(detail) => {
+            let history = RebalanceList::of(detail.named_history(), &RebalanceQuery::default());
+            (StatusCode::OK, draw(&Group::of(&detail, &store.cluster()), &history.rebalances))
+        }
+        Err(Refusal(status, why)) => (status, html! { h1 { "Not found" } p { (why) } }),
+    };
+    (status, frame(&store, &name, "../", content))
+}
+
+fn draw(group: &Group, history: &[Rebalance]) -> Markup {
+    html! {
+        .title { h1 { bdi { (group.summary.name) } " " (badge(group.summary.status)) } }
+        dl { @for (name, value) in group.summary.facts() { div { dt { (name) } dd { (value) } } } }
+        @if !group.rebalance_waits_for.is_empty() {
+            p.notice { "The open rebalance waits for " (list(group.rebalance_waits_for.iter().map(|who| who.describe()))) "." }
+        }
+        @for finding in &group.summary.findings {
+            section.finding {
+                h3 { (finding.finding.label()) }
+                @for line in &finding.evidence { p { (line) } }
+                p { strong { (finding.advice) } }
+            }
+        }
+        @if !history.is_empty() {
+            h2 { "Rebalances" }
+            (charts::timeline(group, history, clock::now()))
+            (rebalances(&history[..history.len().min(4)]))
+            @if history.len() > 4 { details { summary { (history.len() - 4) " earlier" } (rebalances(&history[4..])) } }
+        }
+        @for topic in &group.topics { (lag(topic, group.topics.len() <= 3)) }
+        @if !group.members.is_empty() {
+            h2 { "Members" }
+            .scroll { table {
+                thead { tr { th { "Member" } th { "Subscribes to" } th { "Owns" } th { "Member id" } } }
+                tbody { @for member in &group.members { tr {
+                    td.name { (member.who.describe()) }
+                    @for duty in member.duties() { td { (duty) } }
+                    td.name.quiet { (member.who.member_id) }
+                } } }
+            } }
+        }
+    }
+}
+
+fn rebalances(history: &[Rebalance]) -> Markup {
+    html! { .scroll { table.history {
+        thead { tr { th { "When (UTC)" } th { "Generation" } th { "Cause" } th { "Took" } th { "What happened" } } }
+        tbody { @for rebalance in history { tr {
+            @for cell in rebalance.cells() { td { (cell) } }
+            td.story { @for line in rebalance.story() { div { (line) } } }
+        } } }
+    } } }
+}
+
+fn lag(topic: &Topic, open: bool) -> Markup {
+    html! {
+        h2 { "Topic " bdi { (topic.topic) } " " span.quiet { (topic.digest()) } }
+        (charts::recent_lag(topic))
+        details open[open] {
+            summary { "Partitions" }
+            .scroll { table {
+                thead { tr { @for name in ["Partition", "Commit", "End", "Lag", "Behind"] { th.number { (name) } } th { "Owner" } } }
+                tbody { @for partition in &topic.partitions { tr {
+                    @let [numbers @ .., owner] = partition.cells();
+                    @for cell in numbers { td.number { (cell) } }
+                    td.name { (owner) }
+                } } }
+            } }
+        }
+    }
+}
