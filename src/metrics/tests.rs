@@ -1,1 +1,59 @@
+use prometheus::{Encoder, GaugeVec, Opts, Registry, TextEncoder};
+use proptest::prelude::*;
 
+use super::*;
+
+fn reference_table() -> String {
+    let row = |family: &Family| {
+        let labels: Vec<_> = family.all_labels().iter().map(|label| format!("`{label}`")).collect();
+        format!("| `{}` | {} | {} |\n", family.name, labels.join(", "), family.help)
+    };
+    catalogue().map(row).collect()
+}
+
+#[test]
+fn the_reference_lists_exactly_the_catalogue() {
+    let page = std::fs::read_to_string(harness::repository().join("docs/metrics.md")).unwrap();
+    let is_row = |line: &&str| ["| `kafka_", "| `lagtail_", "| `process_"].iter().any(|start| line.starts_with(start));
+    let listed: String = page.lines().filter(is_row).map(|line| format!("{line}\n")).collect();
+    assert!(listed == reference_table(), "docs/metrics.md should list:\n{}", reference_table());
+}
+
+#[test]
+fn switches_and_levels_choose_families() {
+    let served = |enable: &[&str], disable: &[&str], level| {
+        let families = Selection::new(enable, disable, level, BTreeMap::new()).families;
+        ["lag", "lag_sum", "group_lag", "partition_owner_info"]
+            .map(|name| families.iter().any(|family| family.name.strip_prefix("kafka_consumergroup_") == Some(name)))
+    };
+    assert_eq!(served(&[], &[], LagLevel::Partition), [true, true, true, false]);
+    assert_eq!(served(&[], &[], LagLevel::Topic), [false, true, true, false]);
+    assert_eq!(served(&[], &[], LagLevel::Group), [false, false, true, false]);
+    let (all, kept) = (
+        families_matching("kafka_*").unwrap(),
+        ["kafka_consumergroup_lag", "kafka_consumergroup_partition_owner_info"],
+    );
+    assert_eq!(served(&kept, &all, LagLevel::Partition), [true, false, false, true]);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(200))]
+
+    #[test]
+    fn the_writer_agrees_with_the_prometheus_crate(group in "[\"\\\\\n{},= a消\\PC]{0,12}", partition in 0..10_000i32, millis in 0..1i64 << 42) {
+        let family = catalogue().find(|family| family.name.ends_with("group_lag_seconds") && family.all_labels().len() == 3).unwrap();
+        let (gauges, registry) = (GaugeVec::new(Opts::new(family.name, family.help), &["consumergroup", "partition", "topic"]).unwrap(), Registry::new());
+        gauges.with_label_values(&[&*group, &partition.to_string(), "orders"]).set(millis as f64 / 1000.0);
+        registry.register(Box::new(gauges)).unwrap();
+        let mut expected = Vec::new();
+        TextEncoder.encode(&registry.gather(), &mut expected).unwrap();
+        // The crate sorts labels by name.
+        let sorted = format!("partition=\"{partition}\",topic=\"orders\"}}");
+        let expected = String::from_utf8(expected).unwrap().replace(&sorted, &format!("topic=\"orders\",partition=\"{partition}\"}}"));
+
+        let mut writer = Writer::default();
+        writer.begin(family, &BTreeMap::new());
+        writer.under(&group, |writer| writer.under("orders", |writer| writer.numbered(partition, Value::Seconds(millis))));
+        prop_assert_eq!(String::from_utf8(writer.out).unwrap(), expected);
+    }
+}

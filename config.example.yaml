@@ -1,0 +1,131 @@
+# Every key, at its default. Keep only those that you change: lagtail --config.file lagtail.yaml
+#
+# Each key is also a flag and a variable: tls.ca_file is --tls.ca-file and LAGTAIL_TLS_CA_FILE.
+# A flag beats a variable, which beats this file. Durations need a unit: 500ms, 5s, 2m.
+
+kafka:
+  # Brokers to start from: a list, or one string with commas.
+  server: [localhost:9092]
+  # Any librdkafka property, such as client.rack: eu-1. Those that would make lagtail join a group,
+  # commit, create a topic or miss a record are refused.
+  properties: {}
+  # Labels for every kafka_* series, such as cluster: main.
+  labels: {}
+
+tls:
+  enabled: false
+  # CA certificates in PEM. Without it, the system's are used.
+  ca_file:
+  # A client certificate and its key, in PEM.
+  cert_file:
+  key_file:
+  # Accept any certificate from a broker.
+  insecure_skip_tls_verify: false
+
+sasl:
+  enabled: false
+  # plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi.
+  mechanism:
+  # The user name, OAuth client id or Kerberos principal.
+  username:
+  # The password or OAuth client secret. The file wins, and is read again when it changes.
+  password:
+  password_file:
+  # oauthbearer: a token endpoint with its scopes, or a file that something else keeps a token in.
+  oauthbearer_token_url:
+  oauthbearer_scopes: []
+  oauthbearer_token_file:
+  # awsiam: the cluster's region. Without it, AWS_REGION.
+  aws_region:
+  # gssapi: the brokers' service name, the realm, and the path of krb5.conf.
+  service_name: kafka
+  realm:
+  kerberos_config_path:
+  # gssapi: keytabAuth signs in with the keytab, and anything else with the password.
+  kerberos_auth_type:
+  keytab_path:
+
+web:
+  listen_address: ":9308"
+  telemetry_path: /metrics
+  config:
+    # TLS and basic auth, in Prometheus's exporter-toolkit format.
+    file:
+  # The page and the JSON API, which show client hosts. The flag is --no-web.ui.
+  ui: true
+
+group:
+  # Exact names. Only these groups' offsets partitions are read. The flag is --group.
+  names: []
+  # Unanchored regular expressions. What they leave out is never stored.
+  filter:
+  exclude:
+  # Past this many groups, new ones are left out.
+  limit: 250000
+
+topic:
+  # As for groups. These drop offsets and topic series, never members' assignments.
+  filter:
+  exclude:
+
+shard:
+  # I/N: serve share I of N, counting from 0. The flag is --shard.
+  slice:
+  # Serve the groups that this broker coordinates and the partitions that it leads.
+  broker:
+
+offsets:
+  # tail, poll, or auto: tail, and poll wherever that fails.
+  source: auto
+
+offset:
+  # false keeps only the offsets of partitions that a member owns, so a dead group shows no lag.
+  show_all: true
+
+refresh:
+  # How often end offsets, topics and group states are sampled.
+  offsets: 5s
+
+lag:
+  # End offsets older than this give no lag. It is at least three refreshes.
+  max_sample_age: 30s
+  # auto fetches at a small lag that stands still, to tell transaction markers from records. never does not.
+  inspect_records: auto
+  # Requests a minute for timing lag. 0 uses sampled history alone.
+  probe_budget: 1200
+  # skip does not probe topics known to use tiered storage, strict also skips those of unknown storage,
+  # and probe probes all.
+  tiered_topics: skip
+  # How long a group must stand still or fall behind for its status to change. It is at least three refreshes.
+  status_window: 2m
+
+rebalance:
+  # Rebalances kept for each group.
+  history: 50
+  # The brokers' group.consumer.session.timeout.ms, which the newer protocols' records do not carry.
+  session_timeout: 45s
+
+findings:
+  # How long a finding must hold before it is raised.
+  hold: 60s
+  # The period over which storms and flapping are counted.
+  window: 5m
+  # Needless rebalances in that period that make a storm.
+  storm_rebalances: 6
+  # Short stays of one member in that period that are flapping.
+  flapping_departures: 3
+  # The age at which an open rebalance is stuck.
+  stuck_after: 60s
+
+metrics:
+  # Families to add and to leave out. A final * matches any ending, and enable wins.
+  enable: []
+  disable: []
+  # The finest lag series to serve: partition, topic or group.
+  lag_level: partition
+
+log:
+  # debug, info, warn or error.
+  level: info
+  # logfmt or json.
+  format: logfmt

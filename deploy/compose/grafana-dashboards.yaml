@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: lagtail, type: file, options: {path: /dashboards}}

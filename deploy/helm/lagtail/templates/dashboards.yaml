@@ -1,0 +1,8 @@
+{{- if .Values.dashboards.enabled }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "lagtail.name" . }}-dashboards
+  {{- merge (include "lagtail.metadata" . | fromYaml) (pick .Values.dashboards "labels" "annotations") | toYaml | nindent 2 }}
+data: {{- (.Files.Glob "files/dashboards/*.json").AsConfig | nindent 2 }}
+{{- end }}

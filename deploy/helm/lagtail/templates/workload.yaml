@@ -1,0 +1,101 @@
+{{- $sharded := gt (int .Values.shards) 1 }}
+{{- $secrets := dict "ca" .Values.tls.caSecret "client" .Values.tls.clientSecret "sasl" .Values.sasl.secret }}
+{{- $guarded := dig "web" "config" "file" "" .Values.config }}
+apiVersion: apps/v1
+kind: {{ ternary "StatefulSet" "Deployment" $sharded }}
+metadata:
+  name: {{ include "lagtail.name" . }}
+  {{- include "lagtail.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ ternary .Values.shards .Values.replicas $sharded }}
+  {{- if $sharded }}
+  serviceName: {{ include "lagtail.name" . }}
+  podManagementPolicy: Parallel
+  {{- end }}
+  selector:
+    matchLabels: {{- include "lagtail.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "lagtail.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      {{- with .Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
+      securityContext: {{ merge (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) .Values.podSecurityContext | toJson }}
+      containers:
+        - name: lagtail
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --config.file=/etc/lagtail/config/lagtail.yaml
+            - --web.listen-address=:9308
+            {{- if $sharded }}
+            - --shard=$(POD_INDEX)/{{ .Values.shards }}
+            {{- end }}
+            {{- if or $secrets.ca $secrets.client }}
+            - --tls.enabled
+            {{- end }}
+            {{- if $secrets.ca }}
+            - --tls.ca-file=/etc/lagtail/ca/{{ .Values.tls.caKey }}
+            {{- end }}
+            {{- if $secrets.client }}
+            - --tls.cert-file=/etc/lagtail/client/{{ .Values.tls.certKey }}
+            - --tls.key-file=/etc/lagtail/client/{{ .Values.tls.keyKey }}
+            {{- end }}
+            {{- if $secrets.sasl }}
+            - --sasl.enabled
+            - --sasl.password-file=/etc/lagtail/sasl/{{ .Values.sasl.passwordKey }}
+            {{- end }}
+          env:
+            - name: POD_INDEX
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
+            {{- if and $secrets.sasl .Values.sasl.usernameKey }}
+            - name: LAGTAIL_SASL_USERNAME
+              valueFrom:
+                secretKeyRef: {name: {{ quote $secrets.sasl }}, key: {{ quote .Values.sasl.usernameKey }}}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - {name: lagtail, containerPort: 9308}
+          {{- /* The kubelet has no client certificate or password for a guarded port. */}}
+          {{- range $probe, $path := dict "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
+          {{ $probe }}:
+            {{- if $guarded }}
+            tcpSocket: {port: lagtail}
+            {{- else }}
+            httpGet: {path: {{ $path }}, port: lagtail}
+            {{- end }}
+            timeoutSeconds: 5
+          {{- end }}
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/lagtail/config, readOnly: true}
+            {{- range $name, $secret := $secrets }}{{ if $secret }}
+            - {name: {{ $name }}, mountPath: /etc/lagtail/{{ $name }}, readOnly: true}
+            {{- end }}{{ end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
+      volumes:
+        - {name: config, configMap: {name: {{ include "lagtail.name" . }}}}
+        {{- range $name, $secret := $secrets }}{{ if $secret }}
+        - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}{{ end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

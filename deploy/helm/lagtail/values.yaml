@@ -1,0 +1,68 @@
+image:
+  repository: lagtail
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# lagtail's configuration file; config.example.yaml lists the keys. It goes into a ConfigMap, so keep secrets out.
+config:
+  kafka:
+    server: [kafka:9092]
+
+# Copies that each serve everything. Ignored with more than one shard.
+replicas: 1
+# Above 1, a StatefulSet in which each pod serves its share.
+shards: 1
+
+# Existing Secrets. They are mounted as files, so a rotation needs no restart. An empty key is left out.
+tls:
+  caSecret: ""
+  caKey: ca.crt
+  clientSecret: ""
+  certKey: tls.crt
+  keyKey: tls.key
+sasl:
+  secret: ""
+  usernameKey: username
+  passwordKey: password
+
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+# An existing account, for cloud identity. Its API token is not mounted.
+serviceAccountName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# OpenShift assigns these itself: set them to null there.
+podSecurityContext: {runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}
+
+# Use one of these two. `endpoint` is merged into the monitor's endpoint.
+serviceMonitor: {enabled: false, labels: {}, endpoint: {interval: 30s}}
+podMonitor: {enabled: false, labels: {}, endpoint: {interval: 30s}}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where your copy of docs/runbook.md is served.
+  runbookUrl: docs/runbook.md
+
+networkPolicy:
+  enabled: false
+  # Who may reach the port. Empty means any pod in this namespace.
+  from: []
+  # Egress rules beside DNS, such as one for the brokers. Empty leaves egress open.
+  egress: []
+
+dashboards:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+  annotations: {}

@@ -1,0 +1,13 @@
+#!/bin/sh
+# image-root.sh BINARY FOLDER: fills FOLDER with all that the image holds, on any architecture.
+set -eu
+binary=$1 root=$2
+install -D -s "$binary" "$root/usr/bin/lagtail"
+for library in $(ldd "$binary" | grep -o '/[^ ]*'); do
+  install -D "$library" "$root$library"
+done
+# The second path is where Debian's OpenSSL looks.
+install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
+mkdir -p "$root/usr/lib/ssl"
+ln -s /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"
+echo 'lagtail:x:65532:65532::/:/sbin/nologin' > "$root/etc/passwd"

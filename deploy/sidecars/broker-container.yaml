@@ -1,0 +1,46 @@
+# lagtail beside each broker, as a second container.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: kafka
+spec:
+  serviceName: kafka
+  replicas: 3
+  selector:
+    matchLabels: {app: kafka}
+  template:
+    metadata:
+      labels: {app: kafka, lagtail: sidecar}
+    spec:
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        # Stands for your own container.
+        - name: kafka
+          image: kafka
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+        - name: lagtail
+          image: lagtail:0.1.0
+          args: ["--kafka.server=localhost:9092", "--shard.broker=$(BROKER_ID)"]
+          env:
+            # Right where each broker's node.id is its pod's number.
+            - name: BROKER_ID
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
+          ports:
+            - {name: lagtail, containerPort: 9308}
+          # No startup or readiness probe: either would make the pod wait on Kafka. /healthz never does.
+          livenessProbe:
+            httpGet: {path: /healthz, port: lagtail}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 50m, memory: 64Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}

@@ -1,0 +1,121 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.streams.CloseOptions;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.StreamsConfig;
+
+/** Clients that run until they are told to stop: consumers of every protocol, and a steady producer. */
+final class Members extends Thread {
+    private static final Map<String, Members> RUNNING = new ConcurrentHashMap<>();
+    private static final Duration POLL = Duration.ofMillis(100);
+
+    private final JsonNode request;
+    private volatile boolean stopping;
+    private volatile boolean hanging;
+    private volatile List<String> topics;
+
+    private Members(JsonNode request) {
+        this.request = request;
+        this.topics = Driver.strings(request.get("topics"));
+    }
+
+    static Object run(String operation, JsonNode request) throws InterruptedException {
+        Members member = RUNNING.computeIfAbsent(request.get("id").asText(), id -> new Members(request));
+        switch (operation) {
+            case "start" -> member.start();
+            case "hang" -> member.hanging = true;
+            case "subscribe" -> member.topics = Driver.strings(request.get("topics"));
+            default -> {
+                member.stopping = true;
+                member.join();
+            }
+        }
+        return null;
+    }
+
+    @Override
+    public void run() {
+        Map<String, Object> config = Driver.clientConfig(request);
+        try {
+            switch (request.get("kind").asText()) {
+                case "consumer" -> consume(config);
+                case "share" -> share(config);
+                case "streams" -> stream(config);
+                default -> trickle();
+            }
+        } catch (InterruptedException error) {
+            throw new IllegalStateException(error);
+        }
+    }
+
+    private void consume(Map<String, Object> config) throws InterruptedException {
+        try (var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
+            List<String> subscribed = List.of();
+            while (!stopping) {
+                if (!subscribed.equals(topics)) {
+                    subscribed = topics;
+                    consumer.subscribe(subscribed);
+                }
+                try {
+                    int records = consumer.poll(POLL).count();
+                    Thread.sleep(records * request.path("millisPerRecord").asLong());
+                    while (hanging && !stopping) {
+                        Thread.sleep(POLL.toMillis());
+                    }
+                    if (records > 0 && request.path("commits").asBoolean(true)) {
+                        consumer.commitSync();
+                    }
+                } catch (KafkaException error) {
+                    System.err.println("carrying on after " + error);
+                }
+            }
+        }
+    }
+
+    private void share(Map<String, Object> config) {
+        config.keySet().removeAll(List.of("auto.offset.reset", "enable.auto.commit"));
+        try (var consumer = new KafkaShareConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
+            consumer.subscribe(topics);
+            while (!stopping) {
+                consumer.poll(POLL);
+            }
+        }
+    }
+
+    private void stream(Map<String, Object> config) throws InterruptedException {
+        config.put("application.id", config.remove("group.id"));
+        config.put("group.protocol", "streams");
+        config.put("commit.interval.ms", 200);
+        config.put("state.dir", System.getProperty("java.io.tmpdir") + "/" + request.get("id").asText());
+        StreamsBuilder builder = new StreamsBuilder();
+        var bytes = org.apache.kafka.common.serialization.Serdes.ByteArray();
+        builder.stream(topics, org.apache.kafka.streams.kstream.Consumed.with(bytes, bytes)).foreach((key, value) -> { });
+        KafkaStreams streams = new KafkaStreams(builder.build(), new StreamsConfig(config));
+        streams.start();
+        while (!stopping) {
+            Thread.sleep(POLL.toMillis());
+        }
+        streams.close(CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
+    }
+
+    private void trickle() throws InterruptedException {
+        var producer = Producing.producer(request);
+        int partitions = producer.partitionsFor(topics.get(0)).size();
+        while (!stopping) {
+            for (int partition = 0; partition < partitions; partition++) {
+                producer.send(new ProducerRecord<>(topics.get(0), partition, "key", "payload"));
+            }
+            Thread.sleep(request.get("millisPerRecord").asLong());
+        }
+        producer.flush();
+    }
+}

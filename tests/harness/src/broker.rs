@@ -1,0 +1,191 @@
+//! A cluster of real Apache Kafka brokers.
+
+use std::collections::BTreeMap;
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::tools::java;
+use crate::{Process, eventually, free_port, json, output, scratch, until};
+
+pub const LATEST: &str = "4.4.0";
+
+/// These make tests quick.
+const SETTINGS: &str = "
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+group.consumer.heartbeat.interval.ms=500
+group.consumer.min.heartbeat.interval.ms=500
+group.consumer.assignment.interval.ms=0
+group.share.heartbeat.interval.ms=500
+group.share.min.heartbeat.interval.ms=500
+group.streams.heartbeat.interval.ms=500
+group.streams.min.heartbeat.interval.ms=500
+group.streams.initial.rebalance.delay.ms=0
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
+share.coordinator.state.topic.num.partitions=1
+auto.create.topics.enable=true
+auto.leader.rebalance.enable=false
+log.retention.ms=-1
+log.index.size.max.bytes=1048576
+log.cleaner.dedupe.buffer.size=8388608
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=6000
+";
+
+#[derive(Clone)]
+pub struct Spec {
+    pub version: &'static str,
+    pub brokers: usize,
+    /// Lines for server.properties, which replace the defaults.
+    pub settings: String,
+    /// Listeners beside PLAINTEXT, for one broker: name, security protocol, port and advertised port.
+    pub listeners: Vec<(&'static str, &'static str, u16, u16)>,
+    pub jvm_options: Vec<String>,
+    /// The first broker's port.
+    pub port: Option<u16>,
+}
+
+impl Default for Spec {
+    fn default() -> Self {
+        Self {
+            version: LATEST,
+            brokers: 1,
+            settings: String::new(),
+            listeners: Vec::new(),
+            jvm_options: Vec::new(),
+            port: None,
+        }
+    }
+}
+
+pub struct Kafka {
+    pub spec: Spec,
+    pub bootstrap: String,
+    pub(crate) id: String,
+    folder: PathBuf,
+    /// By broker id, from 1. 0 is ZooKeeper, or the controller of several brokers.
+    nodes: Mutex<BTreeMap<usize, Process>>,
+}
+
+impl Kafka {
+    pub fn with(settings: &str) -> Self {
+        Self::start(Spec { settings: settings.into(), ..Spec::default() })
+    }
+
+    pub fn start(spec: Spec) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let ports: Vec<u16> =
+            (0..=spec.brokers).map(|id| spec.port.filter(|_| id == 1).unwrap_or_else(free_port)).collect();
+        let bootstrap = ports[1..].iter().map(|port| format!("127.0.0.1:{port}")).collect::<Vec<_>>().join(",");
+        let id = format!("lagtailTestCluster{:03}A", COUNT.fetch_add(1, Relaxed));
+        let kafka = Self { spec, bootstrap, id, folder: scratch(), nodes: Mutex::default() };
+        let first = usize::from(!kafka.uses_zookeeper() && kafka.spec.brokers == 1);
+        std::thread::scope(|scope| {
+            for id in first..ports.len() {
+                let (kafka, ports) = (&kafka, &ports);
+                scope.spawn(move || kafka.set_up(id, ports));
+            }
+        });
+        for (id, &port) in ports.iter().enumerate().skip(1) {
+            eventually(|| {
+                TcpStream::connect(("127.0.0.1", port))
+                    .map_err(|_| kafka.log(id).lines().rev().take(20).collect::<Vec<_>>().join("\n"))
+            });
+        }
+        until(|| kafka.try_call("admin.brokers", json!({})), |brokers| *brokers == Ok(json!(kafka.spec.brokers)))
+            .unwrap();
+        kafka
+    }
+
+    fn uses_zookeeper(&self) -> bool {
+        self.spec.version.starts_with('2')
+    }
+
+    fn set_up(&self, id: usize, ports: &[u16]) {
+        let (spec, data, quorum) = (&self.spec, self.folder.join(id.to_string()).display().to_string(), ports[0]);
+        let file = self.folder.join(format!("{id}.properties"));
+        let all = [&[("PLAINTEXT", "PLAINTEXT", ports[id], ports[id])], &spec.listeners[..]].concat();
+        let join = |each: fn(&(&str, &str, u16, u16)) -> String| all.iter().map(each).collect::<Vec<_>>().join(",");
+        let bound = join(|(name, _, port, _)| format!("{name}://127.0.0.1:{port}"));
+        let (advertised, protocols) =
+            (join(|(name, .., port)| format!("{name}://127.0.0.1:{port}")), join(|it| format!("{}:{}", it.0, it.1)));
+        let controller = format!("CONTROLLER://127.0.0.1:{quorum}");
+        let kraft = |roles: &str, listeners: &str, voter: usize| {
+            format!(
+                "process.roles={roles}\nnode.id={id}\nlisteners={listeners}\ncontroller.listener.names=CONTROLLER\ncontroller.quorum.voters={voter}@127.0.0.1:{quorum}"
+            )
+        };
+        let role = match (self.uses_zookeeper(), id, spec.brokers) {
+            (true, 0, _) => {
+                format!("dataDir={data}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\nadmin.enableServer=false")
+            }
+            (true, ..) => format!("broker.id={id}\nlisteners={bound}\nzookeeper.connect=127.0.0.1:{quorum}"),
+            (false, 0, _) => kraft("controller", &controller, 0),
+            (false, _, 1) => kraft("broker,controller", &format!("{bound},{controller}"), 1),
+            (false, ..) => kraft("broker", &bound, 0),
+        };
+        let advertised = if id > 0 { format!("advertised.listeners={advertised}") } else { String::new() };
+        let (replicas, settings) = (spec.brokers, &spec.settings);
+        let properties = format!(
+            "{role}\n{advertised}\nlistener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
+             offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n{SETTINGS}\n{settings}"
+        );
+        std::fs::write(&file, properties).unwrap();
+        if !self.uses_zookeeper() {
+            output(java(spec.version).args(["kafka.tools.StorageTool", "format", "-t", &self.id, "-c"]).arg(file));
+        }
+        self.resume(id);
+    }
+
+    /// Starts a node that is not running, with the data that it had.
+    pub fn resume(&self, id: usize) {
+        let class = if id == 0 && self.uses_zookeeper() {
+            "org.apache.zookeeper.server.ZooKeeperServerMain"
+        } else {
+            "kafka.Kafka"
+        };
+        let mut java = java(self.spec.version);
+        java.args(&self.spec.jvm_options).arg(class).arg(self.folder.join(format!("{id}.properties")));
+        self.nodes.lock().unwrap().insert(id, Process::start(&mut java));
+    }
+
+    pub fn data_folder(&self, id: usize) -> PathBuf {
+        self.folder.join(id.to_string())
+    }
+
+    pub fn kill(&self, id: usize) {
+        self.nodes.lock().unwrap().remove(&id);
+    }
+
+    pub fn stop(&self, id: usize) {
+        let node = self.nodes.lock().unwrap().remove(&id);
+        node.unwrap().terminate();
+    }
+
+    pub fn signal(&self, id: usize, name: &str) {
+        self.nodes.lock().unwrap()[&id].signal(name);
+    }
+
+    pub fn log(&self, id: usize) -> String {
+        self.nodes.lock().unwrap()[&id].log()
+    }
+
+    /// Runs `kafka-consumer-groups` of the cluster's own version.
+    pub fn consumer_groups_tool(&self, arguments: &[&str]) -> String {
+        let package = if self.uses_zookeeper() { "kafka.admin" } else { "org.apache.kafka.tools.consumer.group" };
+        let mut tool = java(self.spec.version);
+        tool.arg(format!("{package}.ConsumerGroupCommand")).args([
+            "--bootstrap-server",
+            &self.bootstrap,
+            "--timeout",
+            "30000",
+        ]);
+        output(tool.args(arguments))
+    }
+}

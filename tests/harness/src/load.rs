@@ -1,0 +1,79 @@
+//! Fills the offsets log quickly, by speaking Kafka's protocol to a single broker.
+
+use std::io::{BufReader, Read, Write};
+use std::net::TcpStream;
+use std::ops::Range;
+
+use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
+use kafka_protocol::messages::{DeleteGroupsRequest, GroupId, OffsetCommitRequest, RequestHeader, TopicName};
+use kafka_protocol::protocol::{Decodable, Encodable, Request, StrBytes};
+
+/// A broker answers one connection's requests one by one, and holds each commit for a few milliseconds.
+pub const CONNECTIONS: usize = 100;
+
+pub struct Connection(BufReader<TcpStream>);
+
+impl Connection {
+    pub fn new(address: &str) -> Self {
+        let socket = TcpStream::connect(address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        Self(BufReader::new(socket))
+    }
+
+    /// For versions that are not flexible.
+    fn ask<R: Request>(&mut self, request: &R, version: i16) -> R::Response {
+        let mut frame = BytesMut::zeroed(4);
+        RequestHeader::default()
+            .with_request_api_key(R::KEY)
+            .with_request_api_version(version)
+            .encode(&mut frame, 1)
+            .unwrap();
+        request.encode(&mut frame, version).unwrap();
+        let mut length = (frame.len() as u32 - 4).to_be_bytes();
+        frame[..4].copy_from_slice(&length);
+        self.0.get_mut().write_all(&frame).unwrap();
+        self.0.read_exact(&mut length).unwrap();
+        let mut reply = vec![0; u32::from_be_bytes(length) as usize];
+        self.0.read_exact(&mut reply).unwrap();
+        R::Response::decode(&mut Bytes::from(reply).slice(4..), version).unwrap()
+    }
+
+    /// The offsets topic must exist already.
+    pub fn commit(&mut self, group: &str, topic: &str, partitions: Range<i32>, offset: impl Fn(i32) -> i64) {
+        let partition = |number| {
+            OffsetCommitRequestPartition::default().with_partition_index(number).with_committed_offset(offset(number))
+        };
+        let topic = OffsetCommitRequestTopic::default()
+            .with_name(TopicName(text(topic)))
+            .with_partitions(partitions.map(partition).collect());
+        let request = OffsetCommitRequest::default().with_group_id(GroupId(text(group))).with_topics(vec![topic]);
+        crate::eventually(|| {
+            let reply = self.ask(&request, 7);
+            reply.topics[0].partitions.iter().find(|it| it.error_code != 0).map_or(Ok(()), |it| Err(it.error_code))
+        });
+    }
+
+    pub fn delete_groups(&mut self, groups: impl Iterator<Item = String>) {
+        let request =
+            DeleteGroupsRequest::default().with_groups_names(groups.map(|name| GroupId(text(&name))).collect());
+        assert!(self.ask(&request, 1).results.iter().all(|result| result.error_code == 0));
+    }
+}
+
+fn text(text: &str) -> StrBytes {
+    StrBytes::from_string(text.into())
+}
+
+/// Calls `work` for each number in the range, over many connections at once.
+pub fn in_parallel(address: &str, numbers: Range<usize>, work: impl Fn(&mut Connection, usize) + Sync) {
+    std::thread::scope(|scope| {
+        for first in 0..CONNECTIONS.min(numbers.len()) {
+            let (share, work) = (numbers.clone().skip(first).step_by(CONNECTIONS), &work);
+            scope.spawn(move || {
+                let mut connection = Connection::new(address);
+                share.for_each(|number| work(&mut connection, number));
+            });
+        }
+    });
+}

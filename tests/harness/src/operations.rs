@@ -1,0 +1,84 @@
+//! What tests do to a cluster, through Kafka's Java clients.
+
+use std::collections::BTreeMap;
+
+use crate::{Driver, Kafka, Member, Value, eventually, json, until};
+
+impl Kafka {
+    pub fn try_call(&self, operation: &str, request: Value) -> Result<Value, String> {
+        Driver::shared().call(self, operation, request)
+    }
+
+    #[track_caller]
+    pub fn call(&self, operation: &str, request: Value) -> Value {
+        self.try_call(operation, request).unwrap()
+    }
+
+    /// Returns once every partition answers.
+    pub fn create_topic(&self, topic: &str, partitions: i32) {
+        eventually(|| self.try_call("admin.createTopic", json!({"topic": topic, "partitions": partitions})));
+        self.end(topic, partitions - 1);
+    }
+
+    pub fn end(&self, topic: &str, partition: i32) -> i64 {
+        eventually(|| self.try_call("admin.end", json!({"topic": topic, "partition": partition}))).as_i64().unwrap()
+    }
+
+    pub fn produce(&self, topic: &str, partition: i32, count: usize) {
+        self.call("producer.send", json!({"topic": topic, "partition": partition, "timestamps": vec![(); count]}));
+    }
+
+    pub fn produce_at(&self, topic: &str, partition: i32, timestamps: &[i64]) {
+        self.call("producer.send", json!({"topic": topic, "partition": partition, "timestamps": timestamps}));
+    }
+
+    /// Writes one record to each partition at this interval.
+    pub fn trickle(&self, topic: &str, millis: u64) -> Member {
+        self.join("", "trickle", &[topic], json!({"kind": "trickle", "millisPerRecord": millis}))
+    }
+
+    /// Commits without joining.
+    pub fn commit(&self, group: &str, topic: &str, partition: i32, offset: i64) {
+        eventually(|| {
+            self.try_call(
+                "admin.commit",
+                json!({"group": group, "topic": topic, "partition": partition, "offset": offset}),
+            )
+        });
+    }
+
+    pub fn join(&self, group: &str, client: &str, topics: &[&str], options: Value) -> Member {
+        Driver::shared().join(self, group, client, topics, options)
+    }
+
+    /// Waits until the broker says that the group is settled with this many members.
+    #[track_caller]
+    pub fn settled(&self, group: &str, members: usize) -> Value {
+        let is_settled = |facts: &Value| {
+            facts["members"] == members && facts["state"] == if members == 0 { "Empty" } else { "Stable" }
+        };
+        until(
+            || self.try_call("admin.describeGroup", json!({"group": group})),
+            |facts| facts.as_ref().is_ok_and(is_settled),
+        )
+        .unwrap()
+    }
+
+    pub fn grant(&self, user: &str, operation: &str, kind: &str, name: &str) {
+        self.call("admin.grant", json!({"user": user, "operation": operation, "kind": kind, "name": name}));
+    }
+
+    /// The commit and the lag that Kafka's own tool prints, by group, topic and partition.
+    pub fn lag_by_kafkas_tool(&self, groups: &[impl AsRef<str>]) -> BTreeMap<(String, String, i32), (i64, i64)> {
+        let arguments: Vec<_> =
+            groups.iter().flat_map(|group| ["--group", group.as_ref()]).chain(["--describe"]).collect();
+        let row = |line: &str| {
+            let [group, topic, partition, commit, _end, lag, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            Some(((group.into(), topic.into(), partition.parse().ok()?), (commit.parse().ok()?, lag.parse().ok()?)))
+        };
+        self.consumer_groups_tool(&arguments).lines().filter_map(row).collect()
+    }
+}

@@ -1,0 +1,51 @@
+//! The demo's groups, which the dashboard and page tests use too.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::{Kafka, json, now};
+
+/// Keeps the groups going while `watch` runs. All their names, and their topics', start with `prefix`.
+pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> T) -> T {
+    let name = |name: &str| format!("{prefix}{name}");
+    let [orders, refunds, invoices] = ["orders", "refunds", "invoices"].map(name);
+    [(&orders, 4), (&refunds, 2), (&invoices, 1)]
+        .iter()
+        .for_each(|(topic, partitions)| kafka.create_topic(topic, *partitions));
+    kafka.produce_at(&invoices, 0, &[now() - 3 * 3_600_000; 500]);
+    kafka.commit(&name("archiver"), &invoices, 0, 100);
+    let _traffic = [kafka.trickle(&orders, 200), kafka.trickle(&refunds, 500)];
+    let join = |group: &str, client: &str, topic: &str, options| kafka.join(&name(group), client, &[topic], options);
+    let _members = [
+        join("checkout", "checkout-1", &orders, json!({"group.protocol": "consumer"})),
+        join("checkout", "checkout-2", &orders, json!({"group.protocol": "consumer"})),
+        join(
+            "analytics",
+            "analytics-1",
+            &orders,
+            json!({"millisPerRecord": 100, "max.poll.records": 5, "max.partition.fetch.bytes": 1}),
+        ),
+        join("notifier", "order-mails", &orders, json!({})),
+        join("notifier", "refund-mails", &refunds, json!({})),
+        join("billing", "billing-1", &orders, json!({})),
+    ];
+    let over = AtomicBool::new(false);
+    let pause = |seconds: u32| {
+        (0..seconds * 10)
+            .take_while(|_| !over.load(Relaxed))
+            .for_each(|_| std::thread::sleep(Duration::from_millis(100)))
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !over.load(Relaxed) {
+                let flapping = join("billing", "billing-2", &orders, json!({"max.poll.interval.ms": 5000}));
+                pause(6);
+                flapping.hang();
+                pause(7);
+            }
+        });
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watch));
+        over.store(true, Relaxed);
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,17 @@
+//! The real binary against real Apache Kafka. This is one test program, so that its tests can share brokers.
+
+mod api;
+mod faults;
+mod findings;
+mod lag;
+mod lifecycle;
+mod logins;
+mod page;
+mod polling;
+mod rebalances;
+mod seconds;
+mod secured;
+mod shards;
+mod status;
+mod support;
+mod web;

@@ -1,0 +1,72 @@
+//! Shared brokers, and ways to run lagtail.
+
+use std::process::Command;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+pub use harness::*;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_lagtail");
+
+/// Tests keep apart on it by starting their group and topic names with a word of their own.
+pub fn shared() -> &'static Kafka {
+    static SHARED: LazyLock<Kafka> = LazyLock::new(|| with_offsets_topic(Kafka::with("")));
+    &SHARED
+}
+
+pub fn with_offsets_topic(kafka: Kafka) -> Kafka {
+    kafka.create_topic("first", 1);
+    kafka.commit("first", "first", 0, 0);
+    kafka
+}
+
+/// Held by a test that starts brokers of its own or another heavy program, so that there is one such at a time.
+pub fn heavy() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn command(server: &str, flags: &[&str]) -> Command {
+    let mut command = Lagtail::command(BINARY);
+    command.env("LAGTAIL_KAFKA_SERVER", server).env("LAGTAIL_REFRESH_OFFSETS", "400ms").args(flags);
+    command
+}
+
+/// A ready lagtail for the groups and topics that start with `prefix`.
+pub fn watch(kafka: &Kafka, prefix: &str, flags: &[&str]) -> Lagtail {
+    let filters = [format!("--group.filter=^{prefix}"), format!("--topic.filter=^{prefix}")];
+    Lagtail::start(command(&kafka.bootstrap, flags).args(filters)).ready()
+}
+
+/// Runs a command to its end. Returns its exit status and all that it printed.
+pub fn finish(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+pub fn write(text: impl AsRef<[u8]>) -> String {
+    let path = scratch().join("file");
+    std::fs::write(&path, text).unwrap();
+    path.display().to_string()
+}
+
+/// Waits for the group's newest rebalance to have this cause, and returns it.
+#[track_caller]
+pub fn newest(lagtail: &Lagtail, group: &str, cause: &str) -> Value {
+    until(|| lagtail.api(&format!("groups/{group}/rebalances")), |it| it["rebalances"][0]["cause"] == cause)["rebalances"][0].take()
+}
+
+#[track_caller]
+pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl AsRef<str>]) {
+    let mut expected = kafka.lag_by_kafkas_tool(groups);
+    assert!(!expected.is_empty());
+    expected.values_mut().for_each(|(_, lag)| *lag = (*lag).max(0));
+    let is_asked = |group: &str| groups.iter().any(|it| it.as_ref() == group);
+    let served = || lagtail.scrape().lag_table().into_iter().filter(|((group, ..), _)| is_asked(group)).collect();
+    until(|| (served(), &expected), |(served, expected): &(std::collections::BTreeMap<_, _>, _)| served == *expected);
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+}
