@@ -2,4 +2,4 @@ module dashboards
 
 go 1.23
 
-require github.com/grafana/grafana-foundation-sdk/go v0.0.22 // indirect
+require github.com/grafana/grafana-foundation-sdk/go v0.0.22

@@ -9,6 +9,7 @@ mod sources;
 mod tests;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::Path;
 
@@ -105,7 +106,7 @@ fn judge_inherited_flags(sources: &mut Sources, notes: &mut Vec<String>) {
         if changed && setting.fate == Fate::Refused {
             sources.reject(setting.flag, format!("not supported: {}", setting.help));
         } else if changed {
-            notes.push(format!("--{} only tunes kafka_exporter's own client, and has no effect", setting.flag));
+            notes.push(format!("--{} only tunes the client inside kafka_exporter, and has no effect", setting.flag));
         }
     }
 }
@@ -135,7 +136,7 @@ fn scope(sources: &mut Sources) -> Scope {
     let (slice, broker) =
         (sources.optional("shard", parse::slice), sources.optional("shard.broker", parse::at_least(0)));
     Scope {
-        named: sources.items("group"),
+        named: BTreeSet::from_iter(sources.items("group")).into_iter().collect(),
         groups,
         topics,
         shard: slice.or(broker.map(Shard::Broker)).unwrap_or_default(),

@@ -15,7 +15,14 @@ pub fn explain(message: &str, connection: &Connection) -> Option<String> {
     let says = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     let hung_up = says(&["Disconnected", "Invalid response size", "reset by peer"]);
     Some(match () {
-        () if says(&["SASL authentication error", "SASL handshake failed", "mechanism handshake failed", "SASL/"]) => {
+        () if says(&[
+            "SASL authentication error",
+            "SASL handshake failed",
+            "mechanism handshake failed",
+            "SASL/",
+            "GSSAPI",
+        ]) =>
+        {
             format!("{address} refused the login; check the user name, the secret and --sasl.mechanism ({reason})")
         }
         () if says(&["certificate verify failed"]) => format!(
@@ -36,7 +43,7 @@ pub fn explain(message: &str, connection: &Connection) -> Option<String> {
         () if hung_up && connection.login.is_none() && id == "bootstrap" && state.contains("state UP") => {
             format!("{address} hung up after the greeting; if that port expects a login, add --sasl.enabled")
         }
-        () if hung_up => return None,
+        () if hung_up || !says(&["Connect to", "resolve", "timed out", "Timed out"]) => return None,
         () if id == "bootstrap" || connection.servers.iter().any(|server| server == address) => {
             format!("cannot reach Kafka at {address} ({})", cause(reason))
         }

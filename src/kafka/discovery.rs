@@ -158,7 +158,6 @@ fn publish(engine: &Engine, cluster: Cluster) {
         info!(brokers = cluster.brokers.len(), "connected to Kafka");
     }
     health.problem = None;
-    health.refreshed_at.retain(|broker, _| cluster.brokers.contains_key(broker));
     drop(health);
     store.set_cluster(cluster);
     engine.lay_out.ring();

@@ -13,6 +13,7 @@ use crate::core::group::Poll;
 use crate::core::membership::{GroupType, Membership};
 use crate::core::placement::partition_for;
 use crate::core::store::SharedLedger;
+use crate::core::{Name, OFFSETS_TOPIC};
 
 const IN_FLIGHT: usize = 200;
 
@@ -46,7 +47,7 @@ fn timeout(engine: &Engine) -> Duration {
 }
 
 fn list(engine: &Engine, client: &Client) -> Result<Listing, Code> {
-    client.metadata(Some(crate::core::OFFSETS_TOPIC), timeout(engine))?;
+    client.metadata(Some(OFFSETS_TOPIC), timeout(engine))?;
     let described = client.describe_all_groups(timeout(engine))?;
     let mut listing = Listing::default();
     if described.iter().any(|group| group.membership.is_none() && !group.denied) {
@@ -64,28 +65,31 @@ fn poll(engine: &Engine, ledgers: &BTreeMap<Option<i32>, SharedLedger>, lister: 
         lister.disconnect();
         return ledgers.values().for_each(|ledger| ledger.lock().progress.poll_failed = true);
     };
-    let partitions = store.cluster().offsets_partitions().len();
-    let mut names: BTreeMap<Option<i32>, BTreeSet<String>> = BTreeMap::new();
+    let cluster = store.cluster();
+    let mut listed: BTreeMap<Option<i32>, BTreeMap<Name, Option<i32>>> = BTreeMap::new();
     for (name, group) in &listing.described {
         let unplaced = store.scope.polls_unplaced_group(name, Some(group.coordinator)).then_some(None);
-        for partition in unplaced.into_iter().chain([Some(partition_for(name, partitions))]) {
-            names.entry(partition).or_default().insert(name.clone());
+        for partition in unplaced.into_iter().chain([Some(partition_for(name, cluster.offsets_partitions().len()))]) {
+            listed.entry(partition).or_default().insert(name.as_str().into(), Some(group.coordinator));
         }
     }
+    let mut silent = BTreeSet::new();
     for (partition, ledger) in ledgers {
+        let mut groups = listed.remove(partition).unwrap_or_default();
         // A failed broker's groups are missing from the list too, so only their own answer shows that they are gone.
-        let mut names = names.remove(partition).unwrap_or_default();
-        names.extend(ledger.lock().groups.iter().filter(|(_, group)| group.exists()).map(|(name, _)| name.to_string()));
-        let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let stranded = ledger.lock().progress.stranded;
+        let leader = partition.and_then(|partition| cluster.leader(OFFSETS_TOPIC, partition));
+        for (name, group) in ledger.lock().groups.iter().filter(|(_, group)| group.exists()) {
+            groups.entry(name.clone()).or_insert(leader.or_else(|| group.polled.as_ref()?.coordinator));
+        }
+        let groups = Vec::from_iter(groups);
         // This client would create `__consumer_offsets`, so it is not made before a group exists.
-        let client = (!names.is_empty() && !stranded).then(|| fetcher.client().ok()).flatten();
+        let client = (!groups.is_empty()).then(|| fetcher.client().ok()).flatten();
         let mut answers = Vec::new();
-        for chunk in names.chunks(IN_FLIGHT) {
-            answers.extend(client.iter().flat_map(|client| fetch(engine, client, chunk, &listing, fetcher)));
+        for (client, chunk) in client.iter().cycle().zip(groups.chunks(IN_FLIGHT)) {
+            answers.extend(fetch(engine, client, chunk, &listing, &mut silent));
         }
         let (mut ledger, now) = (ledger.lock(), clock::now());
-        ledger.progress.poll_failed = answers.is_empty() && !names.is_empty();
+        ledger.progress.poll_failed = answers.is_empty() && !groups.is_empty();
         if !ledger.progress.wants_poll() || ledger.progress.poll_failed {
             continue;
         }
@@ -95,52 +99,54 @@ fn poll(engine: &Engine, ledgers: &BTreeMap<Option<i32>, SharedLedger>, lister: 
             poll.offsets.retain(|(topic, ..)| store.scope.topics.admits(topic));
             if partition.is_none()
                 && poll.coordinator.is_some()
-                && !store.scope.polls_unplaced_group(name, poll.coordinator)
+                && !store.scope.polls_unplaced_group(&name, poll.coordinator)
             {
                 poll = Poll { offsets: Vec::new(), membership: None, coordinator: None };
             }
-            ledger.overlay(name, poll, &store.rules, now);
-            if let Some((group, state)) = ledger.groups.get_mut(name).zip(state) {
+            ledger.overlay(&name, poll, &store.rules, now);
+            if let Some((group, state)) = ledger.groups.get_mut(&name).zip(state) {
                 group.tracker.watch.polled(state, asked_at, now, store.rules.max_age);
             }
         }
     }
+    // This client learns of brokers only when it connects.
+    if !silent.is_empty() {
+        fetcher.disconnect();
+    }
 }
 
-/// Leaves out the groups that gave no answer.
-fn fetch<'a>(
+/// Takes groups with their coordinators, and leaves out those that give no answer.
+/// A broker that times out joins `silent`, so that it delays the others only once.
+fn fetch(
     engine: &Engine,
     client: &Client,
-    names: &[&'a str],
+    groups: &[(Name, Option<i32>)],
     listing: &Listing,
-    link: &Link,
-) -> Vec<(&'a str, Poll)> {
-    let send = |&name: &&'a str| {
-        let members = listing.kip_848.contains(name).then(|| client.describe_kip_848_group(name, timeout(engine)));
-        (name, client.committed_offsets(name, timeout(engine)), members)
+    silent: &mut BTreeSet<i32>,
+) -> Vec<(Name, Poll)> {
+    let send = |(name, coordinator): &(Name, Option<i32>)| {
+        let broker = coordinator.filter(|broker| !silent.contains(broker))?;
+        let members =
+            listing.kip_848.contains(&**name).then(|| client.describe_kip_848_group(name, broker, timeout(engine)));
+        Some((name.clone(), broker, client.committed_offsets(name, broker, timeout(engine)), members))
     };
-    let requests: Vec<_> = names.iter().map(send).collect();
+    let requests: Vec<_> = groups.iter().filter_map(send).collect();
     let mut answers = Vec::new();
-    for (name, offsets, members) in requests {
-        let described = listing.described.get(name);
+    for (name, broker, offsets, members) in requests {
         let offsets = match offsets.wait().flatten() {
             Ok(offsets) => offsets,
             Err(Code::GroupIdNotFound) => Vec::new(),
             Err(code) => {
-                // librdkafka would go on asking the coordinator that it has cached.
-                if code == Code::NotCoordinator {
-                    link.disconnect();
-                }
+                silent.extend(matches!(code, Code::OperationTimedOut | Code::TimedOutQueue).then_some(broker));
                 continue;
             }
         };
+        let described = listing.described.get(&*name);
         let membership = members.and_then(|members| members.wait().ok()?).or_else(|| described?.membership.clone());
         let shared =
             |it: Membership| if it.group_type == GroupType::Simple { Membership::simple() } else { Arc::new(it) };
-        answers.push((
-            name,
-            Poll { offsets, membership: membership.map(shared), coordinator: described.map(|it| it.coordinator) },
-        ));
+        let (membership, coordinator) = (membership.map(shared), described.map(|it| it.coordinator));
+        answers.push((name, Poll { offsets, membership, coordinator }));
     }
     answers
 }

@@ -72,6 +72,7 @@ impl Sampler<'_> {
             self.engine.discover.ring();
         }
         let wanted = self.wanted_by_leader(&cluster, in_use);
+        store.health.lock().refreshed_at.retain(|broker, _| wanted.contains_key(broker));
         let Some(client) = cluster.seen_at.and_then(|_| self.engine.admin.client().ok()) else { return true };
         let asked_at = clock::now();
         for (&broker, partitions) in &wanted {

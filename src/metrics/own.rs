@@ -27,6 +27,8 @@ pub const FAMILIES: &[Family] = &[
             out.series(&[&index.to_string()], whole(of));
         }
     })),
+    family("lagtail_named_group", &["consumergroup"], "1 for each group named with --group, whether or not it exists.",
+        Whole(|all, out| all.named_groups.iter().for_each(|name| out.series(&[name], whole(1))))),
     family("lagtail_records_total", &["record_type"], "Records read, replay included.", Whole(|all, out| {
         RecordType::ALL.iter().zip(all.health.records).for_each(|(it, count)| out.series(&[it.label()], whole(count)));
     })),

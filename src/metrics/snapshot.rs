@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::core::cluster::{Cluster, Partition};
 use crate::core::logs::Sample;
 use crate::core::progress::Progress;
+use crate::core::scope::Shard;
 use crate::core::store::{Health, Store};
 use crate::core::view::{GroupView, Viewer};
 use crate::core::{Millis, Name};
@@ -19,7 +20,8 @@ pub struct Snapshot {
     pub ready: bool,
     pub tails: Vec<(Option<i32>, Progress)>,
     pub refused_groups: usize,
-    pub shard: crate::core::scope::Shard,
+    pub shard: Shard,
+    pub named_groups: Vec<String>,
 }
 
 pub struct LogView {
@@ -69,6 +71,7 @@ impl Snapshot {
             tails,
             refused_groups,
             shard: scope.shard,
+            named_groups: scope.named.clone(),
         }
     }
 }

@@ -80,7 +80,7 @@ fn deletions(kafka: &Kafka) {
     let lagtail = watch(kafka, "gone", &[]);
     kafka.produce("gone-kept", 0, 1);
     let member = kafka.join("gone-joined", "member", &["gone-kept"], json!({}));
-    lagtail.shows("lag", &["gone-joined"], 0);
+    lagtail.shows("lag_sum", &["gone-joined"], 0);
     drop(member);
     for (group, topic, partition) in
         [("simple", "kept", 0), ("stays", "kept", 0), ("stays", "kept", 1), ("stays", "topic", 0)]

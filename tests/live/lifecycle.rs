@@ -33,9 +33,12 @@ fn waits_for_kafka_then_follows_it_through_an_outage() {
 
     kafka.create_topic("orders", 1);
     kafka.produce("orders", 0, 5);
-    let _member = kafka.join("first", "member", &["orders"], json!({"session.timeout.ms": 120_000}));
+    let jvm = Driver::start();
+    let _member = jvm.join(&kafka, "joined", "member", &["orders"], json!({"session.timeout.ms": 600_000}));
     lagtail.shows("rebalances_total", &[], 1);
-    [&lagtail, &polling].iter().for_each(|it| drop(it.shows("lag", &["first"], 0)));
+    [&lagtail, &polling].iter().for_each(|it| drop(it.shows("lag", &["joined"], 0)));
+    // The member stays in its group, and cannot cause a real rebalance.
+    drop(jvm);
 
     kafka.signal(1, "STOP");
     polling.shows("lagtail_up", &[], 0);
@@ -51,13 +54,14 @@ fn waits_for_kafka_then_follows_it_through_an_outage() {
 
     kafka.resume(1);
     kafka.produce("orders", 0, 5);
-    lagtail.shows("current_offset", &[], 10);
+    kafka.commit("later", "orders", 0, 9);
+    lagtail.shows("lag", &["later"], 1);
     lagtail.shows("lagtail_offsets_partitions", &["tail"], 50);
-    let metrics = lagtail.shows("lag", &[], 0);
+    let metrics = lagtail.shows("lag", &["joined"], 5);
     assert_eq!(["lagtail_up", "rebalances_total"].map(|name| metrics.get(name, &[])), [Some(1.0); 2]);
 
     // Another cluster, behind the same address.
-    drop((_member, kafka));
+    drop(kafka);
     let kafka = with_offsets_topic(Kafka::start(Spec { port: Some(port), ..Spec::default() }));
     until(|| lagtail.scrape().lag_table(), |table| *table == [(("first".into(), "first".into(), 0), (0, 0))].into());
     agrees_with_kafkas_tool(&lagtail, &kafka, &["first"]);
@@ -119,7 +123,7 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
             kafka.commit("codecs", "orders", 0, round);
             let partition = lagtail.api("groups/codecs/location")["offsets_partition"].take();
             let segment = kafka.data_folder(1).join(format!("__consumer_offsets-{partition}/00000000000000000000.log"));
-            output(tools::java(LATEST).args(["kafka.tools.DumpLogSegments", "--files"]).arg(segment))
+            output(tools::java(LATEST).args(["org.apache.kafka.tools.DumpLogSegments", "--files"]).arg(segment))
                 .lines()
                 .last()
                 .unwrap()

@@ -47,7 +47,7 @@ fn assert_follows(lagtail: &Lagtail, name: &str) {
 }
 
 fn jwt(subject: &str, scope: &str, seconds: i64) -> String {
-    let claims = json!({"sub": subject, "scope": scope, "iat": now() / 1000 - 5, "exp": now() / 1000 + seconds});
+    let claims = json!({"sub": subject, "scope": [scope], "iat": now() / 1000 - 5, "exp": now() / 1000 + seconds});
     format!("{}.{}.", URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#), URL_SAFE_NO_PAD.encode(claims.to_string()))
 }
 
@@ -94,7 +94,7 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
         pem("ca.crt")
     );
     let lagtail = works(Lagtail::command(BINARY).args(line.split_whitespace()));
-    assert_has(lagtail.process.log(), &["--kafka.version only tunes kafka_exporter's own client"]);
+    assert_has(lagtail.process.log(), &["--kafka.version only tunes the client inside kafka_exporter"]);
     let owned_only = Lagtail::start(Lagtail::command(BINARY).args(line.split_whitespace()).arg("--no-offset.show-all"))
         .ready()
         .scrape();
@@ -122,7 +122,7 @@ fn oauth_tokens_are_fetched_and_renewed() {
             let known =
                 head.contains(&format!("authorization: Basic {}", STANDARD.encode(format!("client:{PASSWORD}"))));
             let (status, body) = match known && form == "grant_type=client_credentials&scope=lag+more" {
-                true => (200, json!({"access_token": jwt("admin", "lag more", 5), "expires_in": 4})),
+                true => (200, json!({"access_token": jwt("admin", "lag", 5), "expires_in": 4})),
                 false => (401, json!({"error": "invalid_client"})),
             };
             write!(socket.get_mut(), "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}").ok();

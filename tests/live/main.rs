@@ -1,6 +1,8 @@
 //! The real binary against real Apache Kafka. This is one test program, so that its tests can share brokers.
 
 mod api;
+mod dashboards;
+mod deploy;
 mod faults;
 mod findings;
 mod lag;

@@ -190,7 +190,7 @@ fn streams_and_share_groups_are_followed() {
             (watch(kafka, kind, &[]), |client| kafka.join(kind, client, &[kind], json!({"kind": kind})));
         let _first = join("first");
         lagtail.shows("idle_members", &[], 0);
-        newest(&lagtail, kind, "member_joined");
+        lagtail.shows("unassigned_partitions", &[], 0);
         let second = join("second");
         lagtail.shows("members_joined_total", &[], 2);
         lagtail.shows("partitions_moved_total", &[], 2);

@@ -21,7 +21,7 @@ static CERTIFICATES: LazyLock<PathBuf> = LazyLock::new(|| {
     for (name, issuer) in issued {
         let signer = issuer.map(|issuer| format!("-CA {issuer}.crt -CAkey {issuer}.key")).unwrap_or_default();
         let arguments = format!(
-            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt {signer}"
+            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1,DNS:localhost -keyout {name}.key -out {name}.crt {signer}"
         );
         output(Command::new("openssl").args(arguments.split_whitespace()).current_dir(&folder));
     }

@@ -41,7 +41,7 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     let sidecars = [1, 2, 3].map(|broker| start(&format!("--shard.broker={broker}")));
     kafka.produce("orders", 0, 10);
     let _member = kafka.join("joined", "stays", &["orders"], json!({}));
-    whole.shows("lag", &["joined"], 0);
+    whole.shows("lag_sum", &["joined"], 0);
     assert_union_is_whole(&slices, &whole);
     assert_union_is_whole(&sidecars, &whole);
 

@@ -1,4 +1,7 @@
 //! Requests about groups.
+//!
+//! A request about one group names its coordinator. Left to find that itself, librdkafka aborts the process when
+//! the request times out first.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -100,12 +103,18 @@ impl Client {
     }
 
     /// For a group that was listed as KIP-848. librdkafka does not pass its members' subscriptions on.
-    pub fn describe_kip_848_group(&self, name: &str, timeout: Duration) -> Pending<Option<Membership>> {
+    pub fn describe_kip_848_group(
+        &self,
+        name: &str,
+        coordinator: i32,
+        timeout: Duration,
+    ) -> Pending<Option<Membership>> {
         let name = c_string(name);
         // SAFETY: see the module's rules.
         unsafe {
             let send = |handle, options: *mut _, queue| {
-                rd_kafka_DescribeConsumerGroups(handle, &mut name.as_ptr(), 1, options, queue)
+                rd_kafka_AdminOptions_set_broker(options, coordinator, std::ptr::null_mut(), 0);
+                rd_kafka_DescribeConsumerGroups(handle, &mut name.as_ptr(), 1, options, queue);
             };
             self.request(timeout, send, |event| {
                 let result = rd_kafka_event_DescribeConsumerGroups_result(event);
@@ -138,14 +147,20 @@ impl Client {
     }
 
     /// Only for a client with a `group.id`: on any other, a "not coordinator" reply dereferences null.
-    pub fn committed_offsets(&self, group: &str, timeout: Duration) -> Pending<Result<Vec<(Name, i32, i64)>>> {
+    pub fn committed_offsets(
+        &self,
+        group: &str,
+        coordinator: i32,
+        timeout: Duration,
+    ) -> Pending<Result<Vec<(Name, i32, i64)>>> {
         assert!(self.has_group_id());
         // SAFETY: see the module's rules.
         unsafe {
             let question = rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), std::ptr::null());
             let mut question = Owned(question, rd_kafka_ListConsumerGroupOffsets_destroy);
             let send = |handle, options: *mut _, queue| {
-                rd_kafka_ListConsumerGroupOffsets(handle, &mut question.0, 1, options, queue)
+                rd_kafka_AdminOptions_set_broker(options, coordinator, std::ptr::null_mut(), 0);
+                rd_kafka_ListConsumerGroupOffsets(handle, &mut question.0, 1, options, queue);
             };
             self.request(timeout, send, |event| {
                 let result = rd_kafka_event_ListConsumerGroupOffsets_result(event);

@@ -136,7 +136,7 @@ impl Kafka {
             "{role}\n{advertised}\nlistener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
              offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n{SETTINGS}\n{settings}"
         );
-        std::fs::write(&file, properties).unwrap();
+        std::fs::write(&file, if id == 0 && self.uses_zookeeper() { role } else { properties }).unwrap();
         if !self.uses_zookeeper() {
             output(java(spec.version).args(["kafka.tools.StorageTool", "format", "-t", &self.id, "-c"]).arg(file));
         }

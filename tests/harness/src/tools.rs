@@ -26,7 +26,8 @@ fn jars(version: &str) -> String {
         output(Command::new("mvn").args(["-q", "-B", "dependency:copy-dependencies", "-f"]).arg(&pom).args(options));
         std::fs::copy(pom, folder.join("pom.xml")).unwrap();
     }
-    format!("{}/*", folder.display())
+    // Older versions bring a second logger, which would win and print nothing.
+    format!("{0}/slf4j-simple-1.7.36.jar:{0}/*", folder.display())
 }
 
 /// `java` with one Kafka version's jars, and with the latest, the classes of tests/clients/java.

@@ -1,0 +1,39 @@
+# docs/development.md says what each target needs.
+.PHONY: test demo bench fuzz lint dashboards
+
+# `tests/tools.sh` may install programs here.
+export PATH := $(PATH):$(CURDIR)/target/tools/bin
+FUZZ_SECONDS ?= 600
+
+# Most tests wait on a broker, so more threads than cores pay off. ONLY=lag runs those with "lag" in their name.
+test:
+	tests/tools.sh test
+	cargo test --locked --features kerberos -- --test-threads=4 $(ONLY)
+
+demo:
+	tests/tools.sh demo
+	cargo build --locked --bin lagtail --example demo
+	target/debug/examples/demo target/debug/lagtail
+
+# KMINION, KAFKA_EXPORTER and BURROW each take the path of that peer's binary.
+bench:
+	tests/tools.sh bench
+	cargo bench --locked --bench scale
+
+fuzz:
+	for target in records assignments; do cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+lint:
+	tests/tools.sh lint
+	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
+	cargo clippy --locked --workspace --all-targets --features kerberos -- -D warnings
+	for module in dashboards/generator tests/clients/go; do (cd $$module && test -z "$$(gofmt -l .)" && go vet .) || exit; done
+	cd tests/clients/node && npm ci --no-audit --no-fund && npm run lint
+	shellcheck .ci/run deploy/*.sh tests/*.sh
+	helm lint --quiet deploy/helm/lagtail
+	actionlint
+	docker-compose -f deploy/compose/compose.yaml config --quiet
+
+dashboards:
+	cd dashboards/generator && go run . ..

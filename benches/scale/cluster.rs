@@ -1,0 +1,86 @@
+//! One broker with 2,000 groups of 50 partitions over 40 topics.
+
+use std::ops::Range;
+
+use harness::{Kafka, Spec, load, now};
+
+pub const GROUPS: usize = 2000;
+pub const PARTITIONS: i32 = 50;
+const TOPICS: usize = 40;
+/// Every partition's end offset.
+pub const END: i64 = 200;
+
+pub struct Cluster {
+    pub kafka: Kafka,
+}
+
+pub fn group_name(group: usize) -> String {
+    format!("group-{group}")
+}
+
+pub fn topic_of(group: usize) -> String {
+    format!("topic-{}", group % TOPICS)
+}
+
+/// Each group on a topic stands at an offset of its own, so that no two share a probe's answer.
+fn final_commit(group: usize) -> i64 {
+    (group / TOPICS % 50 * 2) as i64
+}
+
+pub fn total_lag(groups: usize) -> i64 {
+    (0..groups).map(|group| (END - final_commit(group)) * i64::from(PARTITIONS)).sum()
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        eprintln!("starting Kafka and filling the topics");
+        let jvm_options = ["-Xms3g", "-Xmx3g", "-XX:TieredStopAtLevel=4"].map(String::from).into();
+        // A segment that never rolls is never compacted.
+        let kafka = Kafka::start(Spec {
+            jvm_options,
+            settings: "offsets.topic.segment.bytes=1073741824".into(),
+            ..Spec::default()
+        });
+        let day: Vec<i64> = (0..END).map(|offset| now() - (END - offset) * 86_400_000 / END).collect();
+        (0..TOPICS).for_each(|topic| kafka.create_topic(&topic_of(topic), PARTITIONS));
+        (0..TOPICS).for_each(|topic| {
+            (0..PARTITIONS).for_each(|partition| kafka.produce_at(&topic_of(topic), partition, &day))
+        });
+        kafka.commit(&group_name(0), &topic_of(0), 0, 0);
+        Self { kafka }
+    }
+
+    pub fn commit(
+        &self,
+        groups: Range<usize>,
+        rounds: usize,
+        per_request: i32,
+        offset: impl Fn(usize, usize) -> i64 + Sync,
+    ) {
+        load::in_parallel(&self.kafka.bootstrap, 0..groups.len() * rounds, |connection, step| {
+            let (group, round) = (groups.start + step % groups.len(), step / groups.len());
+            for first in (0..PARTITIONS).step_by(per_request as usize) {
+                connection
+                    .commit(&group_name(group), &topic_of(group), first..first + per_request, |_| offset(group, round));
+            }
+        });
+    }
+
+    pub fn commit_finals(&self, groups: Range<usize>, per_request: i32) {
+        self.commit(groups, 1, per_request, |group, _| final_commit(group));
+    }
+
+    /// Adds 100,000 records a round. Only the last round holds the right offsets.
+    pub fn fill_log(&self, rounds: usize, per_request: i32) {
+        eprintln!("writing {} commit records", rounds * GROUPS * PARTITIONS as usize);
+        self.commit(0..GROUPS, rounds - 1, per_request, |_, round| 100 + round as i64 % 100);
+        self.commit_finals(0..GROUPS, per_request);
+    }
+
+    pub fn delete(&self, groups: Vec<String>) {
+        let batches: Vec<_> = groups.chunks(500).collect();
+        batches
+            .iter()
+            .for_each(|batch| load::Connection::new(&self.kafka.bootstrap).delete_groups(batch.iter().cloned()));
+    }
+}

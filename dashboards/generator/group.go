@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+)
+
+func own(name string) string {
+	return fmt.Sprintf(`kafka_consumergroup_%s{job=~"$job", consumergroup="$group"}`, name)
+}
+
+func oneGroup() *dashboard.DashboardBuilder {
+	highest := func(name string) string { return "max(" + own(name) + ")" }
+	byTopic := func(name string) line { return line{"max by (topic) (" + own(name) + ")", "{{topic}}"} }
+	recent := func(name, label string) line {
+		return line{fmt.Sprintf("round(max by (%s) (increase(%s[5m])))", label, own(name)), "{{" + label + "}}"}
+	}
+	// Not rate(): offsets are gauges, and a rewind would read as a counter that started again from 0.
+	pace := func(offsets string) string {
+		return "sum by (topic) (max by (topic, partition) (clamp_min(deriv(" + offsets + "[$__rate_interval]), 0)))"
+	}
+	rebalances := dashboard.NewAnnotationQueryBuilder().Name("Rebalances").Datasource(source).Enable(true).IconColor("orange").
+		Expr(highest("last_rebalance_timestamp_seconds") + " * 1000").UseValueForTime(true).TitleFormat("Rebalance").Step("15s")
+	return board("lagtail-group", "Kafka consumer group", "How far behind one group is, and why it rebalances.").
+		WithVariable(variable("group", "Group", "label_values("+series("coordinator")+", consumergroup)")).
+		Annotation(rebalances).
+		WithPanel(figure("Status", "The status, and any findings. lagtail's own page has the evidence.", "none", 1,
+			"max by (problem) ("+problems(`, consumergroup="$group"`)+`) or on () label_replace(0 * max(`+own("status")+`), "problem", "ok", "", "")`).
+			TextMode(common.BigValueTextModeName)).
+		WithPanel(figure("Behind", "Age of the oldest unread record.", "s", 600, highest("group_lag_seconds"))).
+		WithPanel(figure("Lag", "Offsets not yet committed, over the topics that it reads.", "short", 0, highest("group_lag"))).
+		WithPanel(figure("Members", "Members of the group now.", "none", 0, highest("members"))).
+		WithPanel(graph("Seconds behind", "Age of the oldest unread record. Upright lines are rebalances.", "s", byTopic("max_lag_seconds"))).
+		WithPanel(graph("Offsets behind", "Lag of each topic. Upright lines are rebalances.", "short", byTopic("lag_sum"))).
+		WithPanel(graph("Read against written", "Offsets a second. Lag grows while more is written than read.", "cps",
+			line{pace(own("current_offset")), "read {{topic}}"},
+			line{pace(`kafka_topic_partition_current_offset{job=~"$job"}`) + " and on (topic) " + own("lag_sum"), "written {{topic}}"})).
+		WithPanel(graph("Worst partitions", "One partition far behind the rest points to a hot key or one slow member.", "short",
+			line{"topk(10, max by (topic, partition) (" + own("lag") + "))", "{{topic}} {{partition}}"})).
+		WithPanel(graph("Members over time", "An idle member owns no partition.", "none",
+			line{highest("members"), "members"}, line{highest("idle_members"), "idle"})).
+		WithPanel(graph("Open rebalance", "Age of the rebalance in progress.", "s", line{highest("rebalance_in_progress_seconds"), "open for"})).
+		WithPanel(graph("Rebalances by cause", "Completed in the five minutes before.", "none", recent("rebalance_causes_total", "cause"))).
+		WithPanel(graph("Departures by probable reason", "Members that left in the five minutes before.", "none",
+			recent("members_left_total", "probable_reason")))
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+)
+
+// Every query takes a maximum over replicas before it sums, so that two of them double nothing.
+
+func series(name string) string {
+	return fmt.Sprintf(`kafka_consumergroup_%s{job=~"$job"}`, name)
+}
+
+func perGroup(query string) string {
+	return fmt.Sprintf("max by (consumergroup) (%s)", query)
+}
+
+// problems has one series for each bad status and each finding. `more` holds further label matchers.
+func problems(more string) string {
+	return fmt.Sprintf(`max by (consumergroup, problem) (`+
+		`label_replace(kafka_consumergroup_status{job=~"$job", status!="ok"%[1]s} == 1, "problem", "$1", "status", "(.*)") or `+
+		`label_replace(kafka_consumergroup_finding{job=~"$job"%[1]s}, "problem", "$1", "finding", "(.*)"))`, more)
+}
+
+func allGroups() *dashboard.DashboardBuilder {
+	count := fmt.Sprintf("count(%s)", perGroup(series("coordinator")))
+	behind := perGroup(series("group_lag_seconds"))
+	commits := perGroup("rate(" + series("commits_total") + "[$__rate_interval])")
+	rebalances := func(period string) string {
+		return "round(" + perGroup("increase("+series("rebalances_total")+"["+period+"])") + ")"
+	}
+	worst := func(query string) line { return line{"topk(10, " + query + ")", "{{consumergroup}}"} }
+	return board("lagtail-groups", "Kafka consumer groups", "Which groups need attention now.").
+		WithPanel(figure("Groups", "Groups that lagtail serves.", "none", 0, count)).
+		WithPanel(figure("Groups needing attention", "Groups with a bad status or a finding.", "none", 1,
+			fmt.Sprintf("count(%s) or 0 * %s", perGroup(problems("")), count))).
+		WithPanel(figure("Longest delay", "Age of the oldest unread record of any group.", "s", 600, "max("+behind+")")).
+		WithPanel(figure("Rebalances", "Over all groups, in the chosen time range.", "none", 0, "sum("+rebalances("$__range")+")")).
+		WithPanel(groupTable("Needs attention", "Each bad status and finding. lagtail's own page has the evidence.", "none", "",
+			problems("")).NoValue("Nothing")).
+		WithPanel(groupTable("Furthest behind", "The 50 groups with the oldest unread records.", "s", "behind",
+			"sort_desc(topk(50, "+behind+"))")).
+		WithPanel(graph("Seconds behind", "The ten groups that are furthest behind at each moment.", "s", worst(behind))).
+		WithPanel(graph("Offsets behind", "The ten groups with the most lag at each moment.", "short",
+			worst(perGroup(series("group_lag"))))).
+		WithPanel(graph("Rebalances in five minutes", "The ten groups that rebalance most.", "none", worst(rebalances("5m"))).Span(24)).
+		WithPanel(graph("Commits by offsets partition", "A partition far above the rest overloads the broker that leads it.", "ops",
+			line{fmt.Sprintf("sum by (offsets_partition) (%s * on (consumergroup) group_right max by (consumergroup, offsets_partition) (%s))",
+				commits, series("info")), "{{offsets_partition}}"})).
+		WithPanel(graph("Commits by group", "The ten groups that commit most.", "ops", worst(commits)))
+}
