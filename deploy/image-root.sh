@@ -11,3 +11,4 @@ install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-cer
 mkdir -p "$root/usr/lib/ssl"
 ln -s /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"
 echo 'lagtail:x:65532:65532::/:/sbin/nologin' > "$root/etc/passwd"
+echo 'hosts: files dns' > "$root/etc/nsswitch.conf"

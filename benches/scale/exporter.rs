@@ -11,7 +11,7 @@ use crate::{RUNS, median, seconds};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_lagtail");
 
-pub enum Exporter {
+pub enum Program {
     Lagtail,
     Kminion { binary: String, tails: bool },
     KafkaExporter(String),
@@ -49,7 +49,7 @@ pub fn download(url: &str, encoding: &str, to: &mut impl Write) -> Result<u64, u
     Ok(std::io::copy(&mut std::io::BufReader::with_capacity(1 << 17, reply.into_body().into_reader()), to)?)
 }
 
-impl Exporter {
+impl Program {
     pub fn peers() -> impl Iterator<Item = Self> {
         let path = |variable| std::env::var(variable).ok().filter(|path| !path.is_empty());
         let kminion = [false, true].map(|tails| path("KMINION").map(|binary| Self::Kminion { binary, tails }));

@@ -11,6 +11,8 @@ use crate::config::{Connection, Login};
 pub enum Role {
     Admin,
     Tail,
+    /// Reads little, so it trades speed for memory.
+    SidecarTail,
     Prober,
     Poller,
 }
@@ -75,14 +77,17 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
     set("queued.min.messages", "10000");
     set("fetch.queue.backoff.ms", "1");
     match role {
-        Role::Tail => set("max.partition.fetch.bytes", "524288"),
+        Role::Tail | Role::Admin => {}
+        Role::SidecarTail => {
+            set("fetch.max.bytes", "131072");
+            set("queued.min.messages", "1000");
+        }
         Role::Prober => {
             set("max.partition.fetch.bytes", "16384");
             set("fetch.wait.max.ms", "10");
         }
         // Never joined or committed to. See `Client::committed_offsets`.
         Role::Poller => set("group.id", "lagtail"),
-        Role::Admin => {}
     }
     let protocol = if connection.tls.is_some() { "ssl" } else { "plaintext" };
     set("security.protocol", &format!("{}{protocol}", if connection.login.is_some() { "sasl_" } else { "" }));

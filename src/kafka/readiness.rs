@@ -7,11 +7,12 @@ use tracing::info;
 
 use super::Engine;
 use crate::clock;
+use crate::core::cluster::Partition;
 use crate::core::words::count;
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::{Millis, Name, OFFSETS_TOPIC};
 
 /// Call it after pairing. `sampled` holds the topics that were in use when the samples were asked for.
-pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_any: bool, all_answered: bool) -> bool {
+pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_at: Option<Millis>, all_answered: bool) -> bool {
     let (store, cluster, now) = (&engine.store, engine.store.cluster(), clock::now());
     let laid_out = engine.laid_out.load(Relaxed);
     let newest_sample = store.health.lock().refreshed_at.values().copied().max();
@@ -25,7 +26,7 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_any: bool, all_an
         let limit = if leaderless { store.rules.refresh } else { store.rules.max_age };
         progress.stranded = has_partition && now - heard_at > limit;
         progress.polled_lag_served = progress.polled_at.is_some_and(|polled_at| {
-            progress.polled_lag_served || !asked_any || (all_answered && newest_sample >= Some(polled_at))
+            progress.polled_lag_served || asked_at.is_none_or(|asked_at| all_answered && asked_at >= polled_at)
         });
         unsettled += usize::from(!progress.is_settled(engine.reading.may_poll));
         left += progress.tail_lag().unwrap_or(0);
@@ -37,16 +38,14 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_any: bool, all_an
     let logs = store.logs.lock();
     let waits = |topic: &Name| {
         let mut leaders = (0..).zip(cluster.partitions(topic).unwrap_or_default());
-        let unsampled = |(number, it): (i32, &crate::core::cluster::Partition)| {
-            it.leader.is_some() && logs.sample(topic, number).is_none()
-        };
+        let unsampled = |(number, it): (i32, &Partition)| it.leader.is_some() && logs.sample(topic, number).is_none();
         // A broker that never answers must not keep lagtail unready for ever.
         let patient = now - store.started_at < store.rules.max_age;
         !sampled.contains(topic)
             || !cluster.has_looked_up(topic)
             || (patient && store.scope.topics.admits(topic) && leaders.any(unsampled))
     };
-    let unsampled = in_use.iter().any(waits) || (asked_any && newest_sample.is_none());
+    let unsampled = in_use.iter().any(waits) || (asked_at.is_some() && newest_sample.is_none());
     drop(logs);
     if unsettled == 0 && !in_use.is_subset(sampled) {
         engine.sample.ring();

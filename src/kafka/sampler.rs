@@ -14,6 +14,8 @@ use crate::core::store::SharedLedger;
 use crate::core::{Millis, Name, OFFSETS_TOPIC};
 
 const STEP: Duration = Duration::from_millis(10);
+/// A ledger that was held at the last refresh probably still is.
+const HELD_PATIENCE: Duration = Duration::from_millis(100);
 /// How soon a first commit gets its end offset, when the next refresh is further off.
 const EARLY_ROUND: Duration = Duration::from_secs(1);
 
@@ -21,7 +23,10 @@ const EARLY_ROUND: Duration = Duration::from_secs(1);
 const QUESTIONS: [(i64, Isolation); 3] =
     [(-2, Isolation::Uncommitted), (-1, Isolation::Committed), (-1, Isolation::Uncommitted)];
 
-/// One broker's three requests.
+/// librdkafka's work grows with the square of a request's size. Few brokers lead more partitions than this.
+const PARTITIONS_PER_REQUEST: usize = 5000;
+
+/// One broker's requests.
 struct Flight {
     asked_at: Millis,
     waiting: Vec<Pending<Vec<Found>>>,
@@ -38,13 +43,13 @@ pub fn run(engine: &Engine) {
     loop {
         let began = Instant::now();
         let in_use = engine.store.topics_in_use();
-        let asked_any = sampler.ask(&in_use);
+        let asked_at = sampler.ask(&in_use);
         // One slow broker must not hold up the others' partitions.
         let patience = (engine.refresh() / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
         while !sampler.flights.is_empty() && began.elapsed() < patience {
             sampler.collect(STEP);
         }
-        sampler.settle(patience, &in_use, asked_any);
+        sampler.settle(patience, &in_use, asked_at);
         // While it polls, the poller sets the pace: its offsets need a sample taken after them.
         let polling = engine.store.ledgers().iter().any(|ledger| ledger.lock().progress.polled_at.is_some());
         let due = began + if polling { engine.refresh() * 3 / 2 } else { engine.refresh() };
@@ -52,7 +57,7 @@ pub fn run(engine: &Engine) {
             let nap = if sampler.flights.is_empty() { EARLY_ROUND } else { 5 * STEP };
             let rung = engine.sample.wait_until(due.min(Instant::now() + nap));
             if sampler.collect(Duration::ZERO) {
-                sampler.settle(patience, &in_use, asked_any);
+                sampler.settle(patience, &in_use, asked_at);
             }
             let wanted =
                 began.elapsed() >= EARLY_ROUND && engine.store.ledgers().iter().any(|it| it.lock().needs_sample);
@@ -64,8 +69,8 @@ pub fn run(engine: &Engine) {
 }
 
 impl Sampler<'_> {
-    /// Returns whether there was anything to ask about.
-    fn ask(&mut self, in_use: &BTreeSet<Name>) -> bool {
+    /// Returns when it asked, or `None` if there is nothing to ask about.
+    fn ask(&mut self, in_use: &BTreeSet<Name>) -> Option<Millis> {
         let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
         store.ledgers().iter().for_each(|ledger| ledger.lock().needs_sample = false);
         if in_use.iter().any(|topic| !cluster.has_looked_up(topic)) {
@@ -73,18 +78,21 @@ impl Sampler<'_> {
         }
         let wanted = self.wanted_by_leader(&cluster, in_use);
         store.health.lock().refreshed_at.retain(|broker, _| wanted.contains_key(broker));
-        let Some(client) = cluster.seen_at.and_then(|_| self.engine.admin.client().ok()) else { return true };
+        let Some(client) = cluster.seen_at.and_then(|_| self.engine.admin.client().ok()) else { return Some(0) };
         let asked_at = clock::now();
         for (&broker, partitions) in &wanted {
             self.flights.entry(broker).or_insert_with(|| {
-                let send = |&(time, isolation): &(i64, Isolation)| {
-                    let questions = partitions.iter().map(|&(topic, partition)| (topic, partition, time));
-                    client.list_offsets(questions, isolation, REQUEST_TIMEOUT)
+                let send = |partitions: &[(&str, i32)]| {
+                    QUESTIONS.map(|(time, isolation)| {
+                        let questions = partitions.iter().map(|&(topic, partition)| (topic, partition, time));
+                        client.list_offsets(questions, isolation, REQUEST_TIMEOUT)
+                    })
                 };
-                Flight { asked_at, waiting: QUESTIONS.iter().map(send).collect(), answers: Vec::new() }
+                let waiting = partitions.chunks(PARTITIONS_PER_REQUEST).flat_map(send).collect();
+                Flight { asked_at, waiting, answers: Vec::new() }
             });
         }
-        !wanted.is_empty()
+        (!wanted.is_empty()).then_some(asked_at)
     }
 
     fn wanted_by_leader<'c>(
@@ -118,12 +126,13 @@ impl Sampler<'_> {
                     None => return clock::now() - flight.asked_at < 2 * REQUEST_TIMEOUT.as_millis() as Millis,
                 }
             }
-            let by_partition = |answers: &[Found]| -> HashMap<(Name, i32), i64> {
-                answers.iter().filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), it.offset)).collect()
+            let by_partition = |question: usize| -> HashMap<(Name, i32), i64> {
+let answers = flight.answers.iter().skip(question).step_by(QUESTIONS.len()).flatten();
+answers.filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), it.offset)).collect()
             };
-            let (starts, stables, at) = (by_partition(&flight.answers[0]), by_partition(&flight.answers[1]), clock::now());
+            let (starts, stables, at) = (by_partition(0), by_partition(1), clock::now());
             let (mut logs, mut sampled) = (store.logs.lock(), false);
-            for (key, end) in by_partition(&flight.answers[2]) {
+            for (key, end) in by_partition(2) {
                 if let (Some(&start), Some(&stable), Some(log)) = (starts.get(&key), stables.get(&key), logs.partition_mut(&key.0, key.1))
                     // After a change of leader, the old one's late answer must not replace the new one's.
                     && log.sample.is_none_or(|known| known.asked_at <= flight.asked_at)
@@ -141,15 +150,15 @@ impl Sampler<'_> {
     }
 
     /// Pairs each ledger as soon as its tail reaches its own sample. One that does not get there is held.
-    fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked_any: bool) {
+    fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked_at: Option<Millis>) {
         let (engine, store, began) = (self.engine, &self.engine.store, Instant::now());
         let mut behind: Vec<SharedLedger> = store.ledgers();
         loop {
             behind.retain(|ledger| {
                 let mut logs = store.logs.lock();
                 let mut ledger = ledger.lock();
-                // A ledger known to be held is not waited for again.
-                !ledger.pair(&mut logs, &store.rules, clock::now()) && !ledger.progress.held
+                let hopeless = ledger.progress.held && began.elapsed() >= HELD_PATIENCE;
+                !ledger.pair(&mut logs, &store.rules, clock::now()) && !hopeless
             });
             if behind.is_empty() || began.elapsed() >= patience {
                 break;
@@ -160,7 +169,7 @@ impl Sampler<'_> {
             ledger.lock().progress.held = true;
             engine.poll.ring();
         }
-        let settled = readiness::review(engine, in_use, asked_any, self.flights.is_empty());
+        let settled = readiness::review(engine, in_use, asked_at, self.flights.is_empty());
         store.assess(clock::now());
         if settled {
             readiness::announce(engine);

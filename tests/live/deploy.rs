@@ -189,6 +189,8 @@ fn the_images_root_holds_all_that_lagtail_needs() {
     output(tool("sh", "image-root.sh").arg(BINARY).arg(&root));
     // The test's CA stands in for a public one, to show that the bundle is where OpenSSL looks.
     std::fs::copy(pem("ca.crt"), root.join("etc/ssl/certs/ca-certificates.crt")).unwrap();
+    // A container runtime would provide this.
+    std::fs::write(root.join("etc/hosts"), "127.0.0.1 localhost\n").unwrap();
     let is_root = output(Command::new("id").arg("-u")).trim() == "0";
     let mut jail = Lagtail::command(if is_root { "chroot" } else { "unshare" });
     if is_root {

@@ -73,7 +73,9 @@ fn scrapes_stay_whole_and_lag_ends_right() {
     let updating = || both.iter().for_each(|lagtail| assert_updating(lagtail, &round));
     let member =
         kafka.join("joined", "member", &["orders"], json!({"session.timeout.ms": 120_000, "request.timeout.ms": 4000}));
-    both[0].shows("rebalances_total", &[], 1);
+    let modern = kafka.join("modern", "member", &["orders"], json!({"group.protocol": "consumer"}));
+    both.iter().for_each(|lagtail| drop(lagtail.shows("members", &["modern"], 1)));
+    both[0].shows("rebalances_total", &["joined"], 1);
     std::thread::scope(|scope| {
         let (_end, _traffic) = (SetOnDrop(&over), kafka.trickle("orders", 20));
         scope.spawn(|| {
@@ -98,7 +100,7 @@ fn scrapes_stay_whole_and_lag_ends_right() {
                     );
                     *counted = commits;
                 }
-                assert!(metrics.get("rebalances_total", &[]) <= metrics.get("generation", &[]));
+                assert!(metrics.get("rebalances_total", &["joined"]) <= metrics.get("generation", &["joined"]));
                 std::thread::sleep(Duration::from_millis(200));
             }
         });
@@ -129,8 +131,9 @@ fn scrapes_stay_whole_and_lag_ends_right() {
         assert_updating(&start("auto"), &round);
         updating();
     });
-    drop(member);
-    both.iter().for_each(|lagtail| agrees_with_kafkas_tool(lagtail, &kafka, &[&GROUPS[..], &["joined"]].concat()));
+    drop((member, modern));
+    both.iter()
+        .for_each(|lagtail| agrees_with_kafkas_tool(lagtail, &kafka, &[&GROUPS[..], &["joined", "modern"]].concat()));
     assert_eq!(both[0].shows("lagtail_offsets_partitions", &["tail"], 6).get("lagtail_rebuilds_total", &[]), Some(0.0));
 }
 

@@ -264,3 +264,38 @@ fn a_hung_member_ran_out_its_poll_limit() {
     let sentence = " s after its last commit, which matches its 18 s poll limit: probably a slow handler.";
     assert_has(departure, &[r#""probable_reason":"poll_timeout""#, "billing-2 on 127.0.0.1 left ", sentence]);
 }
+
+#[test]
+fn a_static_member_restarts_without_leaving() {
+    let kafka = shared();
+    kafka.create_topic("static", 2);
+    let join = || kafka.join("static", "member", &["static"], json!({"group.instance.id": "pod-0"}));
+    let (lagtail, first) = (watch(kafka, "static", &[]), join());
+    assert_eq!(newest(&lagtail, "static", "member_joined")["joined"][0]["instance_id"], "pod-0");
+    let member_id = || lagtail.api("groups/static")["members"][0]["member_id"].take();
+    let old = member_id();
+    drop(first);
+    let _second = join();
+    until(member_id, |new| *new != old);
+    let metrics = lagtail.scrape();
+    assert_eq!(["rebalances_total", "members_joined_total"].map(|name| metrics.get(name, &[])), [Some(1.0); 2]);
+    assert!(metrics.all("members_left_total", &[]).iter().all(|&(_, count)| count == 0.0));
+}
+
+#[test]
+fn a_group_is_followed_from_classic_to_kip_848_and_back() {
+    let kafka = shared();
+    kafka.create_topic("migrate", 4);
+    let (lagtail, _classic) = (watch(kafka, "migrate", &[]), kafka.join("migrate", "old", &["migrate"], json!({})));
+    lagtail.shows("info", &["classic"], 1);
+    let modern = kafka.join("migrate", "new", &["migrate"], KIP_848());
+    let metrics = lagtail.shows("partitions_moved_total", &[], 2);
+    assert_eq!((&*metrics.all("info", &[])[0].0["group_type"], metrics.get("members", &[])), ("consumer", Some(2.0)));
+    drop(modern);
+    let metrics = lagtail.shows("partitions_moved_total", &[], 4);
+    assert_eq!(
+        (&*metrics.all("info", &[])[0].0["group_type"], metrics.get("members_joined_total", &[])),
+        ("classic", Some(2.0))
+    );
+    assert_eq!(metrics.all("members_left_total", &[]).iter().map(|(_, count)| count).sum::<f64>(), 1.0);
+}

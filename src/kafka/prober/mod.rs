@@ -1,45 +1,29 @@
 //! Finds out when the oldest unread records were written, within a budget of requests.
 
 mod inspect;
+mod survey;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::client::{Client, Link};
-use super::ffi::Isolation;
+use super::ffi::{Code, Isolation};
 use super::properties::Role;
 use super::{Engine, REQUEST_TIMEOUT};
 use crate::clock;
 use crate::config::Tiered;
-use crate::core::timeline::Search;
 use crate::core::{Millis, Name};
+use survey::{Need, PartitionKey};
 
 const PARTITIONS_PER_REQUEST: usize = 1000;
 const REQUESTS_PER_ROUND: usize = 32;
 /// How long a refusal, or a topic's kind of storage, is remembered.
 const MEMORY: Duration = Duration::from_secs(60);
 
-type PartitionKey = (Name, i32);
-
-/// Something that one partition can be asked, and the largest lag that waits for the answer.
-struct Need {
-    key: PartitionKey,
-    leader: i32,
-    /// A timestamp to look up, or an offset to fetch.
-    argument: i64,
-    end: i64,
-    lag: i64,
-}
-
-#[derive(Default)]
-struct Needs {
-    lookups: Vec<Need>,
-    fetches: Vec<Need>,
-    offsets: usize,
-}
+/// One request: a broker, and for each partition the time to look up and the end offset known before.
+type Batch = (i32, BTreeMap<PartitionKey, (Millis, i64)>);
 
 struct Prober<'a> {
     engine: &'a Engine,
@@ -101,7 +85,12 @@ impl Prober<'_> {
 
     fn learn_storage(&mut self, client: &Client, topics: Vec<Name>) -> bool {
         self.spend(1, 0, 0);
-        let Ok(answers) = client.tiered(&topics, REQUEST_TIMEOUT).wait() else { return false };
+        let answers = match client.tiered(&topics, REQUEST_TIMEOUT).wait() {
+            Ok(answers) => answers,
+            // Some managed services lack this request.
+            Err(Code::UnsupportedFeature | Code::UnsupportedVersion) => Vec::new(),
+            Err(_) => return false,
+        };
         self.tiered.extend(topics.into_iter().map(|topic| (topic, (None, Instant::now()))));
         self.tiered.extend(answers.into_iter().map(|(topic, tiered)| (topic, (Some(tiered), Instant::now()))));
         true
@@ -123,54 +112,11 @@ impl Prober<'_> {
         cost.partitions += partitions as u64;
     }
 
-    /// Lets each reading take in the latest answers, and lists what is still unknown, worst lag first.
-    fn survey(&self) -> Needs {
-        let (store, cluster, now) = (&self.engine.store, self.engine.store.cluster(), clock::now());
-        let (mut wanted, mut needs) =
-            (HashMap::<(bool, PartitionKey, i64), (i32, i64, i64)>::default(), Needs::default());
-        for ledger in store.ledgers() {
-            let logs = store.logs.lock();
-            for topic in ledger.lock().groups.values_mut().flat_map(|group| &mut group.offsets_mut().topics) {
-                let Some(log) = logs.topics.get(&topic.name).filter(|_| self.may_touch(&topic.name)) else { continue };
-                let may_fetch = self.engine.reading.inspect_records && !self.unreadable.contains_key(&topic.name);
-                for slot in &mut topic.slots {
-                    let open = slot.reading.as_mut().filter(|it| it.needs_time() || it.needs_fetch());
-                    let Some((reading, log)) = open.zip(log.partitions.get(slot.partition as usize)) else { continue };
-                    reading.learn(log, &store.rules);
-                    let (fetch, argument) = match log.timeline.search(reading.next, now, store.rules.refresh) {
-                        _ if now - reading.at > store.rules.max_age => continue,
-                        _ if may_fetch && reading.needs_fetch() => (true, reading.next),
-                        Search::Ask(time) if reading.needs_time() => (false, time),
-                        Search::Found(time) => {
-                            reading.learn_time(time);
-                            continue;
-                        }
-                        _ => continue,
-                    };
-                    needs.offsets += 1;
-                    let key = (topic.name.clone(), slot.partition);
-                    if let Some(leader) = cluster.leader(&key.0, key.1).filter(|_| !self.failed.contains(&key)) {
-                        let (.., lag) = wanted.entry((fetch, key, argument)).or_insert((leader, reading.end(), 0));
-                        *lag = reading.lag().max(*lag);
-                    }
-                }
-            }
-        }
-        for ((fetch, key, argument), (leader, end, lag)) in wanted {
-            if fetch { &mut needs.fetches } else { &mut needs.lookups }.push(Need { key, leader, argument, end, lag });
-        }
-        [&mut needs.fetches, &mut needs.lookups]
-            .into_iter()
-            .for_each(|it| it.sort_unstable_by_key(|need| Reverse(need.lag)));
-        needs
-    }
-
     fn look_up(&mut self, client: &Client, needs: Vec<Need>) {
-        // A request goes to one broker and names a partition once.
-        let mut batches: Vec<(i32, BTreeMap<PartitionKey, (Millis, i64)>)> = Vec::new();
+        let mut batches: Vec<Batch> = Vec::new();
         let allowed = (self.budget as usize).min(REQUESTS_PER_ROUND);
         for Need { key, leader, argument, end, .. } in needs {
-            let fits = |(broker, batch): &(i32, BTreeMap<_, _>)| {
+            let fits = |(broker, batch): &Batch| {
                 *broker == leader && batch.len() < PARTITIONS_PER_REQUEST && !batch.contains_key(&key)
             };
             match batches.iter().position(fits) {
@@ -180,7 +126,7 @@ impl Prober<'_> {
             }
         }
         self.spend(batches.len(), 0, batches.iter().map(|(_, batch)| batch.len()).sum());
-        let send = |(_, batch): &(i32, BTreeMap<PartitionKey, (Millis, i64)>)| {
+        let send = |(_, batch): &Batch| {
             let questions = batch.iter().map(|((topic, partition), (time, _))| (&**topic, *partition, *time));
             client.list_offsets(questions, Isolation::Uncommitted, REQUEST_TIMEOUT)
         };

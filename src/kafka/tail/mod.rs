@@ -45,7 +45,8 @@ struct Tail<'a> {
 }
 
 pub fn run(engine: &Engine) {
-    let link = Link::new(&engine.connector, Role::Tail);
+    let link =
+        Link::new(&engine.connector, if engine.store.scope.named.is_empty() { Role::Tail } else { Role::SidecarTail });
     let (fetcher, layout, ledgers, seen, denied_at, replay, skips_logged) = Default::default();
     let mut tail = Tail { engine, link, fetcher, layout, ledgers, seen, denied_at, replay, skips_logged };
     loop {
