@@ -141,7 +141,7 @@ impl Program {
             });
         }
         let scrape = |encoding| seconds(|| _ = download(&url, encoding, &mut std::io::sink()).unwrap());
-        let runs = if matches!(self, Self::Lagtail) { 3 * RUNS } else { RUNS };
+        let runs = if matches!(self, Self::Lagtail) { 3 * RUNS } else { 3 };
         let [plain, gzip_scrape] =
             ["identity", "gzip"].map(|encoding| median((0..runs).map(|_| scrape(encoding)).collect()));
         std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| scrape("gzip")))));

@@ -15,7 +15,7 @@ use super::progress::{Access, Progress};
 use super::rebalance::Moment;
 use super::record::{Commit, Error, Keyed, Record, RecordType, Value};
 use super::rules::Rules;
-use super::scope::Scope;
+use super::scope::{LastVerdict, Scope};
 use super::{Millis, Name, OFFSETS_TOPIC};
 
 /// Past this many refused groups, their names are no longer remembered and no new group is admitted.
@@ -34,6 +34,8 @@ pub struct Ledger {
     pub refused: HashSet<u64>,
     /// The group and timestamp of the membership records being applied. One operation's records share both.
     operation: Option<(Name, Millis)>,
+    last_group: LastVerdict,
+    last_topic: LastVerdict,
     groups_in_all_ledgers: Arc<AtomicUsize>,
 }
 
@@ -53,9 +55,20 @@ pub struct Context<'a> {
 
 impl Ledger {
     pub fn new(partition: Option<i32>, progress: Progress, groups_in_all_ledgers: Arc<AtomicUsize>) -> Self {
-        let (groups, refused) = Default::default();
+        let (groups, refused, last_group, last_topic) = Default::default();
         let (needs_sample, misplaced, operation) = (false, false, None);
-        Self { partition, progress, groups, needs_sample, misplaced, refused, operation, groups_in_all_ledgers }
+        Self {
+            partition,
+            progress,
+            groups,
+            needs_sample,
+            misplaced,
+            refused,
+            operation,
+            last_group,
+            last_topic,
+            groups_in_all_ledgers,
+        }
     }
 
     /// Whether what the log says of members and rebalances can be served.
@@ -81,7 +94,7 @@ impl Ledger {
         self.progress.position = entry.offset + 1;
         let keyed = keyed?;
         let (name, record_type) = (keyed.group, keyed.record_type);
-        if !context.scope.admits_group(name) {
+        if !self.last_group.of(name, |name| context.scope.admits_group(name)) {
             if !context.scope.named.is_empty() {
                 let expected = partition_for(name, context.cluster.offsets_partitions().len());
                 self.misplaced |= Some(expected) != self.partition;
@@ -90,7 +103,9 @@ impl Ledger {
         }
         let record = keyed.decode(entry.value)?;
         let outcome = record.error().map_or(Ok(record_type), Err);
-        if matches!(record, Record::Offset { topic, .. } if !context.scope.topics.admits(topic)) {
+        if let Record::Offset { topic, .. } = record
+            && !self.last_topic.of(topic, |topic| context.scope.topics.admits(topic))
+        {
             return outcome;
         }
         let live = self.is_live();

@@ -19,6 +19,20 @@ impl Filter {
     }
 }
 
+/// The last answer of a filter. Records come in runs with one name, and patterns would slow a replay by half.
+#[derive(Default)]
+pub struct LastVerdict(String, Option<bool>);
+
+impl LastVerdict {
+    pub fn of(&mut self, name: &str, admits: impl FnOnce(&str) -> bool) -> bool {
+        if self.0 != name {
+            name.clone_into(&mut self.0);
+            self.1 = None;
+        }
+        *self.1.get_or_insert_with(|| admits(name))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Shard {
     #[default]

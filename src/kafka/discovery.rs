@@ -150,8 +150,7 @@ fn publish(engine: &Engine, cluster: Cluster) {
     for topic in cluster.denied.difference(&known.denied) {
         warn!(topic = &**topic, "missing right: Describe on this topic");
     }
-    let news = known.seen_at.is_none()
-        || store.topics_in_use().iter().any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
+    let news = store.topics_in_use().iter().any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
     let mut health = store.health.lock();
     let recovered = !std::mem::replace(&mut health.up, true);
     if recovered {
@@ -161,7 +160,8 @@ fn publish(engine: &Engine, cluster: Cluster) {
     drop(health);
     store.set_cluster(cluster);
     engine.lay_out.ring();
-    if news || recovered {
+    // The first sample is the tail's to ask for, once it knows its partitions.
+    if known.seen_at.is_some() && (news || recovered) {
         engine.sample.ring();
     }
 }

@@ -23,7 +23,7 @@ use std::time::Duration;
 
 pub use auth::http_client;
 pub use auth::kerberos::prepare as prepare_kerberos;
-pub use ffi::exit;
+pub use ffi::process::exit;
 pub use properties::check_property;
 
 use crate::clock;

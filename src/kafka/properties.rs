@@ -73,8 +73,8 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
     set("enable.metrics.push", "false");
     // A fetch is unpacked whole, at some 300 bytes a record, so its size decides peak memory.
     set("message.max.bytes", "1000");
-    set("fetch.max.bytes", "524288");
-    set("queued.min.messages", "10000");
+    set("fetch.max.bytes", "1048576");
+    set("queued.min.messages", "20000");
     set("fetch.queue.backoff.ms", "1");
     match role {
         Role::Tail | Role::Admin => {}

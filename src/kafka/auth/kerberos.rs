@@ -7,17 +7,17 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 
 use crate::config::{Connection, Kerberos, Login};
-use crate::kafka::ffi;
+use crate::kafka::ffi::process::set_variable;
 
 /// Call it before any thread is started. Returns the private folder that holds the ticket cache.
 pub fn prepare(connection: &Connection) -> Result<Option<TempDir>> {
     let Some(Login::Kerberos(kerberos)) = &connection.login else { return Ok(None) };
-    kerberos.config.iter().for_each(|path| ffi::set_variable("KRB5_CONFIG", path));
+    kerberos.config.iter().for_each(|path| set_variable("KRB5_CONFIG", path));
     if kerberos.keytab.is_none() && kerberos.password.is_none() {
         return Ok(None);
     }
     let folder = TempDir::with_prefix("lagtail-").context("Kerberos needs a writable temporary folder")?;
-    ffi::set_variable("KRB5CCNAME", folder.path().join("tickets"));
+    set_variable("KRB5CCNAME", folder.path().join("tickets"));
     Ok(Some(folder))
 }
 

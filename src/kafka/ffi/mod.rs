@@ -6,6 +6,7 @@
 
 mod fetch;
 mod groups;
+pub mod process;
 mod topics;
 
 use std::borrow::Cow;
@@ -128,16 +129,4 @@ unsafe fn items<'a, O, T>(owner: *const O, getter: unsafe extern "C" fn(*const O
     let mut length = 0;
     // SAFETY: the array belongs to `owner`.
     unsafe { slice(getter(owner, &mut length), length) }
-}
-
-/// Ends the process without running exit handlers: OpenSSL's would free what librdkafka's threads still use.
-pub fn exit(status: i32) -> ! {
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(status) }
-}
-
-/// Call it only before any thread has been started. The Kerberos library takes its paths from nowhere else.
-pub fn set_variable(name: &str, value: impl AsRef<std::ffi::OsStr>) {
-    // SAFETY: no other thread exists that could be reading the environment.
-    unsafe { std::env::set_var(name, value) }
 }
