@@ -10,9 +10,10 @@ test:
 	tests/tools.sh test
 	cargo test --locked --features kerberos -- --test-threads=4 $(ONLY)
 
+# FEATURES="--features kerberos" reuses the build of `make test`.
 demo:
 	tests/tools.sh demo
-	cargo build --locked --bin lagtail --example demo
+	cargo build --locked $(FEATURES) --bin lagtail --example demo
 	target/debug/examples/demo target/debug/lagtail
 
 # KMINION, KAFKA_EXPORTER and BURROW each take the path of that peer's binary.

@@ -108,45 +108,65 @@ impl Program {
         (command, series)
     }
 
-    pub fn measure(&self, cluster: &Cluster, groups: usize) -> Figures {
-        eprintln!("measuring {}", self.name());
+    fn start(&self, cluster: &Cluster, groups: usize) -> (Running, f64) {
         let port = free_port();
         let ((mut command, series), url) =
             (self.command(&cluster.kafka.bootstrap, port), format!("http://127.0.0.1:{port}/metrics"));
-        let (began, process, mut body) = (Instant::now(), Process::start(&mut command), Vec::new());
-        let mut scrape_until = |passes: &dyn Fn(&str) -> bool| loop {
-            body.clear();
-            let received = download(&url, "identity", &mut body).map(|_| began.elapsed().as_secs_f64());
-            match received {
-                Ok(at) if passes(str::from_utf8(&body).unwrap()) => return at,
-                _ => assert!(
-                    began.elapsed() < Duration::from_secs(900),
-                    "{} never got there:\n{}",
-                    self.name(),
-                    process.log()
-                ),
-            }
-            std::thread::sleep(Duration::from_millis(250));
-        };
-        let first_right = scrape_until(&|text| {
+        let running = Running { began: Instant::now(), process: Process::start(&mut command), url };
+        let first_right = running.scrape_until(|text| {
             let lags = text.lines().filter(|line| line.starts_with(series) && line.contains("\"group-"));
             let lags: Vec<f64> = lags.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
             (lags.len(), lags.iter().sum()) == (groups * PARTITIONS as usize, total_lag(groups) as f64)
         });
+        (running, first_right)
+    }
+
+    pub fn measure(&self, cluster: &Cluster, groups: usize) -> Figures {
+        eprintln!("measuring {}", self.name());
+        // The others take so long that one start says enough.
+        let more_starts = if matches!(self, Self::Lagtail | Self::Kminion { .. }) { RUNS - 1 } else { 0 };
+        let earlier: Vec<_> = (0..more_starts).map(|_| self.start(cluster, groups).1).collect();
+        let (running, last) = self.start(cluster, groups);
         if matches!(self, Self::Lagtail) {
             // Its scrapes are at their largest once every offset has its seconds.
-            scrape_until(&|text| {
-                text.contains("lagtail_ready 1")
-                    && text.matches("\nkafka_consumergroup_lag_seconds{").count() == groups * PARTITIONS as usize
-            });
+            let timed = |text: &str| text.matches("\nkafka_consumergroup_lag_seconds{").count();
+            running
+                .scrape_until(|text| text.contains("lagtail_ready 1") && timed(text) == groups * PARTITIONS as usize);
         }
-        let scrape = |encoding| seconds(|| _ = download(&url, encoding, &mut std::io::sink()).unwrap());
+        let scrape = |encoding| seconds(|| _ = download(&running.url, encoding, &mut std::io::sink()).unwrap());
         let runs = if matches!(self, Self::Lagtail) { 3 * RUNS } else { 3 };
         let [plain, gzip_scrape] =
             ["identity", "gzip"].map(|encoding| median((0..runs).map(|_| scrape(encoding)).collect()));
         std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| scrape("gzip")))));
-        let figures = Figures { first_right, scrape: plain, gzip_scrape, peak_megabytes: megabytes(&process, "VmHWM") };
+        let (first_right, peak_megabytes) =
+            (median([earlier, vec![last]].concat()), megabytes(&running.process, "VmHWM"));
+        let figures = Figures { first_right, scrape: plain, gzip_scrape, peak_megabytes };
         eprintln!("{}", figures.row(self.name()));
         figures
+    }
+}
+
+struct Running {
+    began: Instant,
+    process: Process,
+    url: String,
+}
+
+impl Running {
+    /// Returns the seconds from the start to the end of the first scrape that passes.
+    fn scrape_until(&self, passes: impl Fn(&str) -> bool) -> f64 {
+        let mut body = Vec::new();
+        loop {
+            body.clear();
+            match download(&self.url, "identity", &mut body).map(|_| self.began.elapsed().as_secs_f64()) {
+                Ok(at) if passes(str::from_utf8(&body).unwrap()) => return at,
+                _ => assert!(
+                    self.began.elapsed() < Duration::from_secs(900),
+                    "it never got there:\n{}",
+                    self.process.log()
+                ),
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
     }
 }

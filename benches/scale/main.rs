@@ -6,7 +6,7 @@ mod cluster;
 mod exporter;
 mod steady;
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use cluster::{Cluster, GROUPS};
@@ -44,21 +44,17 @@ impl Targets {
     }
 }
 
-/// The medians of lagtail's replay and of kcat's read, taken in turns.
-fn replay_and_bare_read(cluster: &Cluster) -> (f64, f64) {
-    let mut kcat = Command::new("kcat");
-    kcat.args(["-C", "-e", "-q", "-t", "__consumer_offsets", "-f", "", "-b", &cluster.kafka.bootstrap]);
-    // These make kcat about a third quicker than its defaults.
-    kcat.args(["-X", "fetch.wait.max.ms=10", "-X", "fetch.max.bytes=1000000"]).stdout(Stdio::null());
-    let mut run = |_| {
-        (
-            seconds(|| drop(exporter::lagtail(cluster, &[]).ready())),
-            seconds(|| assert!(kcat.status().unwrap().success())),
-        )
+/// Medians, taken in turns: lagtail until it is ready, kcat as it comes, and kcat at its quickest.
+fn replay_and_bare_reads(cluster: &Cluster) -> [f64; 3] {
+    let kcat = |settings: &[&str]| {
+        let mut kcat = Command::new("kcat");
+        kcat.args(["-C", "-e", "-q", "-t", "__consumer_offsets", "-f", "", "-b", &cluster.kafka.bootstrap]);
+        seconds(|| assert!(kcat.args(settings).status().unwrap().success()))
     };
-    run(0);
-    let (replays, reads) = (0..RUNS).map(run).unzip();
-    (median(replays), median(reads))
+    let replay = || exporter::lagtail(cluster, &[]).process.logs(" seconds=").parse().unwrap();
+    let run = |_| [replay(), kcat(&[]), kcat(&["-Xfetch.wait.max.ms=10", "-Xfetch.max.bytes=1000000"])];
+    let runs: Vec<_> = (0..=2 * RUNS).map(run).collect();
+    [0, 1, 2].map(|index| median(runs.iter().map(|run| run[index]).collect()))
 }
 
 fn main() {
@@ -72,7 +68,9 @@ fn main() {
     }
     steady::requests(&cluster, &mut targets);
     cluster.fill_log(49, 10);
-    targets.ratio("Replay / bare read", replay_and_bare_read(&cluster), "s", 1.25);
+    let [replay, bare, tuned] = replay_and_bare_reads(&cluster);
+    targets.ratio("Replay / bare read", (replay, bare), "s", 1.25);
+    targets.ratio("Replay / bare read with kcat tuned", (replay, tuned), "s", 1.25);
 
     let ours = Program::Lagtail.measure(&cluster, GROUPS);
     let peers: Vec<_> = Program::peers().map(|peer| (peer.measure(&cluster, GROUPS), peer)).collect();
@@ -88,18 +86,21 @@ fn main() {
     let timing = steady::timing_every_offset(&cluster);
     steady::sidecar(&cluster, &mut targets);
     steady::freshness(&cluster, &mut targets);
-    steady::churn(&cluster, &mut targets);
-
-    cluster.commit_finals(GROUPS..10 * GROUPS, 50);
-    let wide = Program::Lagtail.measure(&cluster, 10 * GROUPS);
-    targets.ratio("Ten times the groups: scrape", (wide.scrape, ours.scrape), "s", 11.0);
-    targets.ratio("Ten times the groups: peak memory", (wide.peak_megabytes, ours.peak_megabytes), "MB", 11.0);
-    cluster.delete((GROUPS..10 * GROUPS).map(cluster::group_name).collect());
 
     cluster.fill_log(450, 50);
     let long = Program::Lagtail.measure(&cluster, GROUPS);
     targets.ratio("Ten times the log: first right scrape", (long.first_right, ours.first_right), "s", 2.0);
     targets.ratio("Ten times the log: peak memory", (long.peak_megabytes, ours.peak_megabytes), "MB", 1.5);
+
+    // A new cluster, as a long log would bring polling into these figures.
+    drop(cluster);
+    let cluster = Cluster::start();
+    cluster.fill_log(50, 10);
+    cluster.commit_finals(GROUPS..10 * GROUPS, 50);
+    let wide = Program::Lagtail.measure(&cluster, 10 * GROUPS);
+    targets.ratio("Ten times the groups: scrape", (wide.scrape, ours.scrape), "s", 11.0);
+    targets.ratio("Ten times the groups: peak memory", (wide.peak_megabytes, ours.peak_megabytes), "MB", 11.0);
+    steady::churn(&cluster, &mut targets);
 
     println!("| | First right scrape | Scrape | With gzip | Peak memory |\n|---|--:|--:|--:|--:|");
     println!("{}", ours.row("lagtail"));

@@ -110,8 +110,8 @@ pub struct GroupDetail {
     pub view: GroupView,
     pub history: Vec<Arc<Rebalance>>,
     pub trends: BTreeMap<Name, Vec<(Millis, i64)>>,
-    /// The end offset that each partition's lag was computed from.
-    pub ends: BTreeMap<(Name, i32), i64>,
+    /// The commit and the end offset that each partition's lag was computed from.
+    pub pairs: BTreeMap<(Name, i32), (i64, i64)>,
 }
 
 impl GroupDetail {
@@ -161,16 +161,17 @@ impl<'a> Viewer<'a> {
         let in_ledger = |ledger: &Ledger| {
             let (name, group) = ledger.groups.get_key_value(name).filter(|(_, group)| ledger.serves(group))?;
             let topics = &group.offsets().topics;
-            let ends = topics.iter().flat_map(|topic| {
+            let pairs = topics.iter().flat_map(|topic| {
                 topic.slots.iter().filter_map(|slot| {
-                    Some(((topic.name.clone(), slot.partition), slot.fresh_reading(&self.store.rules, self.now)?.end()))
+                    let reading = slot.fresh_reading(&self.store.rules, self.now)?;
+                    Some(((topic.name.clone(), slot.partition), (reading.commit, reading.end())))
                 })
             });
             Some(GroupDetail {
                 view: self.group(ledger, name, group),
                 history: group.tracker.history.iter().filter(|_| ledger.log_served()).cloned().collect(),
                 trends: topics.iter().map(|it| (it.name.clone(), it.trend.points.iter().copied().collect())).collect(),
-                ends: ends.collect(),
+                pairs: pairs.collect(),
             })
         };
         let copies = self.store.ledgers().into_iter().filter_map(|ledger| in_ledger(&ledger.lock()));

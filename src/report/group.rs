@@ -201,8 +201,10 @@ impl Topic {
         let mut partitions: BTreeMap<_, _> =
             all.map(|partition| (partition, Partition { partition, ..Default::default() })).collect();
         for it in &topic.partitions {
-            let (partition, end_offset) = (it.number, detail.ends.get(&(topic.name.clone(), it.number)).copied());
-            let (offset, lag, lag_seconds) = (it.commit(), it.lag(), it.age().map(seconds));
+            // A row adds up only with the commit that was held when the end was sampled.
+            let (paired_commit, end_offset) = detail.pairs.get(&(topic.name.clone(), it.number)).copied().unzip();
+            let (partition, offset) = (it.number, paired_commit.or(it.commit()));
+            let (lag, lag_seconds) = (it.lag(), it.age().map(seconds));
             partitions
                 .insert(partition, Partition { partition, offset, end_offset, lag, lag_seconds, owners: Vec::new() });
         }

@@ -114,6 +114,20 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
         history.as_array().unwrap().iter().map(|it| (it["cause"].as_str().unwrap(), it["replayed"] == true)).collect();
     assert_eq!(told, [("member_left", true), ("member_joined", true)].repeat(2));
 
+    // A replay that a quota slows down is bridged by polling, which does not make lagtail ready.
+    kafka.call("admin.throttle", json!({"client": "slow", "bytesPerSecond": 20_000}));
+    let slow = Lagtail::start(&mut command(&kafka.bootstrap, &["--kafka.properties=client.id=slow"]));
+    let metrics = slow.shows("lag", &["long", "0"], 100);
+    assert!(
+        metrics.get("lagtail_ready", &[]) == Some(0.0)
+            && metrics.get("lagtail_offsets_partitions", &["poll"]) > Some(0.0)
+    );
+    drop(slow);
+
+    reads_every_codec_and_skips_rubbish(&kafka, &lagtail);
+}
+
+fn reads_every_codec_and_skips_rubbish(kafka: &Kafka, lagtail: &Lagtail) {
     for (round, codec) in (1..).zip(["gzip", "snappy", "lz4", "zstd"]) {
         kafka.call(
             "admin.configureTopic",

@@ -243,6 +243,8 @@ fn departure(group: &str, jvm: &Driver, end: impl FnOnce(Member) -> Option<Membe
     let _kept = end(leaves);
     let departure = newest(&lagtail, group, "member_left")["left"][0].take();
     lagtail.shows("members_left_total", &[departure["probable_reason"].as_str().unwrap()], 1);
+    let replayed = newest(&watch(kafka, group, &[]), group, "member_left");
+    assert_eq!(replayed["left"][0]["probable_reason"], departure["probable_reason"]);
     departure
 }
 

@@ -116,3 +116,27 @@ fn a_transaction_marker_is_not_a_backlog() {
         assert_eq!(metrics.get("status", &["ok"]), Some(1.0));
     }
 }
+
+#[test]
+fn tiered_topics_are_probed_only_on_request() {
+    let settings = "remote.log.storage.system.enable=true
+        remote.log.storage.manager.class.name=EmptyRemoteStorage
+        remote.log.metadata.manager.listener.name=PLAINTEXT
+        rlmm.config.remote.log.metadata.topic.replication.factor=1
+        rlmm.config.remote.log.metadata.topic.min.isr=1
+        rlmm.config.remote.log.metadata.topic.num.partitions=1";
+    let (_turn, kafka) = (heavy(), Kafka::with(settings));
+    for (topic, tiered) in [("local", false), ("tiered", true)] {
+        kafka.call(
+            "admin.createTopic",
+            json!({"topic": topic, "partitions": 1, "settings": {"remote.storage.enable": tiered}}),
+        );
+        kafka.produce_at(topic, 0, &[now() - HOUR; 300]);
+        kafka.commit("group", topic, 0, 100);
+    }
+    let careful = watch(&kafka, "", &[]);
+    careful.shows_that("lag_seconds", &["local"], |age| age > Some(3500.0));
+    let metrics = careful.refreshes(3);
+    assert_eq!(["lag", "lag_seconds"].map(|name| metrics.get(name, &["tiered"])), [Some(200.0), None]);
+    watch(&kafka, "", &["--lag.tiered-topics=probe"]).shows_that("lag_seconds", &["tiered"], |age| age > Some(3500.0));
+}

@@ -94,11 +94,17 @@ fn silence(member: &Member, scene: &Scene) -> Option<Silence> {
         .min();
     let soon = pace.unwrap_or(0) + 2 * scene.rules.refresh;
     let on_a_timer = slots.iter().any(|slot| slot.repeated && slot.committed_at == since);
+    // A replay has no samples to show that records waited. Others reading on in the same topics stands in for them.
+    let unsampled = slots.iter().all(|slot| slot.reading.is_none());
+    let topics = member.owned().iter().filter_map(|owned| scene.offsets.topic(owned.topic.name(scene.cluster)?));
+    let others_read_on = topics.flat_map(|topic| &topic.slots).any(|slot| slot.moved_at > since.midpoint(scene.at));
     Some(Silence {
         since,
         pace: pace.unwrap_or(0),
         steady: pace.is_some(),
-        unexpected: on_a_timer || waiting_since.is_some_and(|waiting| waiting <= since + soon),
+        unexpected: on_a_timer
+            || (unsampled && others_read_on)
+            || waiting_since.is_some_and(|waiting| waiting <= since + soon),
         spinning: waiting_since.is_some_and(|waiting| waiting < since - soon)
             && slots.iter().all(|slot| slot.moved_at < since - soon),
     })

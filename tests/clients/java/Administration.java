@@ -25,6 +25,8 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
@@ -76,6 +78,11 @@ final class Administration {
                 var info = new ScramCredentialInfo(ScramMechanism.fromMechanismName(request.get("mechanism").asText()), 4096);
                 var user = new UserScramCredentialUpsertion(request.get("user").asText(), info, request.get("password").asText());
                 yield admin.alterUserScramCredentials(List.of(user)).all();
+            }
+            case "throttle" -> {
+                var client = new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, request.get("client").asText()));
+                var limit = new ClientQuotaAlteration.Op("consumer_byte_rate", request.get("bytesPerSecond").asDouble());
+                yield admin.alterClientQuotas(List.of(new ClientQuotaAlteration(client, List.of(limit)))).all();
             }
             case "grant" -> admin.createAcls(List.of(binding(request))).all();
             case "revoke" -> admin.deleteAcls(List.of(binding(request).toFilter())).all().thenApply(deleted -> deleted.size());
