@@ -11,7 +11,7 @@ use crate::clock;
 use crate::config::Config;
 use crate::core::scope::Shard;
 use crate::core::store::Store;
-use crate::core::view::Viewer;
+use crate::core::viewer::Viewer;
 use crate::kafka::Engine;
 use crate::report::{Group, GroupList, Location, RebalanceList};
 

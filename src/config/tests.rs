@@ -84,7 +84,9 @@ fn every_error_is_reported_at_once_with_its_place() {
 fn bad_settings_name_their_cause() {
     let cases = [
         ("kafka: a:9092", "expected keys under it, as in kafka.server"),
-        ("kafka:\n\tserver: a", "lagtail.yaml:2: "),
+        ("kafka:\n\tserver: a", "lagtail.yaml:2: indent with spaces"),
+        ("```yaml\nlog.level: info\n```", "remove the Markdown fence"),
+        ("tls:\n  enabled:\u{a0}true\n  ca_file: x", "no-break space"),
         ("log: {level: info, level: warn}", "duplicate entry"),
         ("log.level: info\nlog: {level: warn}", "set twice"),
         ("kafka.server: a:99999", "expected host:port"),

@@ -27,7 +27,7 @@ impl Document {
         let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
         let text = decode(bytes).ok_or_else(|| format!("{name}: the file is not UTF-8 or UTF-16 text"))?;
         let located = |error: serde_yaml::Error| match error.location() {
-            Some(location) => format!("{name}:{}: {error}", location.line()),
+            Some(location) => format!("{name}:{}: {}{error}", location.line(), invisible_cause(&text, location.line())),
             None => format!("{name}: {error}"),
         };
         let shape: Value = serde_yaml::from_str(&text).map_err(located)?;
@@ -44,6 +44,17 @@ impl Document {
         let stopped = Seek(path).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
         let line = stopped.and_then(|error| error.location()).map_or(1, |location| location.line());
         format!("{}:{line}: {}", self.name, path.join("."))
+    }
+}
+
+/// The parser's own words do not name these. It can stop a line after the cause.
+fn invisible_cause(text: &str, line: usize) -> &'static str {
+    let near = |found: fn(&str) -> bool| text.lines().take(line).skip(line.saturating_sub(2)).any(found);
+    match () {
+        () if near(|line| line.trim_start_matches(' ').starts_with('\t')) => "indent with spaces, not tabs: ",
+        () if near(|line| line.contains('\u{a0}')) => "replace the no-break space with a plain one: ",
+        () if near(|line| line.starts_with("```")) => "remove the Markdown fence: ",
+        () => "",
     }
 }
 

@@ -5,7 +5,7 @@ use super::progress::Progress;
 use super::record::embedded;
 use super::rules::Rules;
 use super::store::Store;
-use super::view::Viewer;
+use super::viewer::Viewer;
 
 /// Applies records as the tail does, then reads the result as a scrape does. Returns how many were understood.
 pub fn records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>)>) -> usize {

@@ -23,6 +23,7 @@ pub mod store;
 pub mod timeline;
 pub mod trend;
 pub mod view;
+pub mod viewer;
 pub mod words;
 
 /// A group, topic or client name, shared between the state and its snapshots.

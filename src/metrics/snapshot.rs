@@ -7,7 +7,8 @@ use crate::core::logs::Sample;
 use crate::core::progress::Progress;
 use crate::core::scope::Shard;
 use crate::core::store::{Health, Store};
-use crate::core::view::{GroupView, Viewer};
+use crate::core::view::GroupView;
+use crate::core::viewer::Viewer;
 use crate::core::{Millis, Name};
 
 pub struct Snapshot {

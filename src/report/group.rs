@@ -120,27 +120,6 @@ impl Summary {
             findings: findings.collect(),
         }
     }
-
-    /// Labelled facts, for a heading.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        use super::{or_dash, span};
-        let open = self
-            .rebalance_in_progress_seconds
-            .filter(|&open| open > 0.0)
-            .map(|open| format!(" for {}", span(Some(open))));
-        vec![
-            ("Behind", span(self.lag_seconds)),
-            ("Lag", or_dash(self.lag)),
-            ("Members", or_dash(self.member_count)),
-            ("State", or_dash(self.state.map(State::label)) + &open.unwrap_or_default()),
-            ("Generation", or_dash(self.generation)),
-            ("Type", or_dash(self.group_type.map(GroupType::label))),
-            ("Assignor", or_dash(self.assignor.as_ref())),
-            ("Coordinator", or_dash(self.coordinator)),
-            ("Offsets partition", or_dash(self.offsets_partition)),
-            ("Source", self.source.label().into()),
-        ]
-    }
 }
 
 impl Group {
@@ -164,34 +143,6 @@ impl Group {
             rebalance_waits_for: membership.map(|it| it.waiting_for.clone()).unwrap_or_default(),
             topics: detail.view.topics.iter().map(|topic| Topic::of(topic, detail, cluster)).collect(),
         }
-    }
-}
-
-impl Member {
-    /// What it subscribes to and what it owns, in words.
-    pub fn duties(&self) -> [String; 2] {
-        let owned = |(topic, partitions): (&Name, &Vec<i32>)| format!("{} of {topic}", partitions.len());
-        let lists = [
-            self.subscription.as_ref().map(|topics| topics.join(", ")),
-            self.assignment.as_ref().map(|all| all.iter().map(owned).collect::<Vec<_>>().join(", ")),
-        ];
-        lists.map(|list| super::or_dash(list.map(|list| if list.is_empty() { "nothing".into() } else { list })))
-    }
-}
-
-impl Partition {
-    pub fn cells(&self) -> [String; 6] {
-        use super::{or_dash, span};
-        let owners =
-            Some(crate::core::words::list(self.owners.iter().map(Identity::describe))).filter(|it| !it.is_empty());
-        [
-            self.partition.to_string(),
-            or_dash(self.offset),
-            or_dash(self.end_offset),
-            or_dash(self.lag),
-            span(self.lag_seconds),
-            or_dash(owners),
-        ]
     }
 }
 
@@ -225,21 +176,6 @@ impl Topic {
             partitions: partitions.into_values().collect(),
             recent_lag: trend.map(|&(at, lag)| Point { at: clock::format(at), lag }).collect(),
         }
-    }
-
-    /// The figures worth saying, as one line.
-    pub fn digest(&self) -> String {
-        let some = |count: Option<usize>, what: &str| count.filter(|&it| it > 0).map(|it| format!("{it} {what}"));
-        let parts = [
-            self.lag.map(|lag| format!("lag {lag}")),
-            self.lag_seconds.map(|it| format!("{} behind", super::span(Some(it)))),
-            self.catch_up_seconds.map(|it| format!("caught up in {}", super::span(Some(it)))),
-            some(self.lost_offsets.map(|lost| lost as usize), "offsets lost"),
-            some(self.uncommitted_partitions, "without a commit"),
-            some(self.unassigned_partitions, "unassigned"),
-            (self.subscribed == Some(false)).then(|| "no longer subscribed".into()),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 

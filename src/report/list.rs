@@ -8,7 +8,8 @@ use super::Summary;
 use crate::core::findings::FindingKind;
 use crate::core::status::Status;
 use crate::core::store::Store;
-use crate::core::view::{GroupView, Viewer};
+use crate::core::view::GroupView;
+use crate::core::viewer::Viewer;
 use crate::core::{Millis, labelled};
 
 labelled! {

@@ -3,11 +3,14 @@
 mod group;
 mod list;
 mod rebalances;
+mod text;
 
 pub use group::{Group, Location, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use rebalances::{Rebalance, RebalanceList, RebalanceQuery};
+
+pub use text::{or_dash, span};
 
 use crate::core::Millis;
 
@@ -27,13 +30,4 @@ pub fn group_path(name: &str, rest: &str) -> String {
         "" | "." | ".." => format!("groups/-{rest}?name={name}&"),
         _ => format!("groups/{}{rest}?", escape(name)),
     }
-}
-
-/// A length of time in words, or a dash.
-pub fn span(seconds: Option<f64>) -> String {
-    or_dash(seconds.map(|seconds| crate::core::words::span((seconds * 1000.0) as Millis)))
-}
-
-pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".into(), |value| value.to_string())
 }

@@ -9,7 +9,6 @@ use crate::clock;
 use crate::core::Name;
 use crate::core::membership::Identity;
 use crate::core::rebalance::{self, Cause, Departure, Move};
-use crate::core::words::{count, list};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct RebalanceQuery {
@@ -60,36 +59,5 @@ impl RebalanceList {
             moves: it.moves.clone(),
         });
         Self { total: history.len(), rebalances: rebalances.collect() }
-    }
-}
-
-impl Rebalance {
-    /// When, the generation, the cause and the duration.
-    pub fn cells(&self) -> [String; 4] {
-        let cause =
-            self.cause.map_or("unknown", Cause::label).to_owned() + if self.replayed { " (replayed)" } else { "" };
-        let time = self.at.get(..19).unwrap_or(&self.at).replace('T', " ");
-        [time, self.to_generation.to_string(), cause, super::span(self.duration_seconds)]
-    }
-
-    /// What happened, in sentences.
-    pub fn story(&self) -> Vec<String> {
-        const TOLD: usize = 5;
-        let mut lines: Vec<_> = self.left.iter().take(TOLD).map(|departure| departure.explanation.clone()).collect();
-        lines.extend((self.left.len() > TOLD).then(|| format!("{} more left.", self.left.len() - TOLD)));
-        lines.extend(
-            (!self.joined.is_empty()).then(|| format!("{} joined.", list(self.joined.iter().map(Identity::describe)))),
-        );
-        lines.extend(self.moves.iter().take(TOLD).map(|it| {
-            let (topic, numbers) =
-                (it.topic.as_deref().unwrap_or("a deleted topic"), list(it.partitions.iter().map(i32::to_string)));
-            format!("{topic} {numbers} moved from {} to {}.", it.from.describe(), it.to.describe())
-        }));
-        lines.extend(
-            (self.moves.len() > TOLD).then(|| format!("{} moved in all.", count(self.partitions_moved, "partition"))),
-        );
-        lines.extend((self.member_count == 0).then(|| "No member is left.".into()));
-        lines.extend(self.cause.is_none().then(|| "The log no longer holds what came before.".into()));
-        lines
     }
 }

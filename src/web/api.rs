@@ -14,7 +14,8 @@ use serde::Deserialize;
 use super::aside;
 use crate::clock;
 use crate::core::store::Store;
-use crate::core::view::{GroupDetail, Viewer};
+use crate::core::view::GroupDetail;
+use crate::core::viewer::Viewer;
 use crate::report::{Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery};
 
 pub struct Refusal(pub StatusCode, pub String);

@@ -2,6 +2,7 @@
 
 mod api;
 mod dashboards;
+mod departures;
 mod deploy;
 mod faults;
 mod findings;
