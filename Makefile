@@ -21,8 +21,9 @@ bench:
 	tests/tools.sh bench
 	cargo bench --locked --bench scale
 
+# The decoders are safe Rust, and librdkafka does not configure under a sanitizer.
 fuzz:
-	for target in records assignments; do cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
+	for target in records assignments; do cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 lint:
 	tests/tools.sh lint

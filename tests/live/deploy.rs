@@ -153,7 +153,7 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
             Lagtail::start(command.env("LAGTAIL_SASL_USERNAME", "admin"))
                 .ready()
                 .scrape()
-                .get("lag", &["first", "0"])
+                .get("group_lag", &["first"])
                 .is_some()
         };
         assert!((0..pods).any(|index| serves_the_group(&index)));

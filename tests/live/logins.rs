@@ -30,7 +30,7 @@ fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
 #[track_caller]
 fn works(command: &mut Command) -> Lagtail {
     let lagtail = Lagtail::start(command).ready();
-    lagtail.shows("lag", &["first"], 0);
+    lagtail.shows("group_lag", &["first"], 0);
     lagtail.shows("lagtail_offsets_partitions", &["tail"], 5);
     assert_discreet(&lagtail, &[]);
     lagtail
@@ -98,7 +98,7 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
     let owned_only = Lagtail::start(Lagtail::command(BINARY).args(line.split_whitespace()).arg("--no-offset.show-all"))
         .ready()
         .scrape();
-    assert_eq!((owned_only.get("lag", &["first"]), owned_only.get("members", &["first"])), (None, Some(0.0)));
+    assert_eq!((owned_only.get("group_lag", &["first"]), owned_only.get("members", &["first"])), (None, Some(0.0)));
     assert_eq!(owned_only.get("kafka_broker_info", &[&secured().address("MTLS")]), Some(1.0));
 
     [("bob.crt", cert), ("bob.key", key)]
