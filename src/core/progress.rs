@@ -20,6 +20,8 @@ pub enum Access {
 pub struct Progress {
     pub access: Access,
     pub taken_up_at: Millis,
+    /// When the offsets topic was last seen not to exist, if it appeared while lagtail watched.
+    pub absent_at: Option<Millis>,
     /// The next offset to read.
     pub position: i64,
     /// The high watermark when the replay began. Records from there on are live.
@@ -44,6 +46,12 @@ pub struct Progress {
 impl Progress {
     pub fn caught_up(&self) -> bool {
         self.replay_end.is_some_and(|end| self.position >= end)
+    }
+
+    /// Whether the partition's first record was written while lagtail watched. Then none of it is history.
+    pub fn is_news(&self, written_at: Millis) -> bool {
+        const CLOCK_SKEW: Millis = 5000;
+        self.absent_at.is_some_and(|absent_at| written_at >= absent_at - CLOCK_SKEW)
     }
 
     pub fn cannot_tail(&self) -> bool {

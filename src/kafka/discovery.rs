@@ -47,8 +47,11 @@ pub fn run(engine: &Engine) {
                 if failures > 1 || !health.up {
                     let silent =
                         || format!("no answer from Kafka at {}", engine.connector.connection.servers.join(","));
-                    let problem = own.or(trouble).or(health.problem.take()).unwrap_or_else(silent);
-                    if said.insert(problem.clone()) {
+                    let cause = own.or(trouble);
+                    // The cause often comes with the second failure, and one clear message beats two.
+                    let worth_saying = cause.is_some() || failures > 1;
+                    let problem = cause.or(health.problem.take()).unwrap_or_else(silent);
+                    if worth_saying && said.insert(problem.clone()) {
                         warn!("{problem}");
                     }
                     (health.up, health.problem) = (false, Some(problem));

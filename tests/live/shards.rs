@@ -67,11 +67,10 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     });
     kafka.settled("joined", 1);
     assert_union_is_whole(&sidecars, &whole);
-    let counted = tally();
-    assert!(
-        counted[new - 1] > 0.0 && Some(counted.iter().sum()) <= whole.scrape().get("rebalances_total", &[]),
-        "{counted:?}"
-    );
+    let (before, _late) = (tally()[new - 1], kafka.join("joined", "late", &["orders"], json!({})));
+    whole.shows("members", &["joined"], 2);
+    let counted = until(tally, |counted| counted[new - 1] > before);
+    assert!(Some(counted.iter().sum()) <= whole.scrape().get("rebalances_total", &[]), "{counted:?}");
     assert_eq!(sidecars[old - 1].scrape().all("members", &[]), []);
 }
 

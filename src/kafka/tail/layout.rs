@@ -9,6 +9,7 @@ use crate::clock;
 use crate::core::progress::{Access, Progress};
 use crate::core::record::TopicId;
 use crate::core::scope::Shard;
+use crate::core::store::SharedLedger;
 use crate::core::{Millis, OFFSETS_TOPIC};
 use crate::kafka::Engine;
 
@@ -23,21 +24,15 @@ pub struct Layout {
     over_limit: bool,
 }
 
-pub fn take_up(engine: &Engine, partition: Option<i32>) {
+pub fn take_up(engine: &Engine, partition: Option<i32>, absent_at: Option<Millis>) {
     let access = if engine.reading.may_tail && partition.is_some() { Access::Readable } else { Access::Off };
-    engine.store.take_up(partition, Progress { access, taken_up_at: clock::now(), ..Progress::default() });
+    engine.store.take_up(partition, Progress { access, taken_up_at: clock::now(), absent_at, ..Progress::default() });
     if access == Access::Off {
         engine.poll.ring();
     }
 }
 
 impl Layout {
-    /// Whether a partition's first record was written after lagtail saw that there was no offsets topic.
-    pub fn is_news(&self, written_at: Millis) -> bool {
-        const CLOCK_SKEW: Millis = 5000;
-        self.absent_at.is_some_and(|absent_at| written_at >= absent_at - CLOCK_SKEW)
-    }
-
     pub fn update(&mut self, engine: &Engine) {
         let (store, cluster, now) = (&engine.store, engine.store.cluster(), clock::now());
         if !cluster.has_looked_up(OFFSETS_TOPIC) {
@@ -72,19 +67,18 @@ impl Layout {
         let mut changed = false;
         for partition in (0..count).filter(|&it| wanted(it) && !held.contains_key(&Some(it))) {
             if !handover || now - *self.gained.entry(partition).or_insert(now) >= 2 * store.rules.refresh {
-                take_up(engine, Some(partition));
+                take_up(engine, Some(partition), self.absent_at);
                 changed = true;
             }
         }
+        self.absent_at = self.absent_at.filter(|_| count == 0);
         if !held.contains_key(&None) && count == 0 {
-            take_up(engine, None);
+            take_up(engine, None, None);
         } else if count > 0 && !changed && held.contains_key(&None) {
             // Polled groups stay in sight until the log has taken over.
-            let settled =
-                |ledger: &crate::core::store::SharedLedger| ledger.lock().progress.is_settled(engine.reading.may_poll);
+            let settled = |ledger: &SharedLedger| ledger.lock().progress.is_settled(engine.reading.may_poll);
             if held.range(Some(0)..).all(|(_, ledger)| settled(ledger)) {
                 store.give_up(None);
-                self.absent_at = None;
             }
         }
         if !engine.laid_out.swap(true, Relaxed) || changed {

@@ -123,6 +123,6 @@ impl Tail<'_> {
         warn!(partition, "rebuilding an offsets partition: {why}");
         self.fetcher.iter_mut().for_each(|fetcher| fetcher.stop(partition));
         self.engine.store.health.lock().rebuilds += 1;
-        layout::take_up(self.engine, Some(partition));
+        layout::take_up(self.engine, Some(partition), None);
     }
 }

@@ -46,8 +46,7 @@ impl Tail<'_> {
                 let progress = &mut ledger.progress;
                 let was_caught_up = progress.caught_up();
                 regained |= std::mem::take(&mut progress.access) == Access::Denied;
-                // In a topic that appeared while lagtail watched, nothing is history.
-                let all_new = matches!(&delivery, Delivery::Record(first) if self.layout.is_news(first.timestamp));
+                let all_new = matches!(&delivery, Delivery::Record(first) if progress.is_news(first.timestamp));
                 progress.replay_end =
                     progress.replay_end.or_else(|| if all_new { Some(0) } else { fetcher.high_watermark(partition) });
                 (context.now, open) = (clock::now(), Some((partition, ledger, was_caught_up)));
