@@ -5,11 +5,11 @@ use anyhow::{Result, anyhow, ensure};
 use super::tables::table;
 use super::{Command, direct, print, printable};
 use crate::config::{Config, Login};
-use crate::kafka::check::{Check, Verdict, rights};
+use crate::kafka::check::{Check, Verdict, quoted, rights};
 
 pub fn run(command: &Command, config: Config) -> Result<()> {
     let (principal, login) = match &config.connection.login {
-        Some(Login::Password { user, mechanism, .. }) => (user.clone(), format!("as {user}, by {mechanism}")),
+        Some(Login::Password { user, mechanism, .. }) => (quoted(user), format!("as {user}, by {mechanism}")),
         Some(_) => ("PRINCIPAL".into(), "by SASL".into()),
         None => ("PRINCIPAL".into(), "without SASL".into()),
     };

@@ -52,6 +52,13 @@ impl Cluster {
         partition.leader.or_else(|| self.brokers.keys().next().copied())
     }
 
+    /// Whether this is another cluster than `earlier`, or has another offsets topic.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        let log_id = |cluster: &Self| cluster.topics.get(OFFSETS_TOPIC)?.id;
+        self.id.as_ref().zip(earlier.id.as_ref()).is_some_and(|(new, old)| new != old)
+            || log_id(self).zip(log_id(earlier)).is_some_and(|(new, old)| new != old)
+    }
+
     pub fn has_looked_up(&self, topic: &str) -> bool {
         self.topics.contains_key(topic) || self.missing.contains(topic) || self.denied.contains(topic)
     }

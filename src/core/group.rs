@@ -43,7 +43,8 @@ pub struct Polled {
     pub gone: bool,
 }
 
-/// One answer from the group's coordinator.
+/// One answer from the group's coordinator. The default says that there is no such group.
+#[derive(Default)]
 pub struct Poll {
     pub offsets: Vec<(Name, i32, i64)>,
     pub membership: Option<Arc<Membership>>,
@@ -184,7 +185,7 @@ impl Group {
                 }
                 let standing = sample.at - slot.moved_at >= rules.refresh;
                 let mut reading = Reading::pair(slot.commit, sample, slot.reading.as_ref(), standing);
-                reading.learn(log, rules);
+                reading.learn(log, rules, sample.at);
                 // An offset that stands still keeps its own answer, and needs no history.
                 if !standing || reading.needs_time() || reading.may_be_marker() {
                     log.needed_from = Some(log.needed_from.map_or(reading.next, |from| from.min(reading.next)));

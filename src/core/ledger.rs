@@ -26,7 +26,7 @@ pub struct Ledger {
     pub partition: Option<i32>,
     pub progress: Progress,
     pub groups: HashMap<Name, Box<Group>>,
-    /// A commit or a subscription is waiting for its first end offset.
+    /// A first commit is waiting for its first end offset.
     pub needs_sample: bool,
     /// A group here would be on another partition by Apache Kafka's rule.
     pub misplaced: bool,
@@ -189,15 +189,22 @@ impl Ledger {
         }
     }
 
-    pub fn overlay(&mut self, name: &str, poll: Poll, rules: &Rules, now: Millis) {
+    /// Takes in one round of polling, unless the tail has taken over since it began.
+    pub fn overlay(&mut self, answers: Vec<(Name, Poll)>, rules: &Rules, asked_at: Millis, now: Millis) {
         if !self.progress.wants_poll() {
             return;
         }
-        let group = if self.groups.contains_key(name) { self.groups.get_mut(name) } else { self.admit(name, rules) };
-        if let Some(group) = group {
+        self.progress.polled_at = Some(now);
+        for (name, poll) in answers {
+            let known = self.groups.contains_key(&name);
+            let Some(group) = (if known { self.groups.get_mut(&name) } else { self.admit(&name, rules) }) else {
+                continue;
+            };
+            if let Some(state) = poll.membership.as_ref().and_then(|membership| membership.state) {
+                group.tracker.watch.polled(state, asked_at, now, rules.max_age);
+            }
             group.overlay(poll, now);
-            self.progress.polled_at = Some(now);
-            self.forget_if_empty(name);
+            self.forget_if_empty(&name);
         }
     }
 

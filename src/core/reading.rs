@@ -3,6 +3,7 @@
 use super::Millis;
 use super::logs::{PartitionLog, Sample};
 use super::rules::Rules;
+use super::timeline::Search;
 
 /// A lag up to this size may be nothing but transaction markers and aborted records, and is worth a fetch.
 const SMALL_LAG: i64 = 100;
@@ -75,27 +76,25 @@ impl Reading {
     }
 
     /// Takes in whatever the partition's samples, probes and fetches now tell about this offset.
-    pub fn learn(&mut self, log: &PartitionLog, rules: &Rules) {
+    /// Returns the time to look up next, if that would help.
+    pub fn learn(&mut self, log: &PartitionLog, rules: &Rules, now: Millis) -> Option<Millis> {
         while let Some(inspection) = log.inspection(self.next).filter(|_| !self.confirmed) {
             self.skip_to(inspection.until);
             if let Some(timestamp) = inspection.record_timestamp {
                 (self.written_at, self.confirmed) = (timestamp.max(0), true);
             }
         }
-        if self.needs_time() {
-            self.written_at = log.timeline.written_at(self.next, self.at, rules.refresh).unwrap_or(0);
-        }
         if self.waiting() == 0 {
             (self.waiting_since, self.waiting_from_the_start) = (0, false);
         } else if self.waiting_since == 0 {
             self.waiting_since = self.at;
         }
-    }
-
-    pub fn learn_time(&mut self, written_at: Millis) {
-        if self.needs_time() {
-            self.written_at = written_at.max(1);
+        match self.needs_time().then(|| log.timeline.search(self.next, now, rules.refresh))? {
+            Search::Found(at) => self.written_at = at.max(1),
+            Search::Ask(time) => return Some(time),
+            Search::Hopeless => {}
         }
+        None
     }
 
     pub fn lag(&self) -> i64 {

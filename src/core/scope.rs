@@ -71,11 +71,11 @@ impl Scope {
     }
 
     /// The share of groups when there is no offsets topic to divide.
-    pub fn polls_unplaced_group(&self, name: &str, coordinator: Option<i32>) -> bool {
+    pub fn polls_unplaced_group(&self, name: &str, coordinator: i32) -> bool {
         match self.shard {
             Shard::Whole => true,
             Shard::Slice { index, of } => partition_for(name, of) as usize == index,
-            Shard::Broker(id) => coordinator == Some(id),
+            Shard::Broker(id) => coordinator == id,
         }
     }
 

@@ -88,6 +88,13 @@ impl Store {
         self.ledgers.write().remove(&partition);
     }
 
+    /// Forgets every group and every sample.
+    pub fn start_over(&self) {
+        self.ledgers.write().clear();
+        self.logs.lock().topics.clear();
+        self.health.lock().rebuilds += 1;
+    }
+
     pub fn group_count(&self) -> usize {
         self.group_count.load(Relaxed)
     }

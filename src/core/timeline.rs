@@ -94,13 +94,6 @@ impl Timeline {
         }
     }
 
-    pub fn written_at(&self, offset: i64, now: Millis, refresh: Millis) -> Option<Millis> {
-        match self.search(offset, now, refresh) {
-            Search::Found(at) => Some(at.max(1)),
-            _ => None,
-        }
-    }
-
     pub fn search(&self, offset: i64, now: Millis, refresh: Millis) -> Search {
         let step = self.steps.get(self.steps.partition_point(|step| step.until <= offset));
         if let Some(step) = step.filter(|step| step.from <= offset && is_fine(step.after, step.by, now, refresh)) {
@@ -184,9 +177,9 @@ mod tests {
                 timeline.observe(&sample(now), &sample(now + REFRESH), REFRESH);
                 now += REFRESH;
             }
-            prop_assert!(timeline.written_at(log.len() as i64 - 1, now, REFRESH).is_some());
+            prop_assert!(matches!(timeline.search(log.len() as i64 - 1, now, REFRESH), Search::Found(_)));
             for (offset, &truth) in log.iter().enumerate() {
-                if let Some(found) = timeline.written_at(offset as i64, now, REFRESH) {
+                if let Search::Found(found) = timeline.search(offset as i64, now, REFRESH) {
                     prop_assert!((found - truth).abs() <= tolerance(now - truth, REFRESH));
                 }
             }

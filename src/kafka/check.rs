@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::ffi::{Rights, TopicFacts};
 use super::{Engine, REQUEST_TIMEOUT};
 use crate::core::progress::Access;
 use crate::core::words::{count, list};
@@ -23,24 +24,34 @@ pub struct Check {
 }
 
 /// Quotes for a POSIX shell. Group names can hold anything.
-fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     let plain = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it));
     if plain { name.into() } else { format!("'{}'", name.replace('\'', r"'\''")) }
 }
 
+/// Where a right is missing.
+enum Refused<'a> {
+    Cluster(bool),
+    Topics(&'a [&'a str]),
+    Groups(&'a [&'a str]),
+}
+
 /// `needed` says whether lagtail's figures would be incomplete without it, as it is configured.
-fn judge(check: &'static str, needed: bool, right: (&str, &str), refused: &[&str], without: &str) -> Check {
-    let (operation, kind) = right;
-    let resources: String = refused.iter().map(|name| format!(" --{kind} {}", quoted(name))).collect();
-    match refused {
-        [] => Check { check, result: Verdict::Works, detail: String::new(), acl: None },
-        _ => Check {
-            check,
-            result: if needed { Verdict::Fails } else { Verdict::Limited },
-            detail: if kind == "cluster" { without.into() } else { format!("{without}: {}", list(refused)) },
-            acl: Some(format!("--operation {operation}{}", if kind == "cluster" { " --cluster" } else { &resources })),
-        },
-    }
+fn judge(check: &'static str, needed: bool, operation: &str, refused: Refused, without: &str) -> Check {
+    let named = |kind: &str, names: &[&str]| {
+        let resources = names.iter().map(|name| format!(" --{kind} {}", quoted(name)));
+        (format!("{without}: {}", list(names)), resources.collect::<String>())
+    };
+    let (detail, resources) = match refused {
+        Refused::Cluster(false) | Refused::Topics([]) | Refused::Groups([]) => {
+            return Check { check, result: Verdict::Works, detail: String::new(), acl: None };
+        }
+        Refused::Cluster(true) => (without.into(), " --cluster".into()),
+        Refused::Topics(names) => named("topic", names),
+        Refused::Groups(names) => named("group", names),
+    };
+    let result = if needed { Verdict::Fails } else { Verdict::Limited };
+    Check { check, result, detail, acl: Some(format!("--operation {operation}{resources}")) }
 }
 
 /// Call it once the store is ready, when the topics in use are known.
@@ -64,25 +75,19 @@ pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
         || store.ledgers().iter().any(|it| it.lock().progress.access == Access::Denied);
     let polling = unreadable || !engine.reading.may_tail;
     if engine.reading.may_tail {
-        let refused = Vec::from_iter(unreadable.then_some(OFFSETS_TOPIC));
+        let refused = Refused::Topics(if unreadable { &[OFFSETS_TOPIC] } else { &[] });
         checks.push(judge(
             "read the offsets log",
             !engine.reading.may_poll,
-            ("Read", "topic"),
-            &refused,
+            "Read",
+            refused,
             "no rebalance history without",
         ));
     }
 
     let may_list = client.cluster_rights(REQUEST_TIMEOUT).wait().map_err(failed)?.is_none_or(|rights| rights.describe);
-    let refused = Vec::from_iter((!may_list).then_some("cluster"));
-    checks.push(judge(
-        "list groups",
-        false,
-        ("Describe", "cluster"),
-        &refused,
-        "only groups that may be described are listed",
-    ));
+    let refused = Refused::Cluster(!may_list);
+    checks.push(judge("list groups", false, "Describe", refused, "only groups that may be described are listed"));
 
     let described = client.describe_all_groups(REQUEST_TIMEOUT).map_err(failed)?;
     let mut hidden: BTreeSet<String> =
@@ -94,7 +99,7 @@ pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
     } else {
         hidden.iter().map(|it| &**it).collect()
     };
-    checks.push(judge("describe groups", polling, ("Describe", "group"), &hidden, "cannot poll"));
+    checks.push(judge("describe groups", polling, "Describe", Refused::Groups(&hidden), "cannot poll"));
 
     let mut denied: Vec<&str> = cluster
         .denied
@@ -106,7 +111,7 @@ pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
     if polling && cluster.topics.keys().all(|name| &**name == OFFSETS_TOPIC) && !described.is_empty() {
         denied.push("*");
     }
-    checks.push(judge("describe topics", true, ("Describe", "topic"), &denied, "no lag for"));
+    checks.push(judge("describe topics", true, "Describe", Refused::Topics(&denied), "no lag for"));
 
     let mut used = store.topics_in_use();
     used.retain(|topic| cluster.topics.contains_key(topic));
@@ -116,20 +121,21 @@ pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
             client.describe_topics(used.iter().map(|it| &**it), None, true, REQUEST_TIMEOUT).wait().map_err(failed)?
         }
     };
-    let lacking = |granted: fn(super::ffi::Rights) -> bool| -> Vec<&str> {
-        let lacks = |facts: &Result<_, _>| matches!(facts, Ok(super::ffi::TopicFacts { rights: Some(it), .. }) if !granted(*it));
+    let lacking = |granted: fn(Rights) -> bool| -> Vec<&str> {
+        let lacks = |facts: &Result<_, _>| matches!(facts, Ok(TopicFacts { rights: Some(it), .. }) if !granted(*it));
         facts.iter().filter(|(_, facts)| lacks(facts)).map(|(name, _)| &**name).collect()
     };
     if engine.reading.inspect_records {
-        checks.push(judge(
-            "inspect records",
-            false,
-            ("Read", "topic"),
-            &lacking(|it| it.read),
-            "a lag of 1 gets no seconds on",
-        ));
+        let unread = lacking(|rights| rights.read);
+        checks.push(judge("inspect records", false, "Read", Refused::Topics(&unread), "a lag of 1 gets no seconds on"));
     }
     let unseen = lacking(|rights| rights.describe_configs);
-    checks.push(judge("detect tiered storage", false, ("DescribeConfigs", "topic"), &unseen, "storage is unknown for"));
+    checks.push(judge(
+        "detect tiered storage",
+        false,
+        "DescribeConfigs",
+        Refused::Topics(&unseen),
+        "storage is unknown for",
+    ));
     Ok(checks)
 }

@@ -158,6 +158,10 @@ struct Events(Arc<Connector>);
 
 impl Events {
     fn hear(&self, facility: &str, message: &str, is_failure: bool) {
+        // Scrubbing reads the password file.
+        if !is_failure && !tracing::enabled!(tracing::Level::DEBUG) {
+            return;
+        }
         let message = self.0.scrub(message);
         debug!(facility, "librdkafka: {message}");
         if let Some(trouble) = is_failure.then(|| diagnosis::explain(&message, &self.0.connection)).flatten() {

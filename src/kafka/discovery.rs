@@ -31,13 +31,14 @@ pub fn run(engine: &Engine) {
         // A short first try gets past a frozen broker; longer ones give a large cluster time.
         let timeout = (Duration::from_secs(2) * (1 << failures.min(3))).min(REQUEST_TIMEOUT);
         let outcome = ticket.and_then(|()| engine.admin.client()).map_err(Some);
-        let outcome = outcome.and_then(|client| look(engine, &client, timeout).map_err(|_| None));
+        let in_use = engine.store.topics_in_use();
+        let outcome = outcome.and_then(|client| look(engine, &client, &in_use, timeout).map_err(|_| None));
         let trouble = engine.connector.take_trouble();
         match outcome {
             Ok(cluster) => {
                 failures = 0;
                 said.clear();
-                publish(engine, cluster);
+                publish(engine, cluster, &in_use);
                 std::thread::sleep(LEAST_PAUSE);
                 engine.discover.wait_until(began + engine.refresh());
             }
@@ -86,10 +87,9 @@ fn is_topic_name(name: &str) -> bool {
     (1..=249).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
-fn look(engine: &Engine, client: &Client, timeout: Duration) -> Result<Cluster, Code> {
+fn look(engine: &Engine, client: &Client, in_use: &BTreeSet<Name>, timeout: Duration) -> Result<Cluster, Code> {
     let known = engine.store.cluster();
-    let (mut asked, invalid): (BTreeSet<Name>, _) =
-        engine.store.topics_in_use().into_iter().partition(|it| is_topic_name(it));
+    let (mut asked, invalid): (BTreeSet<Name>, _) = in_use.iter().cloned().partition(|it| is_topic_name(it));
     asked.insert(OFFSETS_TOPIC.into());
     let mut cluster = Cluster { seen_at: Some(clock::now()), missing: invalid, ..Cluster::default() };
     let scopes: Vec<Option<&str>> = match engine.store.scope.named.is_empty() {
@@ -106,7 +106,7 @@ fn look(engine: &Engine, client: &Client, timeout: Duration) -> Result<Cluster, 
     if cluster.brokers.is_empty() {
         return Err(Code::BrokerNotAvailable);
     }
-    cluster.id = client.cluster_id();
+    cluster.id = client.cluster_id().or(known.id.clone());
     for (name, topic) in &mut cluster.topics {
         match known.topics.get(name).filter(|_| known.id == cluster.id) {
             Some(known) => topic.id = known.id,
@@ -143,17 +143,17 @@ fn take_in(metadata: &Metadata, cluster: &mut Cluster) {
     }
 }
 
-fn publish(engine: &Engine, cluster: Cluster) {
+fn publish(engine: &Engine, cluster: Cluster, in_use: &BTreeSet<Name>) {
     let (store, known) = (&engine.store, engine.store.cluster());
-    if known.id.is_some() && cluster.id.is_some() && known.id != cluster.id {
-        warn!("another cluster now answers at this address; starting over");
-        store.logs.lock().topics.clear();
+    if cluster.replaces(&known) {
+        warn!("another cluster, or another {OFFSETS_TOPIC}, now answers at this address; starting over");
+        store.start_over();
         engine.connector.start_over();
     }
     for topic in cluster.denied.difference(&known.denied) {
         warn!(topic = &**topic, "missing right: Describe on this topic");
     }
-    let news = store.topics_in_use().iter().any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
+    let news = in_use.iter().any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
     let mut health = store.health.lock();
     let recovered = !std::mem::replace(&mut health.up, true);
     if recovered {

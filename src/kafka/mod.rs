@@ -28,12 +28,15 @@ pub use properties::check_property;
 
 use crate::clock;
 use crate::config::{Connection, Reading};
+use crate::core::cluster::Cluster;
 use crate::core::store::Store;
 use alarm::Alarm;
-use client::{Connector, Link};
+use client::{Client, Connector, Link};
 use properties::Role;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// The prober and the poller close their clients after this long without work.
+const IDLE_CLIENT: Duration = Duration::from_secs(60);
 
 /// What the workers share.
 pub struct Engine {
@@ -99,6 +102,11 @@ impl Engine {
     pub fn ask_again(&self) {
         self.ask_states.ring();
         self.probe.ring();
+    }
+
+    /// `None` until discovery has had an answer.
+    fn admin_for(&self, cluster: &Cluster) -> Option<Client> {
+        cluster.seen_at.and_then(|_| self.admin.client().ok())
     }
 
     fn refresh(&self) -> Duration {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::client::{Client, Link};
 use super::ffi::{Code, Described};
 use super::properties::Role;
-use super::{Engine, REQUEST_TIMEOUT};
+use super::{Engine, IDLE_CLIENT, REQUEST_TIMEOUT};
 use crate::clock;
 use crate::core::group::Poll;
 use crate::core::membership::{GroupType, Membership};
@@ -34,7 +34,7 @@ pub fn run(engine: &Engine) {
             needed_at = began;
             poll(engine, &ledgers, &lister, &fetcher);
             engine.sample.ring();
-        } else if needed_at.elapsed() > Duration::from_secs(60) {
+        } else if needed_at.elapsed() > IDLE_CLIENT {
             lister.disconnect();
             fetcher.disconnect();
         }
@@ -68,7 +68,7 @@ fn poll(engine: &Engine, ledgers: &BTreeMap<Option<i32>, SharedLedger>, lister: 
     let cluster = store.cluster();
     let mut listed: BTreeMap<Option<i32>, BTreeMap<Name, Option<i32>>> = BTreeMap::new();
     for (name, group) in &listing.described {
-        let unplaced = store.scope.polls_unplaced_group(name, Some(group.coordinator)).then_some(None);
+        let unplaced = store.scope.polls_unplaced_group(name, group.coordinator).then_some(None);
         for partition in unplaced.into_iter().chain([Some(partition_for(name, cluster.offsets_partitions().len()))]) {
             listed.entry(partition).or_default().insert(name.as_str().into(), Some(group.coordinator));
         }
@@ -82,31 +82,24 @@ fn poll(engine: &Engine, ledgers: &BTreeMap<Option<i32>, SharedLedger>, lister: 
             groups.entry(name.clone()).or_insert(leader.or_else(|| group.polled.as_ref()?.coordinator));
         }
         let groups = Vec::from_iter(groups);
-        // This client would create `__consumer_offsets`, so it is not made before a group exists.
-        let client = (!groups.is_empty()).then(|| fetcher.client().ok()).flatten();
         let mut answers = Vec::new();
-        for (client, chunk) in client.iter().cycle().zip(groups.chunks(IN_FLIGHT)) {
-            answers.extend(fetch(engine, client, chunk, &listing, &mut silent));
+        // This client would create `__consumer_offsets`, so it is not made before a group exists.
+        if !groups.is_empty()
+            && let Ok(client) = fetcher.client()
+        {
+            answers.extend(groups.chunks(IN_FLIGHT).flat_map(|it| fetch(engine, &client, it, &listing, &mut silent)));
         }
-        let (mut ledger, now) = (ledger.lock(), clock::now());
-        ledger.progress.poll_failed = answers.is_empty() && !groups.is_empty();
-        if !ledger.progress.wants_poll() || ledger.progress.poll_failed {
-            continue;
-        }
-        ledger.progress.polled_at = Some(now);
-        for (name, mut poll) in answers {
-            let state = poll.membership.as_ref().and_then(|membership| membership.state);
+        for (name, poll) in &mut answers {
             poll.offsets.retain(|(topic, ..)| store.scope.topics.admits(topic));
-            if partition.is_none()
-                && poll.coordinator.is_some()
-                && !store.scope.polls_unplaced_group(&name, poll.coordinator)
-            {
-                poll = Poll { offsets: Vec::new(), membership: None, coordinator: None };
+            let is_anothers = |coordinator| !store.scope.polls_unplaced_group(name, coordinator);
+            if partition.is_none() && poll.coordinator.is_some_and(is_anothers) {
+                *poll = Poll::default();
             }
-            ledger.overlay(&name, poll, &store.rules, now);
-            if let Some((group, state)) = ledger.groups.get_mut(&name).zip(state) {
-                group.tracker.watch.polled(state, asked_at, now, store.rules.max_age);
-            }
+        }
+        let mut ledger = ledger.lock();
+        ledger.progress.poll_failed = answers.is_empty() && !groups.is_empty();
+        if !ledger.progress.poll_failed {
+            ledger.overlay(answers, &store.rules, asked_at, clock::now());
         }
     }
     // This client learns of brokers only when it connects.

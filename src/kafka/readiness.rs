@@ -11,11 +11,26 @@ use crate::core::cluster::Partition;
 use crate::core::words::count;
 use crate::core::{Millis, Name, OFFSETS_TOPIC};
 
+/// How a round of sampling began.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    At(Millis),
+    /// No partition needs a sample.
+    Nothing,
+    /// Kafka has not been reached.
+    Nobody,
+}
+
 /// Call it after pairing. `sampled` holds the topics that were in use when the samples were asked for.
-pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_at: Option<Millis>, all_answered: bool) -> bool {
+pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answered: bool) -> bool {
     let (store, cluster, now) = (&engine.store, engine.store.cluster(), clock::now());
     let laid_out = engine.laid_out.load(Relaxed);
     let newest_sample = store.health.lock().refreshed_at.values().copied().max();
+    let sampled_since = |time: Millis| match asked {
+        Asked::At(at) => all_answered && at >= time,
+        Asked::Nothing => true,
+        Asked::Nobody => false,
+    };
     let (mut unsettled, mut left) = (0, 0);
     for ledger in store.ledgers() {
         let mut ledger = ledger.lock();
@@ -25,9 +40,8 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_at: Option<Millis
         // A new offsets topic is briefly without leaders, which is not worth reporting.
         let limit = if leaderless { store.rules.refresh } else { store.rules.max_age };
         progress.stranded = has_partition && now - heard_at > limit;
-        progress.polled_lag_served = progress.polled_at.is_some_and(|polled_at| {
-            progress.polled_lag_served || asked_at.is_none_or(|asked_at| all_answered && asked_at >= polled_at)
-        });
+        progress.polled_lag_served =
+            progress.polled_at.is_some_and(|polled_at| progress.polled_lag_served || sampled_since(polled_at));
         unsettled += usize::from(!progress.is_settled(engine.reading.may_poll));
         left += progress.tail_lag().unwrap_or(0);
     }
@@ -45,7 +59,7 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked_at: Option<Millis
             || !cluster.has_looked_up(topic)
             || (patient && store.scope.topics.admits(topic) && leaders.any(unsampled))
     };
-    let unsampled = in_use.iter().any(waits) || (asked_at.is_some() && newest_sample.is_none());
+    let unsampled = in_use.iter().any(waits) || (asked != Asked::Nothing && newest_sample.is_none());
     drop(logs);
     if unsettled == 0 && !in_use.is_subset(sampled) {
         engine.sample.ring();

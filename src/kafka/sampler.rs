@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::ffi::{Found, Isolation, Pending};
-use super::{Engine, REQUEST_TIMEOUT, readiness};
+use super::readiness::{self, Asked};
+use super::{Engine, REQUEST_TIMEOUT};
 use crate::clock;
 use crate::core::cluster::Cluster;
 use crate::core::logs::Sample;
@@ -33,6 +34,20 @@ struct Flight {
     answers: Vec<Vec<Found>>,
 }
 
+impl Flight {
+    /// One for each partition that answered all three questions.
+    fn samples(&self, at: Millis) -> impl Iterator<Item = ((&str, i32), Sample)> {
+        let [starts, stables, ends] = [0, 1, 2].map(|question| -> HashMap<_, _> {
+            let answers = self.answers.iter().skip(question).step_by(QUESTIONS.len()).flatten();
+            answers.filter(|it| it.offset >= 0).map(|it| ((&*it.topic, it.partition), it.offset)).collect()
+        });
+        ends.into_iter().filter_map(move |(key, end)| {
+            let (start, stable) = (end.min(*starts.get(&key)?), end.min(*stables.get(&key)?));
+            Some((key, Sample { asked_at: self.asked_at, at, start, stable, end }))
+        })
+    }
+}
+
 struct Sampler<'a> {
     engine: &'a Engine,
     flights: BTreeMap<i32, Flight>,
@@ -43,13 +58,13 @@ pub fn run(engine: &Engine) {
     loop {
         let began = Instant::now();
         let in_use = engine.store.topics_in_use();
-        let asked_at = sampler.ask(&in_use);
+        let asked = sampler.ask(&in_use);
         // One slow broker must not hold up the others' partitions.
         let patience = (engine.refresh() / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
         while !sampler.flights.is_empty() && began.elapsed() < patience {
             sampler.collect(STEP);
         }
-        sampler.settle(patience, &in_use, asked_at);
+        sampler.settle(patience, &in_use, asked);
         // While it polls, the poller sets the pace: its offsets need a sample taken after them.
         let polling = engine.store.ledgers().iter().any(|ledger| ledger.lock().progress.polled_at.is_some());
         let due = began + if polling { engine.refresh() * 3 / 2 } else { engine.refresh() };
@@ -57,7 +72,7 @@ pub fn run(engine: &Engine) {
             let nap = if sampler.flights.is_empty() { EARLY_ROUND } else { 5 * STEP };
             let rung = engine.sample.wait_until(due.min(Instant::now() + nap));
             if sampler.collect(Duration::ZERO) {
-                sampler.settle(patience, &in_use, asked_at);
+                sampler.settle(patience, &in_use, asked);
             }
             let wanted =
                 began.elapsed() >= EARLY_ROUND && engine.store.ledgers().iter().any(|it| it.lock().needs_sample);
@@ -69,8 +84,7 @@ pub fn run(engine: &Engine) {
 }
 
 impl Sampler<'_> {
-    /// Returns when it asked, or `None` if there is nothing to ask about.
-    fn ask(&mut self, in_use: &BTreeSet<Name>) -> Option<Millis> {
+    fn ask(&mut self, in_use: &BTreeSet<Name>) -> Asked {
         let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
         store.ledgers().iter().for_each(|ledger| ledger.lock().needs_sample = false);
         if in_use.iter().any(|topic| !cluster.has_looked_up(topic)) {
@@ -78,7 +92,7 @@ impl Sampler<'_> {
         }
         let wanted = self.wanted_by_leader(&cluster, in_use);
         store.health.lock().refreshed_at.retain(|broker, _| wanted.contains_key(broker));
-        let Some(client) = cluster.seen_at.and_then(|_| self.engine.admin.client().ok()) else { return Some(0) };
+        let Some(client) = self.engine.admin_for(&cluster) else { return Asked::Nobody };
         let asked_at = clock::now();
         for (&broker, partitions) in &wanted {
             self.flights.entry(broker).or_insert_with(|| {
@@ -92,7 +106,7 @@ impl Sampler<'_> {
                 Flight { asked_at, waiting, answers: Vec::new() }
             });
         }
-        (!wanted.is_empty()).then_some(asked_at)
+        if wanted.is_empty() { Asked::Nothing } else { Asked::At(asked_at) }
     }
 
     fn wanted_by_leader<'c>(
@@ -126,18 +140,12 @@ impl Sampler<'_> {
                     None => return clock::now() - flight.asked_at < 2 * REQUEST_TIMEOUT.as_millis() as Millis,
                 }
             }
-            let by_partition = |question: usize| -> HashMap<(Name, i32), i64> {
-let answers = flight.answers.iter().skip(question).step_by(QUESTIONS.len()).flatten();
-answers.filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), it.offset)).collect()
-            };
-            let (starts, stables, at) = (by_partition(0), by_partition(1), clock::now());
-            let (mut logs, mut sampled) = (store.logs.lock(), false);
-            for (key, end) in by_partition(2) {
-                if let (Some(&start), Some(&stable), Some(log)) = (starts.get(&key), stables.get(&key), logs.partition_mut(&key.0, key.1))
-                    // After a change of leader, the old one's late answer must not replace the new one's.
-                    && log.sample.is_none_or(|known| known.asked_at <= flight.asked_at)
-                {
-                    let sample = Sample { asked_at: flight.asked_at, at, start: start.min(end), stable: stable.min(end), end };
+            let at = clock::now();
+            let (samples, mut logs, mut sampled) = (flight.samples(at), store.logs.lock(), false);
+            for ((topic, partition), sample) in samples {
+                let Some(log) = logs.partition_mut(topic, partition) else { continue };
+                // After a change of leader, the old one's late answer must not replace the new one's.
+                if log.sample.is_none_or(|known| known.asked_at <= sample.asked_at) {
                     log.record(sample, store.rules.refresh);
                     sampled = true;
                 }
@@ -150,7 +158,7 @@ answers.filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), 
     }
 
     /// Pairs each ledger as soon as its tail reaches its own sample. One that does not get there is held.
-    fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked_at: Option<Millis>) {
+    fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked: Asked) {
         let (engine, store, began) = (self.engine, &self.engine.store, Instant::now());
         let mut behind: Vec<SharedLedger> = store.ledgers();
         loop {
@@ -169,7 +177,7 @@ answers.filter(|it| it.offset >= 0).map(|it| ((it.topic.clone(), it.partition), 
             ledger.lock().progress.held = true;
             engine.poll.ring();
         }
-        let settled = readiness::review(engine, in_use, asked_at, self.flights.is_empty());
+        let settled = readiness::review(engine, in_use, asked, self.flights.is_empty());
         store.assess(clock::now());
         if settled {
             readiness::announce(engine);

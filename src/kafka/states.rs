@@ -10,22 +10,23 @@ use tracing::warn;
 use super::client::Client;
 use super::{Engine, REQUEST_TIMEOUT};
 use crate::clock;
+use crate::core::Millis;
 use crate::core::membership::{GroupType, State};
 
 pub fn run(engine: &Engine) {
     let mut unfound = BTreeSet::new();
     loop {
         let (began, asked_at) = (Instant::now(), clock::now());
-        if let Some(client) = engine.store.cluster().seen_at.and_then(|_| engine.admin.client().ok()) {
-            ask(engine, &client, &mut unfound);
+        if let Some(client) = engine.admin_for(&engine.store.cluster()) {
+            ask(engine, &client, asked_at, &mut unfound);
         }
         engine.store.health.lock().states_asked_at = asked_at;
         engine.ask_states.wait_until(began + engine.refresh());
     }
 }
 
-fn ask(engine: &Engine, client: &Client, unfound: &mut BTreeSet<String>) {
-    let (store, asked_at) = (&engine.store, clock::now());
+fn ask(engine: &Engine, client: &Client, asked_at: Millis, unfound: &mut BTreeSet<String>) {
+    let store = &engine.store;
     let (mut any_classic, mut other_protocols) = (false, false);
     let mut sought: BTreeSet<String> =
         store.scope.named.iter().filter(|it| store.scope.admits_group(it)).cloned().collect();

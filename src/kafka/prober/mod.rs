@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::client::{Client, Link};
 use super::ffi::{Code, Isolation};
 use super::properties::Role;
-use super::{Engine, REQUEST_TIMEOUT};
+use super::{Engine, IDLE_CLIENT, REQUEST_TIMEOUT};
 use crate::clock;
 use crate::config::Tiered;
 use crate::core::{Millis, Name};
@@ -19,8 +19,8 @@ use survey::{Need, PartitionKey};
 
 const PARTITIONS_PER_REQUEST: usize = 1000;
 const REQUESTS_PER_ROUND: usize = 32;
-/// How long a refusal, or a topic's kind of storage, is remembered.
-const MEMORY: Duration = Duration::from_secs(60);
+const STORAGE_REMEMBERED: Duration = Duration::from_secs(600);
+const REFUSAL_REMEMBERED: Duration = Duration::from_secs(60);
 
 /// One request: a broker, and for each partition the time to look up and the end offset known before.
 type Batch = (i32, BTreeMap<PartitionKey, (Millis, i64)>);
@@ -42,11 +42,11 @@ pub fn run(engine: &Engine) {
     let mut prober = Prober { engine, link, budget: per_minute, tiered, unreadable, failed };
     let (mut refilled_at, mut used_at) = (Instant::now(), Instant::now());
     loop {
-        engine.probe.wait_until(Instant::now() + MEMORY);
-        prober.tiered.retain(|_, (_, at)| at.elapsed() < 10 * MEMORY);
-        prober.unreadable.retain(|_, at| at.elapsed() < MEMORY);
+        engine.probe.wait_until(Instant::now() + IDLE_CLIENT);
+        prober.tiered.retain(|_, (_, at)| at.elapsed() < STORAGE_REMEMBERED);
+        prober.unreadable.retain(|_, at| at.elapsed() < REFUSAL_REMEMBERED);
         // This client does not follow leaders by itself.
-        if !std::mem::take(&mut prober.failed).is_empty() || used_at.elapsed() > MEMORY {
+        if !std::mem::take(&mut prober.failed).is_empty() || used_at.elapsed() > IDLE_CLIENT {
             prober.link.disconnect();
         }
         let minutes = std::mem::replace(&mut refilled_at, Instant::now()).elapsed().as_secs_f64() / 60.0;

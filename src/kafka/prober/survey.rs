@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use super::Prober;
 use crate::clock;
 use crate::core::Name;
-use crate::core::timeline::Search;
 
 /// librdkafka keeps several copies of each question in flight, so this bounds memory.
 const NEEDS_PER_ROUND: usize = 4000;
@@ -53,16 +52,11 @@ impl Prober<'_> {
                 for slot in &mut topic.slots {
                     let open = slot.reading.as_mut().filter(|it| it.needs_time() || it.needs_fetch());
                     let Some((reading, log)) = open.zip(log.partitions.get(slot.partition as usize)) else { continue };
-                    reading.learn(log, &store.rules);
-                    let (list, argument) = match log.timeline.search(reading.next, now, store.rules.refresh) {
+                    let (list, argument) = match reading.learn(log, &store.rules, now) {
                         _ if now - reading.at > store.rules.max_age => continue,
                         _ if may_fetch && reading.needs_fetch() => (&mut needs.fetches, reading.next),
-                        Search::Ask(time) if reading.needs_time() => (&mut needs.lookups, time),
-                        Search::Found(time) => {
-                            reading.learn_time(time);
-                            continue;
-                        }
-                        _ => continue,
+                        Some(time) => (&mut needs.lookups, time),
+                        None => continue,
                     };
                     needs.offsets += 1;
                     let (key, leader) = ((topic.name.clone(), slot.partition), leaders.get(slot.partition as usize));

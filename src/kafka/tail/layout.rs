@@ -7,7 +7,7 @@ use tracing::{info, warn};
 
 use crate::clock;
 use crate::core::progress::{Access, Progress};
-use crate::core::record::TopicId;
+
 use crate::core::scope::Shard;
 use crate::core::store::SharedLedger;
 use crate::core::{Millis, OFFSETS_TOPIC};
@@ -15,8 +15,6 @@ use crate::kafka::Engine;
 
 #[derive(Default)]
 pub struct Layout {
-    cluster_id: Option<String>,
-    topic_id: Option<TopicId>,
     /// When the offsets topic was last seen not to exist.
     absent_at: Option<Millis>,
     /// Partitions whose leadership has moved here, and since when.
@@ -38,20 +36,13 @@ impl Layout {
         if !cluster.has_looked_up(OFFSETS_TOPIC) {
             return;
         }
-        let topic_id = cluster.topics.get(OFFSETS_TOPIC).and_then(|topic| topic.id);
-        let other_topic = self.topic_id.zip(topic_id).is_some_and(|(old, new)| old != new);
-        let other_cluster = self.cluster_id.as_ref().zip(cluster.id.as_ref()).is_some_and(|(old, new)| old != new);
-        if other_topic || other_cluster {
-            store.ledgers_by_partition().into_keys().for_each(|partition| store.give_up(partition));
-            store.health.lock().rebuilds += 1;
-            self.absent_at = None;
-        }
-        (self.topic_id, self.cluster_id) = (topic_id, cluster.id.clone().or(self.cluster_id.take()));
+        let (held, count) = (store.ledgers_by_partition(), cluster.offsets_partitions().len() as i32);
         if cluster.missing.contains(OFFSETS_TOPIC) {
             self.absent_at = cluster.seen_at;
+        } else if held.is_empty() {
+            // The store has started over, so it was another cluster that lacked the topic.
+            self.absent_at = None;
         }
-
-        let (held, count) = (store.ledgers_by_partition(), cluster.offsets_partitions().len() as i32);
         let hash_trusted = !engine.hash_disproved.load(Relaxed);
         let wanted = |partition: i32| {
             partition < count && store.scope.reads_offsets_partition(&cluster, partition, hash_trusted)
