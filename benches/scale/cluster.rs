@@ -12,6 +12,7 @@ pub const END: i64 = 200;
 
 pub struct Cluster {
     pub kafka: Kafka,
+    pub groups: usize,
 }
 
 pub fn group_name(group: usize) -> String {
@@ -25,10 +26,6 @@ pub fn topic_of(group: usize) -> String {
 /// Each group on a topic stands at an offset of its own, so that no two share a probe's answer.
 fn final_commit(group: usize) -> i64 {
     (group / TOPICS % 50 * 2) as i64
-}
-
-pub fn total_lag(groups: usize) -> i64 {
-    (0..groups).map(|group| (END - final_commit(group)) * i64::from(PARTITIONS)).sum()
 }
 
 impl Cluster {
@@ -47,7 +44,29 @@ impl Cluster {
             (0..PARTITIONS).for_each(|partition| kafka.produce_at(&topic_of(topic), partition, &day))
         });
         kafka.commit(&group_name(0), &topic_of(0), 0, 0);
-        Self { kafka }
+        Self { kafka, groups: GROUPS }
+    }
+
+    pub fn with_long_log() -> Self {
+        let cluster = Self::start();
+        cluster.fill_log(50, 10);
+        cluster.fill_log(450, 50);
+        cluster
+    }
+
+    pub fn with_many_groups() -> Self {
+        let cluster = Self { groups: 10 * GROUPS, ..Self::start() };
+        cluster.fill_log(50, 10);
+        cluster.commit_finals(GROUPS..cluster.groups, 50);
+        cluster
+    }
+
+    pub fn offsets(&self) -> usize {
+        self.groups * PARTITIONS as usize
+    }
+
+    pub fn total_lag(&self) -> i64 {
+        (0..self.groups).map(|group| (END - final_commit(group)) * i64::from(PARTITIONS)).sum()
     }
 
     pub fn commit(
@@ -66,7 +85,7 @@ impl Cluster {
         });
     }
 
-    pub fn commit_finals(&self, groups: Range<usize>, per_request: i32) {
+    fn commit_finals(&self, groups: Range<usize>, per_request: i32) {
         self.commit(groups, 1, per_request, |group, _| final_commit(group));
     }
 

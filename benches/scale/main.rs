@@ -1,22 +1,29 @@
 //! The scale benchmark: `make bench`. docs/performance.md gives the method.
 //!
-//! With `hold` as its argument it only sets the cluster up, and keeps it running for a profiler.
+//! With `hold` as its argument it only sets up its three clusters, and keeps them running for a profiler.
 
 mod cluster;
-mod exporter;
+mod growth;
+mod program;
+mod rivals;
+mod running;
 mod steady;
 
-use std::process::Command;
 use std::time::Instant;
 
-use cluster::{Cluster, GROUPS};
-use exporter::{Figures, Program};
+use cluster::Cluster;
 
 const RUNS: usize = 5;
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+/// Each subject's median. They take turns, because a machine's speed drifts by more than the ratios allow.
+fn in_turns<T, const N: usize>(runs: usize, subjects: &[T; N], measure: impl Fn(&T) -> f64) -> [f64; N] {
+    let rounds: Vec<_> = (0..runs).map(|_| subjects.each_ref().map(&measure)).collect();
+    std::array::from_fn(|subject| median(rounds.iter().map(|round| round[subject]).collect()))
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {
@@ -35,75 +42,41 @@ impl Targets {
         eprintln!("{}", self.0.last().unwrap());
     }
 
-    fn ratio(&mut self, what: &str, (ours, theirs): (f64, f64), unit: &str, limit: f64) {
+    fn ratio(&mut self, what: &str, [ours, theirs]: [f64; 2], unit: &str, limit: f64) {
         let digits = if unit == "s" { 3 } else { 0 };
-        // A peer that was not given leaves nothing to compare with.
-        if theirs.is_finite() {
-            self.add(what, format!("{ours:.digits$} / {theirs:.digits$} {unit}"), ours / theirs, limit);
-        }
+        self.add(what, format!("{ours:.digits$} / {theirs:.digits$} {unit}"), ours / theirs, limit);
     }
 }
 
-/// Medians, taken in turns: lagtail until it is ready, kcat as it comes, and kcat at its quickest.
-fn replay_and_bare_reads(cluster: &Cluster) -> [f64; 3] {
-    let kcat = |settings: &[&str]| {
-        let mut kcat = Command::new("kcat");
-        kcat.args(["-C", "-e", "-q", "-t", "__consumer_offsets", "-f", "", "-b", &cluster.kafka.bootstrap]);
-        seconds(|| assert!(kcat.args(settings).status().unwrap().success()))
-    };
-    let replay = || exporter::lagtail(cluster, &[]).process.logs(" seconds=").parse().unwrap();
-    let run = |_| [replay(), kcat(&[]), kcat(&["-Xfetch.wait.max.ms=10", "-Xfetch.max.bytes=1000000"])];
-    let runs: Vec<_> = (0..=2 * RUNS).map(run).collect();
-    [0, 1, 2].map(|index| median(runs.iter().map(|run| run[index]).collect()))
+fn hold(usual: Cluster) -> ! {
+    usual.fill_log(50, 10);
+    let all = [("usual", usual), ("long log", Cluster::with_long_log()), ("many groups", Cluster::with_many_groups())];
+    all.iter().for_each(|(name, cluster)| println!("{name}: {}", cluster.kafka.bootstrap));
+    println!("Ctrl-C ends them.");
+    loop {
+        std::thread::park();
+    }
 }
 
 fn main() {
     let (cluster, mut targets) = (Cluster::start(), Targets::default());
     if std::env::args().any(|argument| argument == "hold") {
-        cluster.fill_log(50, 10);
-        println!("Kafka is at {}. Ctrl-C ends it.", cluster.kafka.bootstrap);
-        loop {
-            std::thread::park();
-        }
+        hold(cluster);
     }
+    // This writes the log's first round.
     steady::requests(&cluster, &mut targets);
     cluster.fill_log(49, 10);
-    let [replay, bare, tuned] = replay_and_bare_reads(&cluster);
-    targets.ratio("Replay / bare read", (replay, bare), "s", 1.25);
-    targets.ratio("Replay / bare read with kcat tuned", (replay, tuned), "s", 1.25);
-
-    let ours = Program::Lagtail.measure(&cluster, GROUPS);
-    let peers: Vec<_> = Program::peers().map(|peer| (peer.measure(&cluster, GROUPS), peer)).collect();
-    let best = |figure: fn(&Figures) -> f64, tailing_only: bool| {
-        let rivals = peers.iter().filter(|(_, peer)| !tailing_only || peer.tails());
-        (figure(&ours), rivals.map(|(figures, _)| figure(figures)).fold(f64::INFINITY, f64::min))
-    };
-    targets.ratio("First right scrape / fastest tailing peer's", best(|it| it.first_right, true), "s", 0.2);
-    targets.ratio("Scrape / fastest peer's", best(|it| it.scrape, false), "s", 0.1);
-    targets.ratio("Scrape with gzip / fastest peer's", best(|it| it.gzip_scrape, false), "s", 0.25);
-    targets.ratio("Peak memory / leanest peer's", best(|it| it.peak_megabytes, false), "MB", 0.33);
-
+    rivals::bare_read(&cluster, &mut targets);
+    let peers = rivals::peers(&cluster, &mut targets);
+    growth::long_log(&cluster, &mut targets);
+    growth::many_groups(&cluster, &mut targets);
     let timing = steady::timing_every_offset(&cluster);
     steady::sidecar(&cluster, &mut targets);
+    // These two come last, as they lengthen the log.
     steady::freshness(&cluster, &mut targets);
-
-    cluster.fill_log(450, 50);
-    let long = Program::Lagtail.measure(&cluster, GROUPS);
-    targets.ratio("Ten times the log: first right scrape", (long.first_right, ours.first_right), "s", 2.0);
-    targets.ratio("Ten times the log: peak memory", (long.peak_megabytes, ours.peak_megabytes), "MB", 1.5);
-
-    // A new cluster, as a long log would bring polling into these figures.
-    drop(cluster);
-    let cluster = Cluster::start();
-    cluster.fill_log(50, 10);
-    cluster.commit_finals(GROUPS..10 * GROUPS, 50);
-    let wide = Program::Lagtail.measure(&cluster, 10 * GROUPS);
-    targets.ratio("Ten times the groups: scrape", (wide.scrape, ours.scrape), "s", 11.0);
-    targets.ratio("Ten times the groups: peak memory", (wide.peak_megabytes, ours.peak_megabytes), "MB", 11.0);
     steady::churn(&cluster, &mut targets);
-
-    println!("| | First right scrape | Scrape | With gzip | Peak memory |\n|---|--:|--:|--:|--:|");
-    println!("{}", ours.row("lagtail"));
-    peers.iter().for_each(|(figures, peer)| println!("{}", figures.row(peer.name())));
-    println!("\n| | Figures | Result | At most | |\n|---|---|--:|--:|---|\n{}\n\n{timing}", targets.0.join("\n"));
+    println!(
+        "{peers}\n| | Figures | Result | At most | |\n|---|---|--:|--:|---|\n{}\n\n{timing}",
+        targets.0.join("\n")
+    );
 }

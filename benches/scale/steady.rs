@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use harness::{Lagtail, load, until};
 
 use crate::cluster::{Cluster, END, GROUPS, PARTITIONS, group_name, topic_of};
-use crate::exporter::{download, lagtail, megabytes};
+use crate::program::lagtail;
+use crate::running::{download, megabytes};
 use crate::{Targets, seconds};
 
 const PERIOD: Duration = Duration::from_secs(30);
@@ -32,8 +33,8 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
         (sent() - before) as f64
     };
     let (few, many) = (count(0..GROUPS / 10, false), count(GROUPS / 10..GROUPS, false));
-    targets.ratio("Requests in 30 s: 2,000 groups / 200", (many, few), "requests", 1.05);
-    targets.ratio("Requests in 30 s: scraped constantly / never", (count(0..1, true), many), "requests", 1.05);
+    targets.ratio("Requests in 30 s: 2,000 groups / 200", [many, few], "requests", 1.05);
+    targets.ratio("Requests in 30 s: scraped constantly / never", [count(0..1, true), many], "requests", 1.05);
 }
 
 pub fn timing_every_offset(cluster: &Cluster) -> String {
@@ -146,7 +147,7 @@ pub fn churn(cluster: &Cluster, targets: &mut Targets) {
     let peaks: Vec<_> = (0..10).map(wave).collect();
     targets.ratio(
         "100,000 groups in ten waves: peak memory by the last / by the fifth",
-        (peaks[9], peaks[4]),
+        [peaks[9], peaks[4]],
         "MB",
         1.1,
     );
