@@ -4,6 +4,8 @@
 //! reply points to lives as long as that reply. Each wrapper copies what it needs out before the reply is freed.
 #![allow(unsafe_code)]
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod fetch;
 mod groups;
 pub mod process;

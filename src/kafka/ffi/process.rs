@@ -11,12 +11,3 @@ pub fn set_variable(name: &str, value: impl AsRef<std::ffi::OsStr>) {
     // SAFETY: no other thread exists that could be reading the environment.
     unsafe { std::env::set_var(name, value) }
 }
-
-/// glibc keeps what librdkafka frees, which after a replay is a quarter of the process.
-pub fn release_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `malloc_trim` has no preconditions.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
