@@ -1,12 +1,16 @@
 //! Turns a snapshot into text, a chunk at a time, so that a scrape never holds the whole reply.
 
+use std::hint::black_box;
+
 use prometheus::{Encoder, TextEncoder};
 
 use super::{Selection, Snapshot, Source, Writer};
 use crate::core::Millis;
 use crate::core::store::Store;
+use crate::core::view::GroupView;
 
 const CHUNK: usize = 64 * 1024;
+const READ_AHEAD: usize = 32;
 
 pub struct Exposition {
     snapshot: Snapshot,
@@ -64,6 +68,18 @@ impl Exposition {
     }
 }
 
+/// Each family walks all groups again, and their parts lie scattered in memory. Touching those of several groups
+/// in a row lets the cache misses overlap.
+fn touch(group: &GroupView, source: &Source) {
+    black_box(group.name.bytes().next());
+    for topic in group.topics.iter().filter(|_| matches!(source, Source::Topic(_) | Source::Partition(_))) {
+        black_box((topic.name.bytes().next(), topic.lag_sum));
+        if let Source::Partition(_) = source {
+            black_box(topic.partitions.first().copied());
+        }
+    }
+}
+
 impl Iterator for Exposition {
     type Item = Vec<u8>;
 
@@ -72,6 +88,9 @@ impl Iterator for Exposition {
         while let Some(&family) = self.selection.families.get(self.family).filter(|_| self.writer.out.len() < CHUNK) {
             if self.item == 0 {
                 self.writer.begin(family, &self.selection.labels);
+            }
+            if self.item.is_multiple_of(READ_AHEAD) {
+                self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD).for_each(|it| touch(it, &family.source));
             }
             match self.write_item(&family.source) {
                 Some(()) => self.item += 1,

@@ -51,34 +51,54 @@ impl Writer {
     pub fn series(&mut self, values: &[&str], value: impl Into<Option<Value>>) {
         let Some(value) = value.into() else { return };
         debug_assert_eq!(self.depth + values.len(), self.names.len());
+        self.begin_line();
         let out = &mut self.out;
-        if !self.header.is_empty() {
-            out.extend_from_slice(std::mem::take(&mut self.header).as_bytes());
-        }
-        out.extend_from_slice(&self.stem);
         self.names[self.depth..].iter().zip(values).for_each(|(name, value)| push_label(out, name, value));
         if out.pop() == Some(b',') {
             out.push(b'}');
         }
-        out.push(b' ');
-        let mut digits = itoa::Buffer::new();
-        match value {
-            Value::Whole(number) => out.extend_from_slice(digits.format(number).as_bytes()),
-            Value::Seconds(length) => {
-                let length = length.max(0);
-                out.extend_from_slice(digits.format(length / 1000).as_bytes());
-                if length % 1000 != 0 {
-                    out.push(b'.');
-                    out.extend_from_slice(digits.format(1000 + length % 1000)[1..].trim_end_matches('0').as_bytes());
-                }
-            }
-        }
-        out.push(b'\n');
+        end_line(out, value);
     }
 
+    /// For a last label that is a number, and so needs no escaping. Most series come this way.
     pub fn numbered(&mut self, label: i32, value: impl Into<Option<Value>>) {
-        self.series(&[itoa::Buffer::new().format(label)], value);
+        let Some(value) = value.into() else { return };
+        self.begin_line();
+        let out = &mut self.out;
+        out.extend_from_slice(self.names[self.depth].as_bytes());
+        out.extend_from_slice(b"=\"");
+        push_number(out, label.into());
+        out.extend_from_slice(b"\"}");
+        end_line(out, value);
     }
+
+    fn begin_line(&mut self) {
+        if !self.header.is_empty() {
+            self.out.extend_from_slice(std::mem::take(&mut self.header).as_bytes());
+        }
+        self.out.extend_from_slice(&self.stem);
+    }
+}
+
+fn end_line(line: &mut Vec<u8>, value: Value) {
+    line.push(b' ');
+    match value {
+        Value::Whole(number) => push_number(line, number),
+        Value::Seconds(length) => {
+            let length = length.max(0);
+            push_number(line, length / 1000);
+            if length % 1000 != 0 {
+                line.push(b'.');
+                let mut digits = itoa::Buffer::new();
+                line.extend_from_slice(digits.format(1000 + length % 1000)[1..].trim_end_matches('0').as_bytes());
+            }
+        }
+    }
+    line.push(b'\n');
+}
+
+fn push_number(line: &mut Vec<u8>, number: i64) {
+    line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
 fn push_label(line: &mut Vec<u8>, name: &str, value: &str) {
