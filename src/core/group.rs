@@ -152,16 +152,15 @@ impl Group {
         for (topic, partition, commit) in poll.offsets {
             offsets.set(&topic, None, partition, commit, now);
         }
-        let earlier = if first { &self.logged } else { &polled.offsets };
-        offsets.inherit(earlier);
+        offsets.inherit(if first { &mut self.logged } else { &mut polled.offsets });
         // A poll shows no commit times, so a commit is dated by when it was seen to move.
         offsets.topics.iter_mut().flat_map(|topic| &mut topic.slots).for_each(|slot| slot.committed_at = slot.moved_at);
         **polled = Polled { at: now, offsets, membership: poll.membership, coordinator: poll.coordinator, gone };
     }
 
     pub fn drop_overlay(&mut self) {
-        if let Some(polled) = self.polled.take() {
-            self.logged.inherit(&polled.offsets);
+        if let Some(mut polled) = self.polled.take() {
+            self.logged.inherit(&mut polled.offsets);
         }
     }
 
@@ -180,17 +179,17 @@ impl Group {
             for slot in topic.slots.iter_mut().filter(|slot| slot.commit >= 0) {
                 let Some(log) = log.partitions.get_mut(slot.partition as usize) else { continue };
                 let Some(sample) = log.sample.filter(|sample| asked.contains(&sample.asked_at)) else { continue };
-                if slot.reading.is_some_and(|reading| reading.at >= sample.at) {
+                if slot.reading.as_ref().is_some_and(|reading| reading.at >= sample.at) {
                     continue;
                 }
                 let standing = sample.at - slot.moved_at >= rules.refresh;
-                let mut reading = Reading::pair(slot.commit, sample, slot.reading.as_ref(), standing);
+                let mut reading = Reading::pair(slot.commit, sample, slot.reading.as_deref(), standing);
                 reading.learn(log, rules, sample.at);
                 // An offset that stands still keeps its own answer, and needs no history.
                 if !standing || reading.needs_time() || reading.may_be_marker() {
                     log.needed_from = Some(log.needed_from.map_or(reading.next, |from| from.min(reading.next)));
                 }
-                slot.reading = Some(reading);
+                **slot.reading.get_or_insert_with(|| Box::new(reading)) = reading;
             }
         }
     }
@@ -201,7 +200,7 @@ impl Group {
             let committed = || topic.slots.iter().filter(|slot| slot.is_committed());
             let lag =
                 committed().try_fold(0i64, |sum, slot| Some(sum.saturating_add(slot.fresh_reading(rules, now)?.lag())));
-            if let (Some(lag), Some(at)) = (lag, committed().filter_map(|slot| Some(slot.reading?.at)).max()) {
+            if let (Some(lag), Some(at)) = (lag, committed().filter_map(|slot| Some(slot.reading.as_ref()?.at)).max()) {
                 topic.trend.record(at, lag, rules.status_window);
             }
         }

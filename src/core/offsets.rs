@@ -26,7 +26,6 @@ pub struct TopicOffsets {
     pub trend: Trend,
 }
 
-#[derive(Clone)]
 pub struct Slot {
     pub partition: i32,
     pub commit: i64,
@@ -39,7 +38,8 @@ pub struct Slot {
     pub commits: u8,
     /// Whether the latest commit repeated the one before, which shows a client that commits on a timer.
     pub repeated: bool,
-    pub reading: Option<Reading>,
+    /// Boxed, so that the log's copy of an offset stays small while a polled one is served.
+    pub reading: Option<Box<Reading>>,
 }
 
 #[derive(PartialEq)]
@@ -55,7 +55,7 @@ impl Slot {
     }
 
     pub fn fresh_reading(&self, rules: &Rules, now: Millis) -> Option<&Reading> {
-        self.reading.as_ref().filter(|reading| now - reading.at <= rules.max_age)
+        self.reading.as_deref().filter(|reading| now - reading.at <= rules.max_age)
     }
 
     fn record(&mut self, commit: i64, at: Millis) -> Change {
@@ -157,14 +157,16 @@ impl Offsets {
         }
     }
 
-    /// Carries over what was observed of the same partitions, when the source of offsets changes.
-    pub fn inherit(&mut self, earlier: &Offsets) {
+    /// Takes over what was observed of the same partitions, when the source of offsets changes.
+    pub fn inherit(&mut self, earlier: &mut Offsets) {
         for topic in &mut self.topics {
-            let Some(earlier) = earlier.topic(&topic.name) else { continue };
-            topic.trend.clone_from(&earlier.trend);
+            let Ok(index) = earlier.position(&topic.name) else { continue };
+            let earlier = &mut earlier.topics[index];
+            topic.trend = std::mem::take(&mut earlier.trend);
             for slot in topic.slots.iter_mut().filter(|slot| slot.commit >= 0) {
-                let Some(earlier) = earlier.slot(slot.partition) else { continue };
-                slot.reading = earlier.reading;
+                let Ok(index) = earlier.position(slot.partition) else { continue };
+                let earlier = &mut earlier.slots[index];
+                slot.reading = earlier.reading.take();
                 if earlier.commit == slot.commit {
                     slot.moved_at = slot.moved_at.min(earlier.moved_at);
                 }

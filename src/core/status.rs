@@ -33,7 +33,7 @@ pub fn judge(topics: &[&TopicOffsets], has_members: bool, rules: &Rules, now: Mi
             .is_some_and(|age| age >= window / 4)
     };
     let falling = |topic: &&TopicOffsets| {
-        let waiting = |slot: &&Slot| slot.reading.is_some_and(|reading| reading.waiting() > 0);
+        let waiting = |slot: &&Slot| slot.reading.as_ref().is_some_and(|reading| reading.waiting() > 0);
         topic.trend.is_growing(window) && topic.slots.iter().filter(waiting).any(delayed)
     };
     if topics.iter().any(falling) {

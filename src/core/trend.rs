@@ -7,7 +7,7 @@ use super::Millis;
 const POINTS: usize = 64;
 const POINTS_PER_WINDOW: Millis = 24;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Trend {
     pub points: VecDeque<(Millis, i64)>,
 }

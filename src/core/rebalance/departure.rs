@@ -90,7 +90,7 @@ fn silence(member: &Member, scene: &Scene) -> Option<Silence> {
     let pace = slots.iter().filter(kept_up).map(|slot| Millis::from(slot.pace)).min();
     let waiting_since = slots
         .iter()
-        .filter_map(|slot| slot.reading.filter(|reading| reading.commit == slot.commit)?.waiting_since())
+        .filter_map(|slot| slot.reading.as_ref().filter(|reading| reading.commit == slot.commit)?.waiting_since())
         .min();
     let soon = pace.unwrap_or(0) + 2 * scene.rules.refresh;
     let on_a_timer = slots.iter().any(|slot| slot.repeated && slot.committed_at == since);
