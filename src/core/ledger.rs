@@ -213,7 +213,7 @@ impl Ledger {
         // Pairing a commit with a much older sample would hide the lag in between.
         let recent = now - 2 * rules.refresh - 1000;
         self.progress.log = self.partition.and_then(|partition| logs.sample(OFFSETS_TOPIC, partition));
-        if let Some(log) = self.progress.log.filter(|log| log.asked_at >= recent && self.progress.is_level()) {
+        if let Some(log) = self.progress.log.filter(|log| log.asked_at >= recent && self.progress.is_level(now)) {
             if self.progress.polled_at.take().is_some() {
                 self.groups.values_mut().for_each(|group| group.drop_overlay());
                 let before = self.groups.len();

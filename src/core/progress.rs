@@ -3,6 +3,9 @@
 use super::logs::Sample;
 use super::{Millis, labelled};
 
+/// Half of Kafka's default `delete.retention.ms`.
+const OUT_OF_TOUCH: Millis = 12 * 3_600_000;
+
 labelled! {
     Source { Tail = "tail", Poll = "poll", Unavailable = "unavailable" }
 }
@@ -62,10 +65,18 @@ impl Progress {
         self.cannot_tail() || self.polled_at.is_some() || (self.slow_replay && !self.caught_up())
     }
 
+    /// Whether deletions may have been compacted away unread. Only a new replay mends that, however soon it catches up.
+    pub fn is_out_of_touch(&self, now: Millis) -> bool {
+        self.level_at.is_some_and(|at| now - at > OUT_OF_TOUCH)
+    }
+
     /// Whether the tail has applied everything up to the latest sample, and so is no older than any poll.
-    pub fn is_level(&self) -> bool {
+    pub fn is_level(&self, now: Millis) -> bool {
         let passed = |log: Sample| self.position >= log.end && self.polled_at.is_none_or(|at| log.asked_at >= at);
-        self.access == Access::Readable && self.caught_up() && self.log.is_some_and(passed)
+        self.access == Access::Readable
+            && self.caught_up()
+            && self.log.is_some_and(passed)
+            && !self.is_out_of_touch(now)
     }
 
     pub fn tail_lag(&self) -> Option<i64> {
@@ -87,4 +98,15 @@ impl Progress {
         let polling_done = self.polled_lag_served || self.poll_failed || !may_poll;
         self.level_at.is_some() || self.stranded || (self.cannot_tail() && polling_done)
     }
+}
+
+#[test]
+fn catching_up_after_half_a_day_away_does_not_count() {
+    const HOUR: Millis = 3_600_000;
+    let back_after = |away: Millis| {
+        let log = Some(Sample { asked_at: away, at: away, start: 0, stable: 9, end: 9 });
+        let progress = Progress { position: 9, replay_end: Some(0), log, level_at: Some(0), ..Progress::default() };
+        (progress.is_level(away), progress.is_out_of_touch(away))
+    };
+    assert_eq!([back_after(11 * HOUR), back_after(13 * HOUR)], [(true, false), (false, true)]);
 }

@@ -23,8 +23,6 @@ const RETRY_DENIED: Duration = Duration::from_secs(15);
 const STUCK: Millis = 10_000;
 /// A replay that would take longer is bridged by polling.
 const SLOW_REPLAY: Duration = Duration::from_secs(10);
-/// Half of Kafka's default `delete.retention.ms`. Past that, deletions may have been missed.
-const OUT_OF_TOUCH: Millis = 12 * 3_600_000;
 
 struct Tail<'a> {
     engine: &'a Engine,
@@ -89,14 +87,13 @@ impl Tail<'_> {
             }
             stuck |= now - seen.1 > STUCK;
             to_replay += progress.tail_lag().filter(|_| !progress.caught_up()).unwrap_or(0);
-            let resumable = progress.access == Access::Readable && waiting;
-            lost.extend(progress.level_at.filter(|&at| resumable && now - at > OUT_OF_TOUCH).map(|_| partition));
+            lost.extend(progress.is_out_of_touch(now).then_some(partition));
         }
         if stuck {
             info!("the tail has stopped receiving; reconnecting");
             self.link.disconnect();
         }
-        lost.into_iter().for_each(|partition| self.rebuild(partition, "it has not been read for 12 hours"));
+        lost.into_iter().for_each(|partition| self.rebuild(partition, "it has not been read to its end for 12 hours"));
         self.judge_replay(to_replay);
     }
 
