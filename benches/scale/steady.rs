@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use harness::{Lagtail, load, until};
+use harness::{load, until};
 
 use crate::cluster::{Cluster, END, GROUPS, PARTITIONS, group_name, topic_of};
 use crate::program::lagtail;
@@ -12,10 +12,6 @@ use crate::running::{download, megabytes};
 use crate::{Targets, seconds};
 
 const PERIOD: Duration = Duration::from_secs(30);
-
-fn total(lagtail: &Lagtail, name: &str) -> f64 {
-    lagtail.scrape().all(name, &[]).iter().map(|(_, value)| value).sum()
-}
 
 /// Counts the requests that librdkafka logs, with every group caught up.
 pub fn requests(cluster: &Cluster, targets: &mut Targets) {
@@ -39,9 +35,10 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
 
 pub fn timing_every_offset(cluster: &Cluster) -> String {
     let lagtail = lagtail(cluster, &["--metrics.disable=kafka_*"]).ready();
-    let state = || (total(&lagtail, "lagtail_probed_partitions_total"), total(&lagtail, "lagtail_probes_pending"));
+    let state =
+        || (lagtail.scrape().sum("lagtail_probed_partitions_total"), lagtail.scrape().sum("lagtail_probes_pending"));
     let took = seconds(|| _ = until(state, |&(probed, pending)| probed > 0.0 && pending == 0.0));
-    let requests = total(&lagtail, "lagtail_probe_requests_total");
+    let requests = lagtail.scrape().sum("lagtail_probe_requests_total");
     format!(
         "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming {} partitions in all.",
         state().0
@@ -61,7 +58,7 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     let before = cpu_seconds();
     (0..2).for_each(|_| drop((lagtail.scrape(), sleep(PERIOD / 2))));
     let percent = (cpu_seconds() - before) / PERIOD.as_secs_f64() * 100.0;
-    let share = total(&lagtail, "lagtail_records_total") / log as f64 * 100.0;
+    let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;
     let figures = format!("peak {:.1} MB; read {share:.1}% of the log", megabytes(&lagtail.process, "VmHWM"));
     targets.add("Sidecar: resident MB", figures, megabytes(&lagtail.process, "VmRSS"), 20.0);
     targets.add("Sidecar: % of a core", "idle, scraped every 15 s".into(), percent, 0.5);

@@ -191,7 +191,7 @@ fn the_images_root_holds_all_that_lagtail_needs() {
     std::fs::copy(pem("ca.crt"), root.join("etc/ssl/certs/ca-certificates.crt")).unwrap();
     // A container runtime would provide this.
     std::fs::write(root.join("etc/hosts"), "127.0.0.1 localhost\n").unwrap();
-    let is_root = output(Command::new("id").arg("-u")).trim() == "0";
+    let is_root = is_root();
     let mut jail = Lagtail::command(if is_root { "chroot" } else { "unshare" });
     if is_root {
         jail.arg("--userspec=65532:65532").arg(&root)

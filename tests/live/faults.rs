@@ -53,14 +53,6 @@ fn assert_updating(lagtail: &Lagtail, round: &AtomicI64) {
     assert!(lagtail.scrape().all("lagtail_last_refresh_timestamp_seconds", &[]).iter().any(|&(_, at)| at > began));
 }
 
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 #[test]
 fn scrapes_stay_whole_and_lag_ends_right() {
     let (_turn, kafka) = (heavy(), three_brokers());

@@ -6,11 +6,7 @@ use std::process::Command;
 use crate::support::*;
 
 fn random_run(kafka: &Kafka) {
-    let mut seed = 9308u64;
-    let mut pick = |choices: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (seed >> 33) as usize % choices
-    };
+    let mut pick = dice();
     let (topics, groups) = (["random-a", "random-b"], [0, 1, 2, 3, 4].map(|number| format!("random-{number}")));
     topics.iter().for_each(|topic| kafka.create_topic(topic, 3));
     let (lagtail, mut members) = (watch(kafka, "random", &[]), [(); 5].map(|()| Vec::new()));
@@ -64,11 +60,8 @@ fn odd_commits(kafka: &Kafka) {
     kafka.commit("odd-ahead", "odd", 0, 99);
     assert_eq!(lagtail.shows("lag", &["odd-ahead"], 0).get("current_offset", &["odd-ahead"]), Some(99.0));
 
-    let transaction =
-        |offset| json!({"transaction": "odd", "group": "odd-one", "topic": "odd", "partition": 1, "offset": offset});
-    ["begin", "sendOffset", "abort"]
-        .iter()
-        .for_each(|step| drop(kafka.call(&format!("producer.{step}"), transaction(9))));
+    let transaction = json!({"transaction": "odd", "group": "odd-one", "topic": "odd", "partition": 1, "offset": 9});
+    kafka.transact(&["begin", "sendOffset", "abort"], &transaction);
     kafka.commit("odd-one", "odd", 2, 1);
     let metrics = lagtail.shows("lag_sum", &["odd-one"], 6 + 9);
     assert_eq!(metrics.get("current_offset", &["odd-one", "1"]), Some(4.0));
@@ -189,4 +182,23 @@ fn a_recreated_topic_does_not_inherit_old_commits() {
     lagtail.shows("lag", &[], None);
     kafka.commit("reborn", "reborn", 0, 5);
     lagtail.shows("lag", &[], 25);
+}
+
+#[test]
+fn a_broker_with_more_partitions_than_one_request_takes_is_sampled_whole() {
+    const PARTITIONS: i32 = 5100;
+    let (_turn, kafka) = (heavy(), with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")));
+    kafka.create_topic("wide", PARTITIONS);
+    // On either side of the split, each with its own start and end.
+    for (records, partition) in (10..).zip([0, 4990, 5010, PARTITIONS - 1]) {
+        kafka.produce("wide", partition, records);
+        kafka.call("admin.deleteRecords", json!({"topic": "wide", "partition": partition, "offset": records - 9}));
+        kafka.commit("wide", "wide", partition, 5);
+    }
+    let lagtail = watch(&kafka, "wide", &["--refresh.offsets=3s"]);
+    let sampled = |metrics: &Metrics| metrics.all("kafka_topic_partition_current_offset", &[]).len();
+    until(|| sampled(&lagtail.scrape()), |&count| count == PARTITIONS as usize);
+    agrees_with_kafkas_tool(&lagtail, &kafka, &["wide"]);
+    let sums = ["oldest", "last_stable"].map(|it| lagtail.scrape().sum(&format!("kafka_topic_partition_{it}_offset")));
+    assert_eq!(sums, [10.0, 46.0]);
 }

@@ -78,14 +78,13 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
     });
     kafka.commit("long", "orders", 0, 3900);
     let transaction = json!({"transaction": "marker", "group": "marker", "topic": "orders", "offset": 7});
-    ["begin", "sendOffset", "commit"]
-        .iter()
-        .for_each(|step| drop(kafka.call(&format!("producer.{step}"), transaction.clone())));
+    kafka.transact(&["begin", "sendOffset", "commit"], &transaction);
     let over = AtomicBool::new(false);
     let lagtail = std::thread::scope(|scope| {
+        let _end = SetOnDrop(&over);
         scope.spawn(|| {
-            let (mut connection, began) = (load::Connection::new(&kafka.bootstrap), Instant::now());
-            while !over.load(Relaxed) && began.elapsed() < PATIENCE {
+            let mut connection = load::Connection::new(&kafka.bootstrap);
+            while !over.load(Relaxed) {
                 connection.commit("busy", "orders", 0..50, |_| 1);
             }
         });
@@ -96,7 +95,7 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
             assert!(matches!(metrics.get("current_offset", &["long", "0"]), None | Some(3900.0)));
             (metrics.get("lagtail_ready", &[]) == Some(1.0)).then_some(metrics).ok_or("not ready")
         });
-        over.store(true, Relaxed);
+
         assert_eq!((metrics.get("lag", &["long", "0"]), metrics.get("lag", &["marker"])), (Some(100.0), Some(3993.0)));
         for (name, group) in [
             ("commits_total", "long"),
@@ -177,4 +176,12 @@ fn stops_while_kafka_never_answers() {
     let mut lagtail = Lagtail::start(&mut command(&silent.local_addr().unwrap().to_string(), &[]));
     let (_held, _idle_client) = (silent.accept().unwrap(), std::net::TcpStream::connect(&lagtail.address).unwrap());
     assert_stops_cleanly(&mut lagtail);
+}
+
+/// jemalloc reads this variable only where it stands in for the C library's malloc.
+#[test]
+fn jemalloc_serves_librdkafka_too_and_has_its_settings() {
+    let text = finish(Lagtail::command(BINARY).arg("--version").env("MALLOC_CONF", "confirm_conf:true")).1;
+    assert_has(&text, &["Set conf value: narenas:1"]);
+    assert!(!text.contains("Invalid conf"), "{text}");
 }

@@ -24,7 +24,7 @@ fn chromium(arguments: &[&str], url: &str) -> String {
         .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
         .arg(format!("--user-data-dir={}", scratch().display()));
     // Chromium refuses to use its sandbox as root.
-    chromium.args((output(Command::new("id").arg("-u")).trim() == "0").then_some("--no-sandbox"));
+    chromium.args(is_root().then_some("--no-sandbox"));
     output(chromium.args(arguments).arg(url))
 }
 

@@ -110,7 +110,7 @@ fn an_open_transaction_is_polled_around() {
     kafka.produce("first", 0, 100);
     let early = watch(&kafka, "", &[]);
     let transaction = json!({"transaction": "long", "group": "holder", "topic": "first", "offset": 7});
-    ["begin", "sendOffset"].iter().for_each(|step| drop(kafka.call(&format!("producer.{step}"), transaction.clone())));
+    kafka.transact(&["begin", "sendOffset"], &transaction);
     (1..=60).for_each(|offset| kafka.commit("first", "first", 0, offset));
     let both = [early, watch(&kafka, "", &[])];
     for lagtail in &both {

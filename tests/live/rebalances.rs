@@ -262,5 +262,5 @@ fn a_group_is_followed_from_classic_to_kip_848_and_back() {
         (&*metrics.all("info", &[])[0].0["group_type"], metrics.get("members_joined_total", &[])),
         ("classic", Some(2.0))
     );
-    assert_eq!(metrics.all("members_left_total", &[]).iter().map(|(_, count)| count).sum::<f64>(), 1.0);
+    assert_eq!(metrics.sum("members_left_total"), 1.0);
 }

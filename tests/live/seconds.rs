@@ -22,7 +22,7 @@ fn timed_scrape(lagtail: &Lagtail) -> (Metrics, std::ops::Range<i64>) {
 }
 
 fn probes(metrics: &Metrics) -> f64 {
-    metrics.all("lagtail_probe_requests_total", &[]).iter().map(|(_, count)| count).sum()
+    metrics.sum("lagtail_probe_requests_total")
 }
 
 #[test]
@@ -55,10 +55,10 @@ fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
 
 #[test]
 fn a_random_bursty_log_is_timed_for_a_thousand_offsets() {
-    let (kafka, mut at, mut seed) = (shared(), now(), 9308u64);
+    let (kafka, mut at, mut pick) = (shared(), now(), dice());
     let mut next = || {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        at -= (seed >> 40) as i64 % [50, 50, 50, 50, 50, 20_000, 20_000, 2 * HOUR][(seed >> 20) as usize % 8];
+        let longest = [50, 50, 50, 50, 50, 20_000, 20_000, 2 * HOUR][pick(8)];
+        at -= pick(longest as usize) as i64;
         at
     };
     let mut log: Vec<i64> = (0..3000).map(|_| next()).collect();
@@ -102,7 +102,7 @@ fn a_transaction_marker_is_not_a_backlog() {
     let kafka = shared();
     kafka.create_topic("marker", 1);
     let request = json!({"transaction": "marker", "topic": "marker", "timestamps": vec![now() - HOUR; 10]});
-    ["begin", "send", "commit"].iter().for_each(|step| drop(kafka.call(&format!("producer.{step}"), request.clone())));
+    kafka.transact(&["begin", "send", "commit"], &request);
     until(|| kafka.end("marker", 0), |end| *end == 11);
     kafka.commit("marker", "marker", 0, 10);
     for (flag, seconds) in [("--lag.inspect-records=auto", Some(0)), ("--lag.inspect-records=never", None)] {

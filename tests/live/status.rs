@@ -10,7 +10,7 @@ fn waiting_at_an_open_transaction_is_not_stalling() {
     kafka.create_topic("open", 1);
     kafka.produce("open", 0, 5);
     let request = json!({"transaction": "open", "topic": "open", "timestamps": vec![(); 20]});
-    ["begin", "send"].iter().for_each(|step| drop(kafka.call(&format!("producer.{step}"), request.clone())));
+    kafka.transact(&["begin", "send"], &request);
     let (lagtail, _member) = (
         watch(kafka, "open", WINDOW),
         kafka.join("open", "member", &["open"], json!({"isolation.level": "read_committed"})),

@@ -16,13 +16,14 @@ use std::fmt::Debug;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub use broker::{Kafka, LATEST, Spec};
 pub use driver::{Driver, Member};
 pub use lagtail::{Lagtail, get};
 pub use metrics::Metrics;
-pub use process::{Process, output, scratch};
+pub use process::{Process, is_root, output, scratch};
 pub use prometheus::Prometheus;
 pub use serde_json::{Value, json};
 
@@ -43,6 +44,24 @@ pub fn free_port() -> u16 {
     (first..32_000)
         .find(|&port| GIVEN.lock().unwrap().insert(port) && TcpListener::bind(("127.0.0.1", port)).is_ok())
         .unwrap()
+}
+
+/// Gives a number below its argument. Every run gets the same ones.
+pub fn dice() -> impl FnMut(usize) -> usize {
+    let mut state = 9308u64;
+    move |sides| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) as usize % sides
+    }
+}
+
+/// Tells a scope's threads to end, even when the test panics.
+pub struct SetOnDrop<'a>(pub &'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
 }
 
 /// Tries until it works, and fails with the last error.

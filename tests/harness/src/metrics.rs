@@ -36,6 +36,10 @@ impl Metrics {
         all.first().map(|&(_, value)| value)
     }
 
+    pub fn sum(&self, name: &str) -> f64 {
+        self.all(name, &[]).iter().map(|(_, value)| value).sum()
+    }
+
     /// The names of the families in which some label has this value.
     pub fn mentioning(&self, value: &str) -> Vec<String> {
         self.0

@@ -32,6 +32,11 @@ impl Kafka {
         self.call("producer.send", json!({"topic": topic, "partition": partition, "timestamps": timestamps}));
     }
 
+    /// Takes these steps of Producing.java, all in the transaction that the request names.
+    pub fn transact(&self, steps: &[&str], request: &Value) {
+        steps.iter().for_each(|step| drop(self.call(&format!("producer.{step}"), request.clone())));
+    }
+
     /// Writes one record to each partition at this interval.
     pub fn trickle(&self, topic: &str, millis: u64) -> Member {
         self.join("", "trickle", &[topic], json!({"kind": "trickle", "millisPerRecord": millis}))

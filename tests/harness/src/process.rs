@@ -42,6 +42,10 @@ pub fn output(command: &mut Command) -> String {
     printed
 }
 
+pub fn is_root() -> bool {
+    output(Command::new("id").arg("-u")).trim() == "0"
+}
+
 pub struct Process {
     child: Child,
     undertaker: Child,

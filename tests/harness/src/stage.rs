@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::{Kafka, json, now};
+use crate::{Kafka, SetOnDrop, json, now};
 
 /// Keeps the groups going while `watch` runs. All their names, and their topics', start with `prefix`.
 pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> T) -> T {
@@ -44,8 +44,7 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
                 pause(7);
             }
         });
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(watch));
-        over.store(true, Relaxed);
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let _end = SetOnDrop(&over);
+        watch()
     })
 }
