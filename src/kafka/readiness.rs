@@ -74,7 +74,6 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answe
 pub fn announce(engine: &Engine) {
     engine.store.mark_ready();
     engine.ask_states.ring();
-
     let seconds = (clock::now() - engine.store.started_at) as f64 / 1000.0;
     info!(groups = engine.store.group_count(), seconds, "ready");
 }

@@ -7,7 +7,6 @@ use tracing::{info, warn};
 
 use crate::clock;
 use crate::core::progress::{Access, Progress};
-
 use crate::core::scope::Shard;
 use crate::core::store::SharedLedger;
 use crate::core::{Millis, OFFSETS_TOPIC};
