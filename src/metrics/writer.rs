@@ -50,8 +50,7 @@ impl Writer {
     /// `values` are those of the remaining labels. An unknown value gives no series.
     pub fn series(&mut self, values: &[&str], value: impl Into<Option<Value>>) {
         let Some(value) = value.into() else { return };
-        debug_assert_eq!(self.depth + values.len(), self.names.len());
-        self.begin_line();
+        self.begin_line(values.len());
         let out = &mut self.out;
         self.names[self.depth..].iter().zip(values).for_each(|(name, value)| push_label(out, name, value));
         if out.pop() == Some(b',') {
@@ -63,7 +62,7 @@ impl Writer {
     /// For a last label that is a number, and so needs no escaping. Most series come this way.
     pub fn numbered(&mut self, label: i32, value: impl Into<Option<Value>>) {
         let Some(value) = value.into() else { return };
-        self.begin_line();
+        self.begin_line(1);
         let out = &mut self.out;
         out.extend_from_slice(self.names[self.depth].as_bytes());
         out.extend_from_slice(b"=\"");
@@ -72,7 +71,8 @@ impl Writer {
         end_line(out, value);
     }
 
-    fn begin_line(&mut self) {
+    fn begin_line(&mut self, labels_left: usize) {
+        debug_assert_eq!(self.depth + labels_left, self.names.len());
         if !self.header.is_empty() {
             self.out.extend_from_slice(std::mem::take(&mut self.header).as_bytes());
         }
