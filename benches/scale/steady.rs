@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use harness::{load, until};
+use harness::{SetOnDrop, load, until};
 
 use crate::cluster::{Cluster, END, GROUPS, PARTITIONS, group_name, topic_of};
 use crate::program::lagtail;
@@ -35,13 +35,15 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
 
 pub fn timing_every_offset(cluster: &Cluster) -> String {
     let lagtail = lagtail(cluster, &["--metrics.disable=kafka_*"]).ready();
-    let state =
-        || (lagtail.scrape().sum("lagtail_probed_partitions_total"), lagtail.scrape().sum("lagtail_probes_pending"));
-    let took = seconds(|| _ = until(state, |&(probed, pending)| probed > 0.0 && pending == 0.0));
-    let requests = lagtail.scrape().sum("lagtail_probe_requests_total");
+    let state = || {
+        let metrics = lagtail.scrape();
+        ["lagtail_probed_partitions_total", "lagtail_probes_pending", "lagtail_probe_requests_total"]
+            .map(|name| metrics.sum(name))
+    };
+    let took = seconds(|| _ = until(state, |&[probed, pending, _]| probed > 0.0 && pending == 0.0));
+    let [probed, _, requests] = state();
     format!(
-        "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming {} partitions in all.",
-        state().0
+        "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming {probed} partitions in all."
     )
 }
 
@@ -85,6 +87,7 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
         acknowledged
     };
     let (commits, scrapes, load) = std::thread::scope(|scope| {
+        let end = SetOnDrop(&over);
         let busy: Vec<_> = (0..BUSY)
             .map(|number| {
                 scope.spawn(move || commit_every(Duration::from_millis(100), format!("busy-{number}"), PARTITIONS))
@@ -107,7 +110,7 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
         });
         let commits = commit_every(Duration::from_millis(23), "a-probe".into(), 1);
         sleep(Duration::from_secs(2));
-        over.store(true, Relaxed);
+        drop(end);
         (commits, scraper.join().unwrap(), busy.into_iter().map(|it| it.join().unwrap().len()).sum::<usize>())
     });
     let delay = |(offset, at): (i64, &Instant)| {
