@@ -172,7 +172,9 @@ fn filters_drop_offsets_and_keep_assignments() {
 fn a_recreated_topic_does_not_inherit_old_commits() {
     let kafka = shared();
     kafka.create_topic("reborn", 1);
-    kafka.produce("reborn", 0, 50);
+    // The usual producer refreshes its topics each second, which would create this one again once it is deleted.
+    let quiet = json!({"metadata.max.age.ms": "3600000"});
+    kafka.call("producer.send", json!({"topic": "reborn", "timestamps": vec![(); 50], "config": quiet}));
     kafka.commit("reborn", "reborn", 0, 10);
     let lagtail = watch(kafka, "reborn", &[]);
     kafka.call("admin.deleteTopic", json!({"topic": "reborn"}));
