@@ -3,12 +3,19 @@
 use harness::{Kafka, Lagtail, stage};
 
 fn main() {
-    let binary = std::env::args().nth(1).expect("the path of the lagtail binary");
+    let binary = std::env::args()
+        .nth(1)
+        .expect("the path of the lagtail binary");
     println!("Starting Kafka. The first run fetches its jars with Maven.");
     let kafka = Kafka::with("");
     // Shorter than the defaults, so that there is something to see within a minute.
-    let flags =
-        ["--kafka.server", &kafka.bootstrap, "--refresh.offsets=1s", "--findings.hold=5s", "--lag.status-window=20s"];
+    let flags = [
+        "--kafka.server",
+        &kafka.bootstrap,
+        "--refresh.offsets=1s",
+        "--findings.hold=5s",
+        "--lag.status-window=20s",
+    ];
     let mut command = Lagtail::command(&binary);
     if std::net::TcpListener::bind("127.0.0.1:9308").is_ok() {
         command.arg("--web.listen-address=127.0.0.1:9308");

@@ -22,12 +22,21 @@ pub fn main() -> ! {
         report(panic);
         kafka::exit(70)
     }));
-    let Invocation { flags, file, check_only, command } = cli::parse();
-    let outcome = Config::load(flags, |name| std::env::var(name).ok(), file.as_deref()).map_err(|errors| (2, errors));
-    let outcome =
-        outcome.and_then(|config| run(config, check_only, command).map_err(|error| (1, vec![format!("{error:#}")])));
+    let Invocation {
+        flags,
+        file,
+        check_only,
+        command,
+    } = cli::parse();
+    let outcome = Config::load(flags, |name| std::env::var(name).ok(), file.as_deref())
+        .map_err(|errors| (2, errors));
+    let outcome = outcome.and_then(|config| {
+        run(config, check_only, command).map_err(|error| (1, vec![format!("{error:#}")]))
+    });
     let (status, errors) = outcome.err().unwrap_or_default();
-    errors.iter().for_each(|error| eprintln!("error: {}", cli::printable(error)));
+    errors
+        .iter()
+        .for_each(|error| eprintln!("error: {}", cli::printable(error)));
     std::io::stdout().flush().ok();
     kafka::exit(status)
 }
@@ -35,7 +44,10 @@ pub fn main() -> ! {
 fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Result<()> {
     let gate = Gate::new(config.web.guard.clone())?;
     if check_only || command.is_some() {
-        config.notes.iter().for_each(|note| eprintln!("note: {note}"));
+        config
+            .notes
+            .iter()
+            .for_each(|note| eprintln!("note: {note}"));
     }
     if check_only {
         println!("The configuration is valid.");
@@ -49,17 +61,25 @@ fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Resul
     if let Some(command) = command {
         return cli::run(command, config);
     }
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).max_blocking_threads(2).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .max_blocking_threads(2)
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(daemon(config, gate));
     runtime.shutdown_background();
     outcome
 }
 
 async fn daemon(config: Config, gate: Arc<Gate>) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let addresses = &config.web.addresses[..];
-    let listener = TcpListener::bind(addresses).await.with_context(|| format!("cannot listen on {addresses:?}"))?;
+    let listener = TcpListener::bind(addresses)
+        .await
+        .with_context(|| format!("cannot listen on {addresses:?}"))?;
     info!(version = VERSION, address = %listener.local_addr()?, "listening");
     config.notes.iter().for_each(|note| warn!("{note}"));
     let store = Arc::new(Store::new(config.scope, config.rules, clock::now()));
@@ -68,6 +88,12 @@ async fn daemon(config: Config, gate: Arc<Gate>) -> Result<()> {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         info!("shutting down");
     };
-    web::serve(listener, web::router(store, config.metrics, &config.web, gate.clone()), gate, shutdown).await;
+    web::serve(
+        listener,
+        web::router(store, config.metrics, &config.web, gate.clone()),
+        gate,
+        shutdown,
+    )
+    .await;
     Ok(())
 }

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use crate::core::Millis;
 
 pub fn now() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as Millis)
 }
 
 pub fn duration(length: Millis) -> Duration {
@@ -19,5 +21,11 @@ pub fn format(at: Millis) -> String {
 }
 
 pub fn parse(text: &str) -> Option<Millis> {
-    Some(humantime::parse_rfc3339(text).ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis)
+    Some(
+        humantime::parse_rfc3339(text)
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .ok()?
+            .as_millis() as Millis,
+    )
 }

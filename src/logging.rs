@@ -8,12 +8,20 @@ use crate::config::LogFormat;
 
 pub fn start(level: Level, format: LogFormat) {
     // Libraries stay silent: their debug lines can hold credentials.
-    let registry = tracing_subscriber::registry().with(Targets::new().with_target("lagtail", level));
+    let registry =
+        tracing_subscriber::registry().with(Targets::new().with_target("lagtail", level));
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     match format {
-        LogFormat::Json => registry.with(layer.json().flatten_event(true).with_target(false)).init(),
-        LogFormat::Logfmt => {
-            registry.with(tracing_logfmt::builder().with_target(false).layer().with_writer(std::io::stderr)).init()
-        }
+        LogFormat::Json => registry
+            .with(layer.json().flatten_event(true).with_target(false))
+            .init(),
+        LogFormat::Logfmt => registry
+            .with(
+                tracing_logfmt::builder()
+                    .with_target(false)
+                    .layer()
+                    .with_writer(std::io::stderr),
+            )
+            .init(),
     }
 }

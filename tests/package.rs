@@ -13,16 +13,33 @@ fn an_installed_binary_works_outside_the_checkout() {
     kafka.create_topic("first", 1);
     kafka.commit("first", "first", 0, 0);
     let run = |program: &str, arguments: &str| {
-        output(Command::new(program).args(arguments.split_whitespace()).current_dir(&folder))
+        output(
+            Command::new(program)
+                .args(arguments.split_whitespace())
+                .current_dir(&folder),
+        )
     };
-    let package = ["package", "--locked", "--no-verify", "--allow-dirty", "--target-dir"];
-    output(Command::new(env!("CARGO")).args(package).arg(&folder).current_dir(repository()));
+    let package = [
+        "package",
+        "--locked",
+        "--no-verify",
+        "--allow-dirty",
+        "--target-dir",
+    ];
+    output(
+        Command::new(env!("CARGO"))
+            .args(package)
+            .arg(&folder)
+            .current_dir(repository()),
+    );
     let name = format!("lagtail-{}", env!("CARGO_PKG_VERSION"));
     run("tar", &format!("xzf package/{name}.crate"));
     let url = format!("file://{}", repository().display());
     for source in [&["--path", &name][..], &["--git", &url, "lagtail"]] {
         let (root, mut install) = (scratch(), Command::new(env!("CARGO")));
-        install.env("CARGO_TARGET_DIR", repository().join("target")).current_dir(&folder);
+        install
+            .env("CARGO_TARGET_DIR", repository().join("target"))
+            .current_dir(&folder);
         output(
             install
                 .args(["install", "--locked", "--debug", "--root"])
@@ -32,10 +49,15 @@ fn an_installed_binary_works_outside_the_checkout() {
         );
         let mut installed = Lagtail::command(root.join("bin/lagtail"));
         let lagtail = Lagtail::start(
-            installed.args(["--kafka.server", &kafka.bootstrap, "--group=first"]).current_dir(scratch()),
+            installed
+                .args(["--kafka.server", &kafka.bootstrap, "--group=first"])
+                .current_dir(scratch()),
         )
         .ready();
         let page = lagtail.get("/").1;
-        assert!(page.contains("prefers-color-scheme") && page.contains("groups/first"), "{page}");
+        assert!(
+            page.contains("prefers-color-scheme") && page.contains("groups/first"),
+            "{page}"
+        );
     }
 }

@@ -31,20 +31,28 @@ fn final_commit(group: usize) -> i64 {
 impl Cluster {
     pub fn start() -> Self {
         eprintln!("starting Kafka and filling the topics");
-        let jvm_options = ["-Xms3g", "-Xmx3g", "-XX:TieredStopAtLevel=4"].map(String::from).into();
+        let jvm_options = ["-Xms3g", "-Xmx3g", "-XX:TieredStopAtLevel=4"]
+            .map(String::from)
+            .into();
         // A segment that never rolls is never compacted.
         let kafka = Kafka::start(Spec {
             jvm_options,
             settings: "offsets.topic.segment.bytes=1073741824".into(),
             ..Spec::default()
         });
-        let day: Vec<i64> = (0..END).map(|offset| now() - (END - offset) * 86_400_000 / END).collect();
+        let day: Vec<i64> = (0..END)
+            .map(|offset| now() - (END - offset) * 86_400_000 / END)
+            .collect();
         (0..TOPICS).for_each(|topic| kafka.create_topic(&topic_of(topic), PARTITIONS));
         (0..TOPICS).for_each(|topic| {
-            (0..PARTITIONS).for_each(|partition| kafka.produce_at(&topic_of(topic), partition, &day))
+            (0..PARTITIONS)
+                .for_each(|partition| kafka.produce_at(&topic_of(topic), partition, &day))
         });
         kafka.commit(&group_name(0), &topic_of(0), 0, 0);
-        Self { kafka, groups: GROUPS }
+        Self {
+            kafka,
+            groups: GROUPS,
+        }
     }
 
     pub fn with_long_log() -> Self {
@@ -55,7 +63,10 @@ impl Cluster {
     }
 
     pub fn with_many_groups() -> Self {
-        let cluster = Self { groups: 10 * GROUPS, ..Self::start() };
+        let cluster = Self {
+            groups: 10 * GROUPS,
+            ..Self::start()
+        };
         cluster.fill_log(50, 10);
         cluster.commit_finals(GROUPS..cluster.groups, 50);
         cluster
@@ -66,7 +77,9 @@ impl Cluster {
     }
 
     pub fn total_lag(&self) -> i64 {
-        (0..self.groups).map(|group| (END - final_commit(group)) * i64::from(PARTITIONS)).sum()
+        (0..self.groups)
+            .map(|group| (END - final_commit(group)) * i64::from(PARTITIONS))
+            .sum()
     }
 
     pub fn commit(
@@ -76,13 +89,21 @@ impl Cluster {
         per_request: i32,
         offset: impl Fn(usize, usize) -> i64 + Sync,
     ) {
-        load::in_parallel(&self.kafka.bootstrap, 0..groups.len() * rounds, |connection, step| {
-            let (group, round) = (groups.start + step % groups.len(), step / groups.len());
-            for first in (0..PARTITIONS).step_by(per_request as usize) {
-                connection
-                    .commit(&group_name(group), &topic_of(group), first..first + per_request, |_| offset(group, round));
-            }
-        });
+        load::in_parallel(
+            &self.kafka.bootstrap,
+            0..groups.len() * rounds,
+            |connection, step| {
+                let (group, round) = (groups.start + step % groups.len(), step / groups.len());
+                for first in (0..PARTITIONS).step_by(per_request as usize) {
+                    connection.commit(
+                        &group_name(group),
+                        &topic_of(group),
+                        first..first + per_request,
+                        |_| offset(group, round),
+                    );
+                }
+            },
+        );
     }
 
     fn commit_finals(&self, groups: Range<usize>, per_request: i32) {
@@ -91,15 +112,20 @@ impl Cluster {
 
     /// Adds 100,000 records a round. Only the last round holds the right offsets.
     pub fn fill_log(&self, rounds: usize, per_request: i32) {
-        eprintln!("writing {} commit records", rounds * GROUPS * PARTITIONS as usize);
-        self.commit(0..GROUPS, rounds - 1, per_request, |_, round| 100 + round as i64 % 100);
+        eprintln!(
+            "writing {} commit records",
+            rounds * GROUPS * PARTITIONS as usize
+        );
+        self.commit(0..GROUPS, rounds - 1, per_request, |_, round| {
+            100 + round as i64 % 100
+        });
         self.commit_finals(0..GROUPS, per_request);
     }
 
     pub fn delete(&self, groups: Vec<String>) {
         let batches: Vec<_> = groups.chunks(500).collect();
-        batches
-            .iter()
-            .for_each(|batch| load::Connection::new(&self.kafka.bootstrap).delete_groups(batch.iter().cloned()));
+        batches.iter().for_each(|batch| {
+            load::Connection::new(&self.kafka.bootstrap).delete_groups(batch.iter().cloned())
+        });
     }
 }

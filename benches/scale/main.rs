@@ -21,8 +21,14 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// Each subject's median. They take turns, because a machine's speed drifts by more than the ratios allow.
-fn in_turns<T, const N: usize>(runs: usize, subjects: &[T; N], measure: impl Fn(&T) -> f64) -> [f64; N] {
-    let rounds: Vec<_> = (0..runs).map(|_| subjects.each_ref().map(&measure)).collect();
+fn in_turns<T, const N: usize>(
+    runs: usize,
+    subjects: &[T; N],
+    measure: impl Fn(&T) -> f64,
+) -> [f64; N] {
+    let rounds: Vec<_> = (0..runs)
+        .map(|_| subjects.each_ref().map(&measure))
+        .collect();
     std::array::from_fn(|subject| median(rounds.iter().map(|round| round[subject]).collect()))
 }
 
@@ -37,21 +43,37 @@ struct Targets(Vec<String>);
 
 impl Targets {
     fn add(&mut self, what: &str, figures: String, measured: f64, limit: f64) {
-        let verdict = if measured <= limit { "met" } else { "**missed**" };
-        self.0.push(format!("| {what} | {figures} | {measured:.2} | {limit} | {verdict} |"));
+        let verdict = if measured <= limit {
+            "met"
+        } else {
+            "**missed**"
+        };
+        self.0.push(format!(
+            "| {what} | {figures} | {measured:.2} | {limit} | {verdict} |"
+        ));
         eprintln!("{}", self.0.last().unwrap());
     }
 
     fn ratio(&mut self, what: &str, [ours, theirs]: [f64; 2], unit: &str, limit: f64) {
         let digits = if unit == "s" { 3 } else { 0 };
-        self.add(what, format!("{ours:.digits$} / {theirs:.digits$} {unit}"), ours / theirs, limit);
+        self.add(
+            what,
+            format!("{ours:.digits$} / {theirs:.digits$} {unit}"),
+            ours / theirs,
+            limit,
+        );
     }
 }
 
 fn hold(usual: Cluster) -> ! {
     usual.fill_log(50, 10);
-    let all = [("usual", usual), ("long log", Cluster::with_long_log()), ("many groups", Cluster::with_many_groups())];
-    all.iter().for_each(|(name, cluster)| println!("{name}: {}", cluster.kafka.bootstrap));
+    let all = [
+        ("usual", usual),
+        ("long log", Cluster::with_long_log()),
+        ("many groups", Cluster::with_many_groups()),
+    ];
+    all.iter()
+        .for_each(|(name, cluster)| println!("{name}: {}", cluster.kafka.bootstrap));
     println!("Ctrl-C ends them.");
     loop {
         std::thread::park();

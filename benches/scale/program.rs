@@ -17,13 +17,18 @@ pub enum Program {
 }
 
 pub fn lagtail(cluster: &Cluster, flags: &[&str]) -> Lagtail {
-    Lagtail::start(Lagtail::command(BINARY).args(["--kafka.server", &cluster.kafka.bootstrap]).args(flags))
+    Lagtail::start(
+        Lagtail::command(BINARY)
+            .args(["--kafka.server", &cluster.kafka.bootstrap])
+            .args(flags),
+    )
 }
 
 impl Program {
     pub fn peers() -> impl Iterator<Item = Self> {
         let path = |variable| std::env::var(variable).ok().filter(|path| !path.is_empty());
-        let kminion = [false, true].map(|tails| path("KMINION").map(|binary| Self::Kminion { binary, tails }));
+        let kminion = [false, true]
+            .map(|tails| path("KMINION").map(|binary| Self::Kminion { binary, tails }));
         let others = [
             path("KAFKA_EXPORTER").map(Self::KafkaExporter),
             path("KLAG_EXPORTER").map(Self::KlagExporter),
@@ -44,7 +49,10 @@ impl Program {
     }
 
     pub fn tails(&self) -> bool {
-        matches!(self, Self::Lagtail | Self::Kminion { tails: true, .. } | Self::Burrow(_))
+        matches!(
+            self,
+            Self::Lagtail | Self::Kminion { tails: true, .. } | Self::Burrow(_)
+        )
     }
 
     /// The command, and how its per-partition lag series start.
@@ -85,7 +93,10 @@ impl Program {
                 "kafka_consumergroup_group_lag{"
             }
             Self::Lagtail | Self::KafkaExporter(_) => {
-                command.args([format!("--kafka.server={broker}"), format!("--web.listen-address={address}")]);
+                command.args([
+                    format!("--kafka.server={broker}"),
+                    format!("--web.listen-address={address}"),
+                ]);
                 "kafka_consumergroup_lag{"
             }
         };

@@ -21,13 +21,27 @@ pub struct Running {
 pub fn megabytes(process: &Process, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
     let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        * 1024.0
+        / 1e6
 }
 
 /// The body is not decompressed.
 pub fn download(url: &str, encoding: &str, to: &mut impl Write) -> Result<u64, ureq::Error> {
-    let reply = ureq::get(url).config().proxy(None).build().header("accept-encoding", encoding).call()?;
-    Ok(std::io::copy(&mut std::io::BufReader::with_capacity(1 << 17, reply.into_body().into_reader()), to)?)
+    let reply = ureq::get(url)
+        .config()
+        .proxy(None)
+        .build()
+        .header("accept-encoding", encoding)
+        .call()?;
+    Ok(std::io::copy(
+        &mut std::io::BufReader::with_capacity(1 << 17, reply.into_body().into_reader()),
+        to,
+    )?)
 }
 
 impl Running {
@@ -36,13 +50,25 @@ impl Running {
         let port = free_port();
         let (mut command, series) = program.command(&cluster.kafka.bootstrap, port);
         let url = format!("http://127.0.0.1:{port}/metrics");
-        let running = Self { first_right: f64::NAN, began: Instant::now(), process: Process::start(&mut command), url };
+        let running = Self {
+            first_right: f64::NAN,
+            began: Instant::now(),
+            process: Process::start(&mut command),
+            url,
+        };
         let first_right = running.scrape_until(|text| {
-            let lags = text.lines().filter(|line| line.starts_with(series) && line.contains("\"group-"));
-            let lags: Vec<f64> = lags.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
+            let lags = text
+                .lines()
+                .filter(|line| line.starts_with(series) && line.contains("\"group-"));
+            let lags: Vec<f64> = lags
+                .map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
+                .collect();
             (lags.len(), lags.iter().sum()) == (cluster.offsets(), cluster.total_lag() as f64)
         });
-        Self { first_right, ..running }
+        Self {
+            first_right,
+            ..running
+        }
     }
 
     /// As `start`, but lagtail has also finished its replay and timed every offset, so its scrapes are at their largest.
@@ -50,7 +76,9 @@ impl Running {
         let running = Self::start(program, cluster);
         if matches!(program, Program::Lagtail) {
             let timed = |text: &str| text.matches("\nkafka_consumergroup_lag_seconds{").count();
-            running.scrape_until(|text| text.contains("lagtail_ready 1") && timed(text) == cluster.offsets());
+            running.scrape_until(|text| {
+                text.contains("lagtail_ready 1") && timed(text) == cluster.offsets()
+            });
         }
         running
     }
@@ -60,9 +88,13 @@ impl Running {
         let mut body = Vec::new();
         loop {
             body.clear();
-            match download(&self.url, "identity", &mut body).map(|_| self.began.elapsed().as_secs_f64()) {
+            match download(&self.url, "identity", &mut body)
+                .map(|_| self.began.elapsed().as_secs_f64())
+            {
                 Ok(at) if passes(str::from_utf8(&body).unwrap()) => return at,
-                _ if self.began.elapsed() > Duration::from_secs(900) => panic!("gave up:\n{}", self.process.log()),
+                _ if self.began.elapsed() > Duration::from_secs(900) => {
+                    panic!("gave up:\n{}", self.process.log())
+                }
                 _ => std::thread::sleep(Duration::from_millis(100)),
             }
         }

@@ -17,30 +17,63 @@ const PERIOD: Duration = Duration::from_secs(30);
 pub fn requests(cluster: &Cluster, targets: &mut Targets) {
     let count = |groups: std::ops::Range<usize>, scraping: bool| {
         cluster.commit(groups, 1, PARTITIONS, |_, _| END);
-        let lagtail = lagtail(cluster, &["--log.level=debug", "--kafka.properties=debug=protocol"]).ready();
+        let lagtail = lagtail(
+            cluster,
+            &["--log.level=debug", "--kafka.properties=debug=protocol"],
+        )
+        .ready();
         // Half a refresh in, so that no round straddles either end of the period.
         sleep(Duration::from_millis(7500));
-        let (sent, began) = (|| lagtail.process.log().matches(": Sent ").count(), Instant::now());
+        let (sent, began) = (
+            || lagtail.process.log().matches(": Sent ").count(),
+            Instant::now(),
+        );
         let before = sent();
         while scraping && began.elapsed() < PERIOD {
-            download(&format!("{}/metrics", lagtail.url), "identity", &mut std::io::sink()).unwrap();
+            download(
+                &format!("{}/metrics", lagtail.url),
+                "identity",
+                &mut std::io::sink(),
+            )
+            .unwrap();
         }
         sleep(PERIOD.saturating_sub(began.elapsed()));
         (sent() - before) as f64
     };
-    let (few, many) = (count(0..GROUPS / 10, false), count(GROUPS / 10..GROUPS, false));
-    targets.ratio("Requests in 30 s: 2,000 groups / 200", [many, few], "requests", 1.05);
-    targets.ratio("Requests in 30 s: scraped constantly / never", [count(0..1, true), many], "requests", 1.05);
+    let (few, many) = (
+        count(0..GROUPS / 10, false),
+        count(GROUPS / 10..GROUPS, false),
+    );
+    targets.ratio(
+        "Requests in 30 s: 2,000 groups / 200",
+        [many, few],
+        "requests",
+        1.05,
+    );
+    targets.ratio(
+        "Requests in 30 s: scraped constantly / never",
+        [count(0..1, true), many],
+        "requests",
+        1.05,
+    );
 }
 
 pub fn timing_every_offset(cluster: &Cluster) -> String {
     let lagtail = lagtail(cluster, &["--metrics.disable=kafka_*"]).ready();
     let state = || {
         let metrics = lagtail.scrape();
-        ["lagtail_probed_partitions_total", "lagtail_probes_pending", "lagtail_probe_requests_total"]
-            .map(|name| metrics.sum(name))
+        [
+            "lagtail_probed_partitions_total",
+            "lagtail_probes_pending",
+            "lagtail_probe_requests_total",
+        ]
+        .map(|name| metrics.sum(name))
     };
-    let took = seconds(|| _ = until(state, |&[probed, pending, _]| probed > 0.0 && pending == 0.0));
+    let took = seconds(|| {
+        _ = until(state, |&[probed, pending, _]| {
+            probed > 0.0 && pending == 0.0
+        })
+    });
     let [probed, _, requests] = state();
     format!(
         "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming {probed} partitions in all."
@@ -48,12 +81,19 @@ pub fn timing_every_offset(cluster: &Cluster) -> String {
 }
 
 pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
-    let log: i64 = (0..50).map(|partition| cluster.kafka.end("__consumer_offsets", partition)).sum();
+    let log: i64 = (0..50)
+        .map(|partition| cluster.kafka.end("__consumer_offsets", partition))
+        .sum();
     let lagtail = lagtail(cluster, &["--group", &group_name(7)]).ready();
     let cpu_seconds = || -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", lagtail.process.id())).unwrap().flatten();
-        let times = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-        times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+        let threads = std::fs::read_dir(format!("/proc/{}/task", lagtail.process.id()))
+            .unwrap()
+            .flatten();
+        let times = threads
+            .filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+        times
+            .map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9)
+            .sum()
     };
     // Long enough for the prober's client to close: a thread that ends takes its time out of the sum.
     sleep(Duration::from_secs(75));
@@ -61,17 +101,40 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     (0..2).for_each(|_| drop((lagtail.scrape(), sleep(PERIOD / 2))));
     let percent = (cpu_seconds() - before) / PERIOD.as_secs_f64() * 100.0;
     let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;
-    let figures = format!("peak {:.1} MB; read {share:.1}% of the log", megabytes(&lagtail.process, "VmHWM"));
-    targets.add("Sidecar: resident MB", figures, megabytes(&lagtail.process, "VmRSS"), 20.0);
-    targets.add("Sidecar: % of a core", "idle, scraped every 15 s".into(), percent, 0.5);
+    let figures = format!(
+        "peak {:.1} MB; read {share:.1}% of the log",
+        megabytes(&lagtail.process, "VmHWM")
+    );
+    targets.add(
+        "Sidecar: resident MB",
+        figures,
+        megabytes(&lagtail.process, "VmRSS"),
+        20.0,
+    );
+    targets.add(
+        "Sidecar: % of a core",
+        "idle, scraped every 15 s".into(),
+        percent,
+        0.5,
+    );
 }
 
 /// From a commit's acknowledgement to the end of the first scrape that shows it.
 pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
     const BUSY: usize = 40;
-    let (lagtail, over, broker) = (lagtail(cluster, &[]).ready(), AtomicBool::new(false), &cluster.kafka.bootstrap);
+    let (lagtail, over, broker) = (
+        lagtail(cluster, &[]).ready(),
+        AtomicBool::new(false),
+        &cluster.kafka.bootstrap,
+    );
     until(
-        || lagtail.get("/metrics").1.matches("\nkafka_consumergroup_lag_seconds{").count(),
+        || {
+            lagtail
+                .get("/metrics")
+                .1
+                .matches("\nkafka_consumergroup_lag_seconds{")
+                .count()
+        },
         |&timed| timed == GROUPS * PARTITIONS as usize,
     );
     let began = Instant::now();
@@ -82,7 +145,10 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
             let offset = acknowledged.len() as i64;
             connection.commit(&group, &topic_of(0), 0..partitions, |_| END + offset);
             acknowledged.push(Instant::now());
-            sleep((began + tick * acknowledged.len() as u32).saturating_duration_since(Instant::now()));
+            sleep(
+                (began + tick * acknowledged.len() as u32)
+                    .saturating_duration_since(Instant::now()),
+            );
         }
         acknowledged
     };
@@ -90,7 +156,13 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
         let end = SetOnDrop(&over);
         let busy: Vec<_> = (0..BUSY)
             .map(|number| {
-                scope.spawn(move || commit_every(Duration::from_millis(100), format!("busy-{number}"), PARTITIONS))
+                scope.spawn(move || {
+                    commit_every(
+                        Duration::from_millis(100),
+                        format!("busy-{number}"),
+                        PARTITIONS,
+                    )
+                })
             })
             .collect();
         let scraper = scope.spawn(|| {
@@ -99,22 +171,36 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
                 body.clear();
                 download(&format!("{}/metrics", lagtail.url), "identity", &mut body).unwrap();
                 let first = String::from_utf8_lossy(&body[..1000]);
-                let line = first
-                    .lines()
-                    .find(|line| line.starts_with("kafka_consumergroup_current_offset{consumergroup=\"a-probe\""));
-                seen.extend(
-                    line.map(|line| (line.rsplit(' ').next().unwrap().parse::<i64>().unwrap() - END, Instant::now())),
-                );
+                let line = first.lines().find(|line| {
+                    line.starts_with("kafka_consumergroup_current_offset{consumergroup=\"a-probe\"")
+                });
+                seen.extend(line.map(|line| {
+                    (
+                        line.rsplit(' ').next().unwrap().parse::<i64>().unwrap() - END,
+                        Instant::now(),
+                    )
+                }));
             }
             seen
         });
         let commits = commit_every(Duration::from_millis(23), "a-probe".into(), 1);
         sleep(Duration::from_secs(2));
         drop(end);
-        (commits, scraper.join().unwrap(), busy.into_iter().map(|it| it.join().unwrap().len()).sum::<usize>())
+        (
+            commits,
+            scraper.join().unwrap(),
+            busy.into_iter()
+                .map(|it| it.join().unwrap().len())
+                .sum::<usize>(),
+        )
     });
     let delay = |(offset, at): (i64, &Instant)| {
-        scrapes.iter().find(|(seen, _)| *seen >= offset).unwrap().1.saturating_duration_since(*at)
+        scrapes
+            .iter()
+            .find(|(seen, _)| *seen >= offset)
+            .unwrap()
+            .1
+            .saturating_duration_since(*at)
     };
     let mut delays: Vec<_> = (0..).zip(&commits).map(delay).collect();
     delays.sort();
@@ -126,13 +212,23 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
         delays[delays.len() * 99 / 100].as_secs_f64() * 1000.0,
         250.0,
     );
-    cluster.delete((0..BUSY).map(|number| format!("busy-{number}")).chain(["a-probe".into()]).collect());
+    cluster.delete(
+        (0..BUSY)
+            .map(|number| format!("busy-{number}"))
+            .chain(["a-probe".into()])
+            .collect(),
+    );
 }
 
 pub fn churn(cluster: &Cluster, targets: &mut Targets) {
     const WAVE: usize = 10_000;
     let lagtail = lagtail(cluster, &["--group.filter=^wave"]).ready();
-    let serves = |groups: usize| until(|| lagtail.api("groups?limit=0")["total"].take(), |total| *total == groups);
+    let serves = |groups: usize| {
+        until(
+            || lagtail.api("groups?limit=0")["total"].take(),
+            |total| *total == groups,
+        )
+    };
     let wave = |wave: usize| {
         let name = |number: usize| format!("wave-{wave}-{number}");
         load::in_parallel(&cluster.kafka.bootstrap, 0..WAVE, |it, number| {

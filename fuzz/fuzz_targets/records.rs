@@ -10,6 +10,11 @@ fn field<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut rest = input;
     // An empty value stands for a tombstone.
-    let records = std::iter::from_fn(|| Some((field(&mut rest)?, field(&mut rest).filter(|value| !value.is_empty()))));
+    let records = std::iter::from_fn(|| {
+        Some((
+            field(&mut rest)?,
+            field(&mut rest).filter(|value| !value.is_empty()),
+        ))
+    });
     lagtail::exercise::records(records);
 });

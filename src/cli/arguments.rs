@@ -22,7 +22,11 @@ pub struct Invocation {
 }
 
 fn option(name: &'static str, help: &'static str) -> Arg {
-    Arg::new(name).long(name).help(help).value_name("VALUE").display_order(0)
+    Arg::new(name)
+        .long(name)
+        .help(help)
+        .value_name("VALUE")
+        .display_order(0)
 }
 
 fn choice<T: Copy + Send + Sync>(
@@ -31,8 +35,14 @@ fn choice<T: Copy + Send + Sync>(
     all: &'static [T],
     label: fn(T) -> &'static str,
 ) -> Arg {
-    let find = move |text: String| all.iter().copied().find(|&it| label(it) == text).ok_or("unknown");
-    option(name, help).value_parser(PossibleValuesParser::new(all.iter().map(|&it| label(it))).try_map(find))
+    let find = move |text: String| {
+        all.iter()
+            .copied()
+            .find(|&it| label(it) == text)
+            .ok_or("unknown")
+    };
+    option(name, help)
+        .value_parser(PossibleValuesParser::new(all.iter().map(|&it| label(it))).try_map(find))
 }
 
 fn flags_for(setting: &'static Setting) -> Vec<Arg> {
@@ -42,9 +52,17 @@ fn flags_for(setting: &'static Setting) -> Vec<Arg> {
         (_, "true") => format!("{} [on; --no-{} turns it off]", setting.help, setting.flag),
         (_, default) => format!("{} [default: {default}]", setting.help),
     };
-    let heading = if setting.fate == Fate::Native { "Settings" } else { "From kafka_exporter" };
-    let flag =
-        Arg::new(setting.flag).long(setting.flag).help(help).help_heading(heading).value_name("VALUE").global(true);
+    let heading = if setting.fate == Fate::Native {
+        "Settings"
+    } else {
+        "From kafka_exporter"
+    };
+    let flag = Arg::new(setting.flag)
+        .long(setting.flag)
+        .help(help)
+        .help_heading(heading)
+        .value_name("VALUE")
+        .global(true);
     let flag = flag.hide_short_help(setting.fate != Fate::Native);
     match setting.kind {
         Kind::Text => vec![flag.allow_hyphen_values(setting.flag == "sasl.password")],
@@ -57,23 +75,41 @@ fn flags_for(setting: &'static Setting) -> Vec<Arg> {
                 .overrides_with(setting.flag)
                 .hide(true)
                 .global(true);
-            vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL"), off]
+            vec![
+                flag.num_args(0..=1)
+                    .require_equals(true)
+                    .default_missing_value("true")
+                    .value_name("BOOL"),
+                off,
+            ]
         }
     }
 }
 
 fn grammar() -> clap::Command {
-    let group = || Arg::new("GROUP").help("The group's exact name").required(true);
+    let group = || {
+        Arg::new("GROUP")
+            .help("The group's exact name")
+            .required(true)
+    };
     let limit = || option("limit", "Show at most this many").value_parser(value_parser!(usize));
     let command = |name: &'static str, about: &'static str| {
         clap::Command::new(name).about(about).args([
-            option("output", "How to print").short('o').value_parser(["table", "json"]).default_value("table"),
+            option("output", "How to print")
+                .short('o')
+                .value_parser(["table", "json"])
+                .default_value("table"),
             option("timeout", "How long to wait while Kafka does not answer")
                 .value_parser(|it: &str| parse::duration(1)(it))
                 .default_value("15s"),
         ])
     };
-    let asking = |name, about| command(name, about).arg(option("url", "Ask the lagtail at this URL instead of Kafka"));
+    let asking = |name, about| {
+        command(name, about).arg(option(
+            "url",
+            "Ask the lagtail at this URL instead of Kafka",
+        ))
+    };
     clap::Command::new("lagtail")
         .version(crate::VERSION)
         .about("A Prometheus exporter for Kafka consumer groups. Without a command, it runs the daemon.")
@@ -117,12 +153,25 @@ fn command(name: &str, matches: &ArgMatches) -> Command {
         })),
         "describe" => group.map(Question::Describe),
         "locate" => group.map(Question::Locate),
-        "rebalances" => Some(Question::Rebalances(group, RebalanceQuery { cause: get(matches, "cause"), limit })),
+        "rebalances" => Some(Question::Rebalances(
+            group,
+            RebalanceQuery {
+                cause: get(matches, "cause"),
+                limit,
+            },
+        )),
         _ => None,
     };
-    let (json, timeout) =
-        (get(matches, "output") == Some("json".to_owned()), get(matches, "timeout").unwrap_or_default());
-    Command { question, json, url: get(matches, "url"), timeout: crate::clock::duration(timeout) }
+    let (json, timeout) = (
+        get(matches, "output") == Some("json".to_owned()),
+        get(matches, "timeout").unwrap_or_default(),
+    );
+    Command {
+        question,
+        json,
+        url: get(matches, "url"),
+        timeout: crate::clock::duration(timeout),
+    }
 }
 
 /// Prints help, the version or a usage error and exits, if the arguments call for that.
@@ -140,6 +189,8 @@ pub fn parse() -> Invocation {
         flags: SETTINGS.iter().filter_map(given).collect(),
         file: get(&matches, "config.file").or(variable.map(PathBuf::from)),
         check_only: matches.get_flag("config.check"),
-        command: matches.subcommand().map(|(name, matches)| command(name, matches)),
+        command: matches
+            .subcommand()
+            .map(|(name, matches)| command(name, matches)),
     }
 }

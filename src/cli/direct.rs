@@ -19,7 +19,11 @@ use crate::report::{Group, GroupList, Location, RebalanceList};
 const TIMING_PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn engine(config: Config) -> Arc<Engine> {
-    Engine::new(config.connection, config.reading, Arc::new(Store::new(config.scope, config.rules, clock::now())))
+    Engine::new(
+        config.connection,
+        config.reading,
+        Arc::new(Store::new(config.scope, config.rules, clock::now())),
+    )
 }
 
 /// Shows progress on a terminal, and gives up once Kafka has been silent for `timeout`.
@@ -27,7 +31,10 @@ pub fn wait(store: &Store, timeout: Duration, done: impl Fn() -> bool) -> Result
     let (mut heard_at, mut shown) = (Instant::now(), String::new());
     let mut show = |line: String| {
         if std::io::stderr().is_terminal() && line != shown {
-            eprint!("\r\x1b[K{}", printable(&line).chars().take(78).collect::<String>());
+            eprint!(
+                "\r\x1b[K{}",
+                printable(&line).chars().take(78).collect::<String>()
+            );
             shown = line;
         }
     };
@@ -50,7 +57,9 @@ pub fn wait(store: &Store, timeout: Duration, done: impl Fn() -> bool) -> Result
 pub fn ask(mut config: Config, question: &Question, timeout: Duration) -> Result<Answer> {
     // One look cannot wait out a hold time.
     config.rules.hold = 0;
-    if let Question::Describe(name) | Question::Rebalances(Some(name), _) | Question::Locate(name) = question {
+    if let Question::Describe(name) | Question::Rebalances(Some(name), _) | Question::Locate(name) =
+        question
+    {
         (config.scope.named, config.scope.shard) = (vec![name.clone()], Shard::Whole);
     }
     let engine = engine(config);
@@ -58,7 +67,9 @@ pub fn ask(mut config: Config, question: &Question, timeout: Duration) -> Result
     if let Question::Locate(name) = question {
         engine.start_discovery();
         wait(store, timeout, || store.cluster().seen_at.is_some())?;
-        return Location::of(name, None, &store.cluster()).map(Answer::Location).map_err(|why| anyhow!(why));
+        return Location::of(name, None, &store.cluster())
+            .map(Answer::Location)
+            .map_err(|why| anyhow!(why));
     }
     engine.start();
     wait(store, timeout, || store.is_ready())?;
@@ -73,10 +84,16 @@ pub fn ask(mut config: Config, question: &Question, timeout: Duration) -> Result
     }
     store.assess(clock::now());
     let viewer = Viewer::new(store, clock::now());
-    let detail = |name: &str| viewer.detail(name).with_context(|| format!("no group is named {name}"));
+    let detail = |name: &str| {
+        viewer
+            .detail(name)
+            .with_context(|| format!("no group is named {name}"))
+    };
     Ok(match question {
         Question::Groups(query) => Answer::Groups(GroupList::of(store, query, clock::now())),
-        Question::Rebalances(None, query) => Answer::Rebalances(RebalanceList::of(viewer.history(), query)),
+        Question::Rebalances(None, query) => {
+            Answer::Rebalances(RebalanceList::of(viewer.history(), query))
+        }
         Question::Rebalances(Some(name), query) => {
             Answer::Rebalances(RebalanceList::of(detail(name)?.named_history(), query))
         }

@@ -41,12 +41,18 @@ enum Answer {
 }
 
 pub fn run(command: Command, config: Config) -> Result<()> {
-    let Some(question) = &command.question else { return check::run(&command, config) };
+    let Some(question) = &command.question else {
+        return check::run(&command, config);
+    };
     let answer = match &command.url {
         Some(url) => remote::ask(url, question, command.timeout)?,
         None => direct::ask(config, question, command.timeout)?,
     };
-    print(&if command.json { serde_json::to_string_pretty(&answer)? } else { tables::draw(&answer) })
+    print(&if command.json {
+        serde_json::to_string_pretty(&answer)?
+    } else {
+        tables::draw(&answer)
+    })
 }
 
 fn print(text: &str) -> Result<()> {
@@ -59,6 +65,16 @@ fn print(text: &str) -> Result<()> {
 
 /// Control characters and bidirectional overrides would let a name command the terminal.
 pub fn printable(text: &str) -> String {
-    let risky = |it: char| it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|it| if risky(it) { it.escape_default().to_string() } else { it.into() }).collect()
+    let risky = |it: char| {
+        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars()
+        .map(|it| {
+            if risky(it) {
+                it.escape_default().to_string()
+            } else {
+                it.into()
+            }
+        })
+        .collect()
 }

@@ -12,7 +12,10 @@ use crate::report::{GroupList, escape, group_path};
 
 pub fn ask(url: &str, question: &Question, timeout: Duration) -> Result<Answer> {
     let scheme = if url.contains("://") { "" } else { "http://" };
-    let api = Api { base: format!("{scheme}{}/api/v1", url.trim_end_matches('/')), timeout };
+    let api = Api {
+        base: format!("{scheme}{}/api/v1", url.trim_end_matches('/')),
+        timeout,
+    };
     Ok(match question {
         Question::Groups(query) => {
             let list: GroupList = api.get("groups?", query)?;
@@ -38,22 +41,39 @@ struct Api {
 impl Api {
     fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T> {
         let query = serde_json::to_value(query)?;
-        let fields = query.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        let query: Vec<_> =
-            fields.map(|(name, it)| format!("{name}={}", it.as_str().map_or(it.to_string(), escape))).collect();
+        let fields = query
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null());
+        let query: Vec<_> = fields
+            .map(|(name, it)| format!("{name}={}", it.as_str().map_or(it.to_string(), escape)))
+            .collect();
         // Errors leave the URL out, as it can hold a password.
-        let reply =
-            crate::kafka::http_client(self.timeout).get(format!("{}/{path}{}", self.base, query.join("&"))).call();
+        let reply = crate::kafka::http_client(self.timeout)
+            .get(format!("{}/{path}{}", self.base, query.join("&")))
+            .call();
         let mut reply = reply.map_err(|error| match error {
             ureq::Error::BadUri(_) => anyhow!("--url is not a valid URL"),
             error => anyhow!("cannot reach lagtail at --url: {error}"),
         })?;
-        let body = reply.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
-        match (reply.status().as_u16(), serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"].as_str()) {
-            (200, _) => serde_json::from_slice(&body).context("what answers at --url is not lagtail's API"),
+        let body = reply
+            .body_mut()
+            .with_config()
+            .limit(u64::MAX)
+            .read_to_vec()?;
+        match (
+            reply.status().as_u16(),
+            serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"].as_str(),
+        ) {
+            (200, _) => {
+                serde_json::from_slice(&body).context("what answers at --url is not lagtail's API")
+            }
             (_, Some(error)) => bail!("{error}"),
             (401, _) => bail!("that lagtail needs a login: put user:password@ in --url"),
-            (status, _) => bail!("--url answered {status}; the API is off if that lagtail runs with --no-web.ui"),
+            (status, _) => bail!(
+                "--url answered {status}; the API is off if that lagtail runs with --no-web.ui"
+            ),
         }
     }
 }

@@ -6,15 +6,23 @@ use super::{Answer, printable};
 use crate::core::words::list;
 use crate::report::{Group, GroupList, RebalanceList, or_dash, span};
 
-pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(header: &[&str], rows: impl IntoIterator<Item = R>) -> String {
+pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
+    header: &[&str],
+    rows: impl IntoIterator<Item = R>,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     if !header.is_empty() {
         table.set_header(header);
     }
+    table.add_rows(rows.into_iter().map(|row| {
+        row.into_iter()
+            .map(|cell| printable(cell.as_ref()))
+            .collect::<Vec<_>>()
+    }));
     table
-        .add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(cell.as_ref())).collect::<Vec<_>>()));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt() + "\n"
 }
 
@@ -30,17 +38,34 @@ pub(super) fn draw(answer: &Answer) -> String {
                 or_dash(it.coordinator),
                 or_dash(it.coordinator_address.as_ref()),
             ];
-            table(&["GROUP", "OFFSETS-PARTITION", "COORDINATOR", "ADDRESS"], [row])
+            table(
+                &["GROUP", "OFFSETS-PARTITION", "COORDINATOR", "ADDRESS"],
+                [row],
+            )
         }
     }
 }
 
 fn remainder(shown: usize, total: usize) -> String {
-    if shown < total { format!("\n{shown} of {total}; raise --limit for more\n") } else { String::new() }
+    if shown < total {
+        format!("\n{shown} of {total}; raise --limit for more\n")
+    } else {
+        String::new()
+    }
 }
 
 fn groups(all: &GroupList) -> String {
-    let header = ["GROUP", "STATUS", "BEHIND", "LAG", "MEMBERS", "STATE", "COMMITS/S", "PARTITION", "FINDINGS"];
+    let header = [
+        "GROUP",
+        "STATUS",
+        "BEHIND",
+        "LAG",
+        "MEMBERS",
+        "STATE",
+        "COMMITS/S",
+        "PARTITION",
+        "FINDINGS",
+    ];
     let rows = all.groups.iter().map(|group| {
         [
             group.name.to_string(),
@@ -59,16 +84,27 @@ fn groups(all: &GroupList) -> String {
 
 fn describe(group: &Group) -> String {
     let summary = &group.summary;
-    let mut facts = vec![("Group", summary.name.to_string()), ("Status", or_dash(summary.status.map(|it| it.label())))];
+    let mut facts = vec![
+        ("Group", summary.name.to_string()),
+        ("Status", or_dash(summary.status.map(|it| it.label()))),
+    ];
     facts.extend(summary.facts());
-    facts.extend(
-        (!group.rebalance_waits_for.is_empty())
-            .then(|| ("Waits for", list(group.rebalance_waits_for.iter().map(|who| who.describe())))),
-    );
+    facts.extend((!group.rebalance_waits_for.is_empty()).then(|| {
+        (
+            "Waits for",
+            list(group.rebalance_waits_for.iter().map(|who| who.describe())),
+        )
+    }));
     let mut text = table(&[], facts.iter().map(|(name, value)| [*name, value]));
     for finding in &summary.findings {
         text += &format!("\n{}\n", finding.finding.label());
-        text.extend(finding.evidence.iter().chain([&finding.advice]).map(|line| format!("  {}\n", printable(line))));
+        text.extend(
+            finding
+                .evidence
+                .iter()
+                .chain([&finding.advice])
+                .map(|line| format!("  {}\n", printable(line))),
+        );
     }
     for topic in &group.topics {
         text += &format!("\n{}: {}\n", printable(&topic.topic), topic.digest());
@@ -78,7 +114,10 @@ fn describe(group: &Group) -> String {
         );
     }
     if !group.members.is_empty() {
-        let rows = group.members.iter().map(|member| [member.who.describe()].into_iter().chain(member.duties()));
+        let rows = group
+            .members
+            .iter()
+            .map(|member| [member.who.describe()].into_iter().chain(member.duties()));
         text += &format!("\n{}", table(&["MEMBER", "SUBSCRIBES-TO", "OWNS"], rows));
     }
     text
@@ -89,9 +128,24 @@ fn rebalances(all: &RebalanceList) -> String {
     for rebalance in &all.rebalances {
         let mut story = rebalance.story().into_iter();
         let [when, rest @ ..] = rebalance.cells();
-        rows.push([when, rebalance.group.to_string()].into_iter().chain(rest).chain(story.next()).collect());
+        rows.push(
+            [when, rebalance.group.to_string()]
+                .into_iter()
+                .chain(rest)
+                .chain(story.next())
+                .collect(),
+        );
         rows.extend(story.map(|line| [vec![String::new(); 5], vec![line]].concat()));
     }
-    table(&["WHEN (UTC)", "GROUP", "GENERATION", "CAUSE", "TOOK", "WHAT HAPPENED"], rows)
-        + &remainder(all.rebalances.len(), all.total)
+    table(
+        &[
+            "WHEN (UTC)",
+            "GROUP",
+            "GENERATION",
+            "CAUSE",
+            "TOOK",
+            "WHAT HAPPENED",
+        ],
+        rows,
+    ) + &remainder(all.rebalances.len(), all.total)
 }

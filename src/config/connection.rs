@@ -23,10 +23,21 @@ pub struct Tls {
 
 #[derive(Clone)]
 pub enum Login {
-    Password { mechanism: &'static str, user: String, password: Secret },
-    OAuthClient { url: String, id: String, secret: Secret, scopes: Vec<String> },
+    Password {
+        mechanism: &'static str,
+        user: String,
+        password: Secret,
+    },
+    OAuthClient {
+        url: String,
+        id: String,
+        secret: Secret,
+        scopes: Vec<String>,
+    },
     TokenFile(Secret),
-    AwsIam { region: String },
+    AwsIam {
+        region: String,
+    },
     Kerberos(Kerberos),
 }
 
@@ -53,7 +64,11 @@ impl Secret {
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::File(path) => std::fs::read_to_string(path)
-                .map(|text| text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+                .map(|text| {
+                    text.trim_start_matches('\u{feff}')
+                        .trim_end_matches(['\r', '\n'])
+                        .to_owned()
+                })
                 .map_err(|error| format!("cannot read {}: {error}", path.display())),
         }
     }
@@ -62,9 +77,11 @@ impl Secret {
 impl Login {
     pub fn secret(&self) -> Option<&Secret> {
         match self {
-            Self::Password { password: secret, .. } | Self::OAuthClient { secret, .. } | Self::TokenFile(secret) => {
-                Some(secret)
+            Self::Password {
+                password: secret, ..
             }
+            | Self::OAuthClient { secret, .. }
+            | Self::TokenFile(secret) => Some(secret),
             Self::Kerberos(kerberos) => kerberos.password.as_ref(),
             Self::AwsIam { .. } => None,
         }
@@ -78,19 +95,28 @@ impl Connection {
         if written.is_empty() {
             sources.reject("kafka.server", "expected at least one broker");
         }
-        let properties = sources.each("kafka.properties", sources.items("kafka.properties"), |text| {
-            let (key, value) = parse::pair(text)?;
-            crate::kafka::check_property(&key, &value).map(|()| (key, value))
-        });
+        let properties = sources.each(
+            "kafka.properties",
+            sources.items("kafka.properties"),
+            |text| {
+                let (key, value) = parse::pair(text)?;
+                crate::kafka::check_property(&key, &value).map(|()| (key, value))
+            },
+        );
         let mut switched_on = |section: &str, scheme: &str, hints: &[&str]| {
             let flag = format!("{section}.enabled");
             let enabled = sources.get(&flag, parse::switch);
-            let in_scheme =
-                |server: &String| server.split_once("://").is_some_and(|(it, _)| it.to_uppercase().contains(scheme));
+            let in_scheme = |server: &String| {
+                server
+                    .split_once("://")
+                    .is_some_and(|(it, _)| it.to_uppercase().contains(scheme))
+            };
             if let Some(hint) = hints.iter().find(|hint| !enabled && sources.is_given(hint)) {
                 notes.push(format!("--{hint} has no effect without --{flag}"));
             } else if !enabled && written.iter().any(in_scheme) {
-                notes.push(format!("{scheme} in a broker's address has no effect without --{flag}"));
+                notes.push(format!(
+                    "{scheme} in a broker's address has no effect without --{flag}"
+                ));
             }
             enabled
         };
@@ -106,9 +132,19 @@ impl Connection {
 
     /// The files whose change calls for new clients.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<_> =
-            self.tls.iter().flat_map(|tls| [&tls.ca, &tls.cert, &tls.key]).flatten().cloned().collect();
-        files.extend(self.properties.iter().filter(|(key, _)| key.ends_with(".location")).map(|(_, path)| path.into()));
+        let mut files: Vec<_> = self
+            .tls
+            .iter()
+            .flat_map(|tls| [&tls.ca, &tls.cert, &tls.key])
+            .flatten()
+            .cloned()
+            .collect();
+        files.extend(
+            self.properties
+                .iter()
+                .filter(|(key, _)| key.ends_with(".location"))
+                .map(|(_, path)| path.into()),
+        );
         if let Some(Secret::File(path)) = self.login.as_ref().and_then(Login::secret) {
             files.push(path.clone());
         }
@@ -120,14 +156,22 @@ impl Connection {
 }
 
 fn read_tls(sources: &mut Sources) -> Tls {
-    for (flag, partner) in [("tls.cert-file", "tls.key-file"), ("tls.key-file", "tls.cert-file")] {
+    for (flag, partner) in [
+        ("tls.cert-file", "tls.key-file"),
+        ("tls.key-file", "tls.cert-file"),
+    ] {
         if sources.is_given(flag) && !sources.is_given(partner) {
             sources.reject(flag, format!("needs --{partner} too"));
         }
     }
-    let [ca, cert, key] =
-        ["tls.ca-file", "tls.cert-file", "tls.key-file"].map(|it| sources.optional(it, parse::readable_file));
-    Tls { ca, cert, key, verify: !sources.get("tls.insecure-skip-tls-verify", parse::switch) }
+    let [ca, cert, key] = ["tls.ca-file", "tls.cert-file", "tls.key-file"]
+        .map(|it| sources.optional(it, parse::readable_file));
+    Tls {
+        ca,
+        cert,
+        key,
+        verify: !sources.get("tls.insecure-skip-tls-verify", parse::switch),
+    }
 }
 
 fn read_login(sources: &mut Sources) -> Option<Login> {
@@ -146,20 +190,27 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
         sources.text(flag)
     };
     let secret = |sources: &mut Sources| match sources.is_given("sasl.password-file") {
-        true => sources.optional("sasl.password-file", parse::readable_file).map(Secret::File),
+        true => sources
+            .optional("sasl.password-file", parse::readable_file)
+            .map(Secret::File),
         false => needed(sources, "sasl.password").map(Secret::Text),
     };
     needed(sources, "sasl.mechanism")?;
-    match sources
-        .optional("sasl.mechanism", |text| parse::one_of(MECHANISMS)(&text.to_lowercase().replace("sha-", "sha")))?
-    {
-        "AWSIAM" => Some(Login::AwsIam { region: needed(sources, "sasl.aws-region")? }),
-        "OAUTHBEARER" if sources.is_given("sasl.oauthbearer-token-file") => {
-            Some(Login::TokenFile(Secret::File(sources.optional("sasl.oauthbearer-token-file", parse::readable_file)?)))
-        }
+    match sources.optional("sasl.mechanism", |text| {
+        parse::one_of(MECHANISMS)(&text.to_lowercase().replace("sha-", "sha"))
+    })? {
+        "AWSIAM" => Some(Login::AwsIam {
+            region: needed(sources, "sasl.aws-region")?,
+        }),
+        "OAUTHBEARER" if sources.is_given("sasl.oauthbearer-token-file") => Some(Login::TokenFile(
+            Secret::File(sources.optional("sasl.oauthbearer-token-file", parse::readable_file)?),
+        )),
         "OAUTHBEARER" => {
-            let (url, id, secret) =
-                (needed(sources, "sasl.oauthbearer-token-url"), needed(sources, "sasl.username"), secret(sources));
+            let (url, id, secret) = (
+                needed(sources, "sasl.oauthbearer-token-url"),
+                needed(sources, "sasl.username"),
+                secret(sources),
+            );
             Some(Login::OAuthClient {
                 url: url?,
                 id: id?,
@@ -168,15 +219,20 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
             })
         }
         "GSSAPI" if !cfg!(feature = "kerberos") => {
-            sources.reject("sasl.mechanism", "this build has no Kerberos; install lagtail with --features kerberos");
+            sources.reject(
+                "sasl.mechanism",
+                "this build has no Kerberos; install lagtail with --features kerberos",
+            );
             None
         }
         "GSSAPI" => {
-            let by_keytab = sources.text("sasl.kerberos-auth-type").is_some_and(|it| it == "keytabAuth");
+            let by_keytab = sources
+                .text("sasl.kerberos-auth-type")
+                .is_some_and(|it| it == "keytabAuth");
             let keytab = (by_keytab && needed(sources, "sasl.keytab-path").is_some())
                 .then(|| sources.optional("sasl.keytab-path", parse::readable_file));
-            let by_password =
-                !by_keytab && (sources.is_given("sasl.password") || sources.is_given("sasl.password-file"));
+            let by_password = !by_keytab
+                && (sources.is_given("sasl.password") || sources.is_given("sasl.password-file"));
             let user = needed(sources, "sasl.username")?;
             let realm = sources.text("sasl.realm").filter(|_| !user.contains('@'));
             Some(Login::Kerberos(Kerberos {
@@ -189,7 +245,11 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
         }
         mechanism => {
             let (user, password) = (needed(sources, "sasl.username"), secret(sources));
-            Some(Login::Password { mechanism, user: user?, password: password? })
+            Some(Login::Password {
+                mechanism,
+                user: user?,
+                password: password?,
+            })
         }
     }
 }

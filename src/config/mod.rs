@@ -75,7 +75,12 @@ impl Config {
     ) -> Result<Self, Vec<String>> {
         let (sources, mut notes) = (&mut Sources::gather(flags, variable, file), Vec::new());
         judge_inherited_flags(sources, &mut notes);
-        let levels = [("debug", Level::DEBUG), ("info", Level::INFO), ("warn", Level::WARN), ("error", Level::ERROR)];
+        let levels = [
+            ("debug", Level::DEBUG),
+            ("info", Level::INFO),
+            ("warn", Level::WARN),
+            ("error", Level::ERROR),
+        ];
         let level = sources.get("log.level", parse::one_of(&levels));
         let config = Self {
             connection: Connection::read(sources, &mut notes),
@@ -84,12 +89,22 @@ impl Config {
             rules: rules(sources),
             metrics: selection(sources),
             web: web(sources),
-            log_level: if sources.get("verbosity", parse::at_least(0)) > 0 { Level::DEBUG } else { level },
-            log_format: sources
-                .get("log.format", parse::one_of(&[("logfmt", LogFormat::Logfmt), ("json", LogFormat::Json)])),
+            log_level: if sources.get("verbosity", parse::at_least(0)) > 0 {
+                Level::DEBUG
+            } else {
+                level
+            },
+            log_format: sources.get(
+                "log.format",
+                parse::one_of(&[("logfmt", LogFormat::Logfmt), ("json", LogFormat::Json)]),
+            ),
             notes,
         };
-        if sources.errors.is_empty() { Ok(config) } else { Err(std::mem::take(&mut sources.errors)) }
+        if sources.errors.is_empty() {
+            Ok(config)
+        } else {
+            Err(std::mem::take(&mut sources.errors))
+        }
     }
 
     pub fn defaults() -> Self {
@@ -98,7 +113,10 @@ impl Config {
 }
 
 fn judge_inherited_flags(sources: &mut Sources, notes: &mut Vec<String>) {
-    for setting in SETTINGS.iter().filter(|it| matches!(it.fate, Fate::Ignored | Fate::Refused)) {
+    for setting in SETTINGS
+        .iter()
+        .filter(|it| matches!(it.fate, Fate::Ignored | Fate::Refused))
+    {
         let changed = match setting.kind {
             Kind::Switch => sources.get(setting.flag, parse::switch).to_string() != setting.default,
             _ => sources.is_given(setting.flag),
@@ -106,19 +124,33 @@ fn judge_inherited_flags(sources: &mut Sources, notes: &mut Vec<String>) {
         if changed && setting.fate == Fate::Refused {
             sources.reject(setting.flag, format!("not supported: {}", setting.help));
         } else if changed {
-            notes.push(format!("--{} only tunes the client inside kafka_exporter, and has no effect", setting.flag));
+            notes.push(format!(
+                "--{} only tunes the client inside kafka_exporter, and has no effect",
+                setting.flag
+            ));
         }
     }
 }
 
 fn reading(sources: &mut Sources) -> Reading {
-    let modes = [("auto", (true, true)), ("tail", (true, false)), ("poll", (false, true))];
+    let modes = [
+        ("auto", (true, true)),
+        ("tail", (true, false)),
+        ("poll", (false, true)),
+    ];
     let (may_tail, may_poll) = sources.get("offsets.source", parse::one_of(&modes));
-    let tiered = [("skip", Tiered::Skip), ("strict", Tiered::Strict), ("probe", Tiered::Probe)];
+    let tiered = [
+        ("skip", Tiered::Skip),
+        ("strict", Tiered::Strict),
+        ("probe", Tiered::Probe),
+    ];
     Reading {
         may_tail,
         may_poll,
-        inspect_records: sources.get("lag.inspect-records", parse::one_of(&[("auto", true), ("never", false)])),
+        inspect_records: sources.get(
+            "lag.inspect-records",
+            parse::one_of(&[("auto", true), ("never", false)]),
+        ),
         probes_per_minute: sources.get("lag.probe-budget", parse::at_least(0)),
         tiered: sources.get("lag.tiered-topics", parse::one_of(&tiered)),
     }
@@ -129,14 +161,20 @@ fn scope(sources: &mut Sources) -> Scope {
         include: sources.optional(&format!("{kind}.filter"), parse::pattern),
         exclude: sources.optional(&format!("{kind}.exclude"), parse::pattern),
     });
-    let mut ways = ["group", "shard", "shard.broker"].into_iter().filter(|flag| sources.is_given(flag));
+    let mut ways = ["group", "shard", "shard.broker"]
+        .into_iter()
+        .filter(|flag| sources.is_given(flag));
     if let (Some(first), Some(second)) = (ways.next(), ways.next()) {
         sources.reject(second, format!("cannot be combined with --{first}"));
     }
-    let (slice, broker) =
-        (sources.optional("shard", parse::slice), sources.optional("shard.broker", parse::at_least(0)));
+    let (slice, broker) = (
+        sources.optional("shard", parse::slice),
+        sources.optional("shard.broker", parse::at_least(0)),
+    );
     Scope {
-        named: BTreeSet::from_iter(sources.items("group")).into_iter().collect(),
+        named: BTreeSet::from_iter(sources.items("group"))
+            .into_iter()
+            .collect(),
         groups,
         topics,
         shard: slice.or(broker.map(Shard::Broker)).unwrap_or_default(),
@@ -147,8 +185,12 @@ fn rules(sources: &mut Sources) -> Rules {
     let refresh = sources.get("refresh.offsets", parse::duration(100));
     Rules {
         refresh,
-        max_age: sources.get("lag.max-sample-age", parse::duration(0)).max(3 * refresh),
-        status_window: sources.get("lag.status-window", parse::duration(1000)).max(3 * refresh),
+        max_age: sources
+            .get("lag.max-sample-age", parse::duration(0))
+            .max(3 * refresh),
+        status_window: sources
+            .get("lag.status-window", parse::duration(1000))
+            .max(3 * refresh),
         history: sources.get("rebalance.history", parse::at_least(1)),
         broker_session_timeout: sources.get("rebalance.session-timeout", parse::duration(1)),
         hold: sources.get("findings.hold", parse::duration(0)),
@@ -162,9 +204,16 @@ fn rules(sources: &mut Sources) -> Rules {
 }
 
 fn selection(sources: &mut Sources) -> Selection {
-    let [enable, disable] = ["metrics.enable", "metrics.disable"]
-        .map(|flag| sources.each(flag, sources.words(flag), metrics::families_matching).concat());
-    let levels = [("partition", LagLevel::Partition), ("topic", LagLevel::Topic), ("group", LagLevel::Group)];
+    let [enable, disable] = ["metrics.enable", "metrics.disable"].map(|flag| {
+        sources
+            .each(flag, sources.words(flag), metrics::families_matching)
+            .concat()
+    });
+    let levels = [
+        ("partition", LagLevel::Partition),
+        ("topic", LagLevel::Topic),
+        ("group", LagLevel::Group),
+    ];
     let level = sources.get("metrics.lag-level", parse::one_of(&levels));
     let labels = sources.each("kafka.labels", sources.words("kafka.labels"), |text| {
         let (name, value) = parse::pair(text)?;
@@ -175,9 +224,12 @@ fn selection(sources: &mut Sources) -> Selection {
 
 fn web(sources: &mut Sources) -> Web {
     let metrics_path = sources.get("web.telemetry-path", |path| {
-        let plain = path.starts_with('/') && path.chars().all(|it| it.is_ascii_alphanumeric() || "/-_.~".contains(it));
-        let taken =
-            ["/healthz", "/readyz"].contains(&path) || ["/api/", "/groups/"].iter().any(|it| path.starts_with(it));
+        let plain = path.starts_with('/')
+            && path
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || "/-_.~".contains(it));
+        let taken = ["/healthz", "/readyz"].contains(&path)
+            || ["/api/", "/groups/"].iter().any(|it| path.starts_with(it));
         match (plain, taken) {
             (true, false) => Ok(path.to_owned()),
             (true, true) => Err(format!("{path} is one of lagtail's other routes")),

@@ -38,7 +38,10 @@ impl Setting {
     }
 
     pub fn variable(&self) -> String {
-        format!("LAGTAIL_{}", self.flag.replace(['.', '-'], "_").to_uppercase())
+        format!(
+            "LAGTAIL_{}",
+            self.flag.replace(['.', '-'], "_").to_uppercase()
+        )
     }
 
     /// kafka_exporter's own variables, which rank below the file.
@@ -55,11 +58,29 @@ impl Setting {
 use {Fate::*, Kind::*};
 
 const fn own(flag: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Setting {
-    Setting { flag, kind, default, help, fate: Native }
+    Setting {
+        flag,
+        kind,
+        default,
+        help,
+        fate: Native,
+    }
 }
 
-const fn inherited(flag: &'static str, kind: Kind, default: &'static str, fate: Fate, help: &'static str) -> Setting {
-    Setting { flag, kind, default, help, fate }
+const fn inherited(
+    flag: &'static str,
+    kind: Kind,
+    default: &'static str,
+    fate: Fate,
+    help: &'static str,
+) -> Setting {
+    Setting {
+        flag,
+        kind,
+        default,
+        help,
+        fate,
+    }
 }
 
 const NO_EFFECT: &str = "Accepted for kafka_exporter's sake, and has no effect";
@@ -152,5 +173,8 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 pub fn named(flag: &str) -> &'static Setting {
-    SETTINGS.iter().find(|setting| setting.flag == flag).unwrap_or_else(|| panic!("{flag} is not a setting"))
+    SETTINGS
+        .iter()
+        .find(|setting| setting.flag == flag)
+        .unwrap_or_else(|| panic!("{flag} is not a setting"))
 }

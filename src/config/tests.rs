@@ -8,40 +8,82 @@ fn load(
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("lagtail.yaml");
     std::fs::write(&path, file).unwrap();
-    let flags = flags.iter().map(|&(flag, value)| (flag, vec![value.into()])).collect();
-    let variable = |name: &str| variables.iter().find(|(other, _)| *other == name).map(|(_, value)| value.to_string());
+    let flags = flags
+        .iter()
+        .map(|&(flag, value)| (flag, vec![value.into()]))
+        .collect();
+    let variable = |name: &str| {
+        variables
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map(|(_, value)| value.to_string())
+    };
     let shorten = |error: String| error.replace(&format!("{}/", folder.path().display()), "");
-    Config::load(flags, variable, Some(&path)).map_err(|errors| errors.into_iter().map(shorten).collect())
+    Config::load(flags, variable, Some(&path))
+        .map_err(|errors| errors.into_iter().map(shorten).collect())
 }
 
 #[test]
 fn the_example_documents_every_key_at_its_default() {
     let example = harness::repository().join("config.example.yaml");
-    let (written, defaults) = (Sources::gather(Flags::new(), |_| None, Some(&example)), Sources::default());
-    let tree: serde_yaml::Value = serde_yaml::from_str(&std::fs::read_to_string(&example).unwrap()).unwrap();
-    for setting in SETTINGS.iter().filter(|setting| setting.fate == Fate::Native) {
+    let (written, defaults) = (
+        Sources::gather(Flags::new(), |_| None, Some(&example)),
+        Sources::default(),
+    );
+    let tree: serde_yaml::Value =
+        serde_yaml::from_str(&std::fs::read_to_string(&example).unwrap()).unwrap();
+    for setting in SETTINGS
+        .iter()
+        .filter(|setting| setting.fate == Fate::Native)
+    {
         assert!(
-            setting.key().split('.').try_fold(&tree, |node, key| node.get(key)).is_some(),
+            setting
+                .key()
+                .split('.')
+                .try_fold(&tree, |node, key| node.get(key))
+                .is_some(),
             "{} is missing",
             setting.key()
         );
-        assert_eq!(written.items(setting.flag), defaults.items(setting.flag), "{}", setting.key());
+        assert_eq!(
+            written.items(setting.flag),
+            defaults.items(setting.flag),
+            "{}",
+            setting.key()
+        );
     }
-    assert!(Config::load(Flags::new(), |_| None, Some(&example)).unwrap().notes.is_empty());
+    assert!(
+        Config::load(Flags::new(), |_| None, Some(&example))
+            .unwrap()
+            .notes
+            .is_empty()
+    );
 }
 
 #[test]
 fn a_flag_beats_a_variable_which_beats_the_file() {
-    let (flag, variable, file) =
-        ([("refresh.offsets", "1s")], [("LAGTAIL_REFRESH_OFFSETS", "2s")], "refresh:\n  offsets: 3s");
+    let (flag, variable, file) = (
+        [("refresh.offsets", "1s")],
+        [("LAGTAIL_REFRESH_OFFSETS", "2s")],
+        "refresh:\n  offsets: 3s",
+    );
     let refresh = |flags, variables| load(flags, variables, file).unwrap().rules.refresh;
-    assert_eq!([refresh(&flag, &variable), refresh(&[], &variable), refresh(&[], &[])], [1000, 2000, 3000]);
+    assert_eq!(
+        [
+            refresh(&flag, &variable),
+            refresh(&[], &variable),
+            refresh(&[], &[])
+        ],
+        [1000, 2000, 3000]
+    );
 }
 
 #[test]
 fn files_work_as_people_write_them() {
-    let utf16: Vec<u8> =
-        "\u{feff}kafka:\r\n  server: a:9092,b:9092".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}kafka:\r\n  server: a:9092,b:9092"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let files = [
         "\u{feff}kafka:\r\n  server:\r\n    - a:9092\r\n    - b:9092\r\n".as_bytes(),
         b"kafka:\n  server: a:9092, b:9092",
@@ -50,7 +92,10 @@ fn files_work_as_people_write_them() {
         &utf16,
     ];
     for file in files {
-        assert_eq!(load(&[], &[], file).unwrap().connection.servers, ["a:9092", "b:9092"]);
+        assert_eq!(
+            load(&[], &[], file).unwrap().connection.servers,
+            ["a:9092", "b:9092"]
+        );
     }
 }
 
@@ -58,11 +103,21 @@ fn files_work_as_people_write_them() {
 fn a_password_keeps_its_spelling() {
     let login = "sasl: {enabled: true, mechanism: SCRAM-SHA-512, username: me, password: PASSWORD}";
     let password = |text, variables| {
-        let login = load(&[], variables, login.replace("PASSWORD", text)).unwrap().connection.login.unwrap();
+        let login = load(&[], variables, login.replace("PASSWORD", text))
+            .unwrap()
+            .connection
+            .login
+            .unwrap();
         login.secret().unwrap().reveal().unwrap()
     };
-    assert_eq!(["0123", "1.10", "0x1F", "true"].map(|text| password(text, &[])), ["0123", "1.10", "0x1F", "true"]);
-    assert_eq!(password("", &[("SASL_USER_PASSWORD", "inherited")]), "inherited");
+    assert_eq!(
+        ["0123", "1.10", "0x1F", "true"].map(|text| password(text, &[])),
+        ["0123", "1.10", "0x1F", "true"]
+    );
+    assert_eq!(
+        password("", &[("SASL_USER_PASSWORD", "inherited")]),
+        "inherited"
+    );
 }
 
 #[test]
@@ -77,13 +132,21 @@ fn every_error_is_reported_at_once_with_its_place() {
         "lagtail.yaml:6: refresh.offsets: expected a duration with a unit, such as 5s or 2m, not \"5\"",
         "LAGTAIL_LOG_FORMAT: expected one of logfmt, json, not \"jsn\"; did you mean json?",
     ];
-    assert_eq!(load(&[("shard", "3/3")], &[("LAGTAIL_LOG_FORMAT", "jsn")], file).err().unwrap(), expected);
+    assert_eq!(
+        load(&[("shard", "3/3")], &[("LAGTAIL_LOG_FORMAT", "jsn")], file)
+            .err()
+            .unwrap(),
+        expected
+    );
 }
 
 #[test]
 fn bad_settings_name_their_cause() {
     let cases = [
-        ("kafka: a:9092", "expected keys under it, as in kafka.server"),
+        (
+            "kafka: a:9092",
+            "expected keys under it, as in kafka.server",
+        ),
         ("kafka:\n\tserver: a", "lagtail.yaml:2: indent with spaces"),
         ("```yaml\nlog.level: info\n```", "remove the Markdown fence"),
         ("tls:\n  enabled:\u{a0}true\n  ca_file: x", "no-break space"),
@@ -93,34 +156,67 @@ fn bad_settings_name_their_cause() {
         ("kafka.server: []", "at least one broker"),
         ("kafka.server: me:hunter2@a:9092", "cannot hold credentials"),
         ("kafka.properties: [hunter2]", "expected key=value"),
-        ("kafka.properties: {sasl.pasword: hunter2}", "No such configuration property"),
-        ("kafka.properties: {topic.auto.offset.reset: latest}", "cannot be set"),
+        (
+            "kafka.properties: {sasl.pasword: hunter2}",
+            "No such configuration property",
+        ),
+        (
+            "kafka.properties: {topic.auto.offset.reset: latest}",
+            "cannot be set",
+        ),
         ("kafka.labels: {topic: x}", "already has a label topic"),
-        ("metrics.disable: [kafka_consumergroup_lagg]", "did you mean kafka_consumergroup_lag?"),
-        ("web.telemetry_path: /readyz", "one of lagtail's other routes"),
-        ("sasl: {enabled: true, password: hunter2}", "needs --sasl.mechanism"),
-        ("tls: {enabled: true, ca_file: /no/such/file}", "cannot read /no/such/file"),
-        ("{group.names: [a], shard.broker: 1}", "cannot be combined with --group"),
+        (
+            "metrics.disable: [kafka_consumergroup_lagg]",
+            "did you mean kafka_consumergroup_lag?",
+        ),
+        (
+            "web.telemetry_path: /readyz",
+            "one of lagtail's other routes",
+        ),
+        (
+            "sasl: {enabled: true, password: hunter2}",
+            "needs --sasl.mechanism",
+        ),
+        (
+            "tls: {enabled: true, ca_file: /no/such/file}",
+            "cannot read /no/such/file",
+        ),
+        (
+            "{group.names: [a], shard.broker: 1}",
+            "cannot be combined with --group",
+        ),
         ("use.consumelag.zookeeper: true", "ZooKeeper"),
         #[cfg(not(feature = "kerberos"))]
-        ("sasl: {enabled: true, mechanism: gssapi}", "--features kerberos"),
+        (
+            "sasl: {enabled: true, mechanism: gssapi}",
+            "--features kerberos",
+        ),
     ];
     for (file, cause) in cases {
         let errors = load(&[], &[], file).err().unwrap_or_default().join("\n");
-        assert!(errors.contains(cause) && !errors.contains("hunter2"), "{file}: {errors}");
+        assert!(
+            errors.contains(cause) && !errors.contains("hunter2"),
+            "{file}: {errors}"
+        );
     }
 }
 
 #[test]
 fn unsupported_web_keys_are_refused_by_name() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "tls_server_config:\n  cipher_suites: [a]\nbasic_auth_users:\n  me: hunter2\n  you:\n")
-        .unwrap();
+    std::fs::write(
+        &file,
+        "tls_server_config:\n  cipher_suites: [a]\nbasic_auth_users:\n  me: hunter2\n  you:\n",
+    )
+    .unwrap();
     let errors = Guard::from_file(file.path()).err().unwrap();
     let expected = [
         ":2: tls_server_config.cipher_suites: this key is not supported",
         ":4: basic_auth_users.me: expected a bcrypt hash",
         ":5: basic_auth_users.you: expected a single value",
     ];
-    assert_eq!(errors, expected.map(|end| format!("{}{end}", file.path().display())));
+    assert_eq!(
+        errors,
+        expected.map(|end| format!("{}{end}", file.path().display()))
+    );
 }

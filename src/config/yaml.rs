@@ -25,34 +25,59 @@ impl Document {
     pub fn read(path: &Path) -> Result<Self, String> {
         let name = path.display().to_string();
         let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
-        let text = decode(bytes).ok_or_else(|| format!("{name}: the file is not UTF-8 or UTF-16 text"))?;
+        let text =
+            decode(bytes).ok_or_else(|| format!("{name}: the file is not UTF-8 or UTF-16 text"))?;
         let located = |error: serde_yaml::Error| match error.location() {
-            Some(location) => format!("{name}:{}: {}{error}", location.line(), invisible_cause(&text, location.line())),
+            Some(location) => format!(
+                "{name}:{}: {}{error}",
+                location.line(),
+                invisible_cause(&text, location.line())
+            ),
             None => format!("{name}: {error}"),
         };
         let shape: Value = serde_yaml::from_str(&text).map_err(located)?;
-        let root = match Shaped(&shape).deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(located)? {
+        let root = match Shaped(&shape)
+            .deserialize(serde_yaml::Deserializer::from_str(&text))
+            .map_err(located)?
+        {
             Node::Map(entries) => entries,
             Node::Null => Vec::new(),
-            _ => return Err(format!("{name}:1: expected keys, each followed by a colon and a space")),
+            _ => {
+                return Err(format!(
+                    "{name}:1: expected keys, each followed by a colon and a space"
+                ));
+            }
         };
         Ok(Self { name, text, root })
     }
 
     /// `file:line: dotted.key`
     pub fn place(&self, path: &[String]) -> String {
-        let stopped = Seek(path).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
-        let line = stopped.and_then(|error| error.location()).map_or(1, |location| location.line());
+        let stopped = Seek(path)
+            .deserialize(serde_yaml::Deserializer::from_str(&self.text))
+            .err();
+        let line = stopped
+            .and_then(|error| error.location())
+            .map_or(1, |location| location.line());
         format!("{}:{line}: {}", self.name, path.join("."))
     }
 }
 
 /// The parser's own words do not name these. It can stop a line after the cause.
 fn invisible_cause(text: &str, line: usize) -> &'static str {
-    let near = |found: fn(&str) -> bool| text.lines().take(line).skip(line.saturating_sub(2)).any(found);
+    let near = |found: fn(&str) -> bool| {
+        text.lines()
+            .take(line)
+            .skip(line.saturating_sub(2))
+            .any(found)
+    };
     match () {
-        () if near(|line| line.trim_start_matches(' ').starts_with('\t')) => "indent with spaces, not tabs: ",
-        () if near(|line| line.contains('\u{a0}')) => "replace the no-break space with a plain one: ",
+        () if near(|line| line.trim_start_matches(' ').starts_with('\t')) => {
+            "indent with spaces, not tabs: "
+        }
+        () if near(|line| line.contains('\u{a0}')) => {
+            "replace the no-break space with a plain one: "
+        }
         () if near(|line| line.starts_with("```")) => "remove the Markdown fence: ",
         () => "",
     }
@@ -61,7 +86,16 @@ fn invisible_cause(text: &str, line: usize) -> &'static str {
 /// Windows editors write byte-order marks, and PowerShell writes UTF-16.
 fn decode(bytes: Vec<u8>) -> Option<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+        String::from_utf16(
+            &rest
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<_>>(),
+        )
+        .ok()
     };
     match &bytes[..] {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -82,7 +116,9 @@ impl<'de> DeserializeSeed<'de> for Shaped<'_> {
             Value::Null => from.deserialize_ignored_any(IgnoredAny).map(|_| Node::Null),
             Value::Mapping(_) => from.deserialize_map(self),
             Value::Sequence(_) => from.deserialize_seq(self),
-            Value::Tagged(_) => Err(de::Error::custom("a value that starts with ! must be quoted")),
+            Value::Tagged(_) => Err(de::Error::custom(
+                "a value that starts with ! must be quoted",
+            )),
             _ => serde::Deserialize::deserialize(from).map(Node::Text),
         }
     }
@@ -96,9 +132,17 @@ impl<'de> Visitor<'de> for Shaped<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        let shapes = self.0.as_mapping().into_iter().flat_map(|mapping| mapping.values());
-        let entries =
-            shapes.map(|shape| Ok((map.next_key()?.unwrap_or_default(), map.next_value_seed(Shaped(shape))?)));
+        let shapes = self
+            .0
+            .as_mapping()
+            .into_iter()
+            .flat_map(|mapping| mapping.values());
+        let entries = shapes.map(|shape| {
+            Ok((
+                map.next_key()?.unwrap_or_default(),
+                map.next_value_seed(Shaped(shape))?,
+            ))
+        });
         entries.collect::<Result<_, _>>().map(Node::Map)
     }
 

@@ -49,17 +49,26 @@ impl Cluster {
 
     /// The broker whose sidecar reports a partition. A leaderless one still needs exactly one reporter.
     pub fn home(&self, partition: &Partition) -> Option<i32> {
-        partition.leader.or_else(|| self.brokers.keys().next().copied())
+        partition
+            .leader
+            .or_else(|| self.brokers.keys().next().copied())
     }
 
     /// Whether this is another cluster than `earlier`, or has another offsets topic.
     pub fn replaces(&self, earlier: &Self) -> bool {
         let log_id = |cluster: &Self| cluster.topics.get(OFFSETS_TOPIC)?.id;
-        self.id.as_ref().zip(earlier.id.as_ref()).is_some_and(|(new, old)| new != old)
-            || log_id(self).zip(log_id(earlier)).is_some_and(|(new, old)| new != old)
+        self.id
+            .as_ref()
+            .zip(earlier.id.as_ref())
+            .is_some_and(|(new, old)| new != old)
+            || log_id(self)
+                .zip(log_id(earlier))
+                .is_some_and(|(new, old)| new != old)
     }
 
     pub fn has_looked_up(&self, topic: &str) -> bool {
-        self.topics.contains_key(topic) || self.missing.contains(topic) || self.denied.contains(topic)
+        self.topics.contains_key(topic)
+            || self.missing.contains(topic)
+            || self.denied.contains(topic)
     }
 }

@@ -64,10 +64,21 @@ pub fn advance(previous: &[Arc<Finding>], facts: &Facts) -> Vec<Arc<Finding>> {
         evidence.truncate(MAX_EVIDENCE);
         // Each step of a rolling deploy changes who is involved, which starts the hold again.
         let is_pattern = matches!(kind, RebalanceStorm | MemberFlapping | StuckRebalance);
-        let continues = |it: &&Arc<Finding>| it.kind == kind && (it.raised || is_pattern || it.evidence == evidence);
-        let since = previous.iter().find(continues).map_or(facts.now, |finding| finding.since);
+        let continues = |it: &&Arc<Finding>| {
+            it.kind == kind && (it.raised || is_pattern || it.evidence == evidence)
+        };
+        let since = previous
+            .iter()
+            .find(continues)
+            .map_or(facts.now, |finding| finding.since);
         let raised = kind == StuckRebalance || facts.now - since >= facts.rules.hold;
-        Some(Arc::new(Finding { kind, since, evidence, advice, raised }))
+        Some(Arc::new(Finding {
+            kind,
+            since,
+            evidence,
+            advice,
+            raised,
+        }))
     };
     FindingKind::ALL.iter().filter_map(advance_one).collect()
 }
@@ -81,10 +92,17 @@ fn names(members: &[&Member]) -> String {
 fn mixed_subscriptions(membership: &Membership) -> Detected {
     let mut readers: BTreeMap<&[Name], Vec<&Member>> = BTreeMap::new();
     for member in &membership.members {
-        readers.entry(member.subscription.as_deref()?).or_default().push(member);
+        readers
+            .entry(member.subscription.as_deref()?)
+            .or_default()
+            .push(member);
     }
     let line = |(topics, members): (&&[Name], &Vec<&Member>)| {
-        let topics = if topics.is_empty() { "nothing".into() } else { list(*topics) };
+        let topics = if topics.is_empty() {
+            "nothing".into()
+        } else {
+            list(*topics)
+        };
         let verb = if members.len() == 1 { "reads" } else { "read" };
         format!("{} {verb} {topics}.", names(members))
     };
@@ -97,12 +115,18 @@ fn assigned_not_subscribed(facts: &Facts) -> Detected {
     let mut strays: BTreeMap<(String, &Name), Vec<String>> = BTreeMap::new();
     for (topic, partition, member) in coverage::owners(facts.membership, facts.cluster) {
         if member.subscribes_to(topic) == Some(false) {
-            strays.entry((member.who.describe(), topic)).or_default().push(partition.to_string());
+            strays
+                .entry((member.who.describe(), topic))
+                .or_default()
+                .push(partition.to_string());
         }
     }
     let lines = strays.into_iter().map(|((who, topic), partitions)| {
         let amount = count(partitions.len(), "partition");
-        format!("{who} owns {amount} of {topic} ({}) and does not subscribe to it.", list(partitions))
+        format!(
+            "{who} owns {amount} of {topic} ({}) and does not subscribe to it.",
+            list(partitions)
+        )
     });
     let advice = "Nobody reads these partitions: the client's assignor assumes that all members subscribe alike. Give \
                   each subscription its own group id.";
@@ -110,30 +134,62 @@ fn assigned_not_subscribed(facts: &Facts) -> Detected {
 }
 
 fn idle_members(membership: &Membership) -> Detected {
-    let idle: Vec<&Member> =
-        membership.members.iter().map(|it| &**it).filter(|it| it.is_idle() == Some(true)).collect();
+    let idle: Vec<&Member> = membership
+        .members
+        .iter()
+        .map(|it| &**it)
+        .filter(|it| it.is_idle() == Some(true))
+        .collect();
     let advice = "A member without partitions adds no throughput, and still causes a rebalance when it restarts. Run \
                   fewer members or add partitions, unless these are meant as standbys.";
     let total = count(membership.members.len(), "member");
-    (!idle.is_empty()).then(|| (vec![format!("Idle, {} of {total}: {}.", idle.len(), names(&idle))], advice))
+    (!idle.is_empty()).then(|| {
+        (
+            vec![format!(
+                "Idle, {} of {total}: {}.",
+                idle.len(),
+                names(&idle)
+            )],
+            advice,
+        )
+    })
 }
 
 fn unassigned_partitions(facts: &Facts) -> Detected {
-    let lines = coverage::unassigned(facts.membership, facts.cluster).into_iter().filter_map(|(topic, gaps)| {
-        let gaps = gaps.filter(|gaps| !gaps.is_empty())?;
-        let numbers = list(gaps.iter().map(i32::to_string));
-        Some(format!("No subscriber owns {} of {topic} ({numbers}).", count(gaps.len(), "partition")))
-    });
+    let lines = coverage::unassigned(facts.membership, facts.cluster)
+        .into_iter()
+        .filter_map(|(topic, gaps)| {
+            let gaps = gaps.filter(|gaps| !gaps.is_empty())?;
+            let numbers = list(gaps.iter().map(i32::to_string));
+            Some(format!(
+                "No subscriber owns {} of {topic} ({numbers}).",
+                count(gaps.len(), "partition")
+            ))
+        });
     let advice = "Nobody reads these partitions. If they are new, lower the clients' metadata.max.age.ms; otherwise \
                   make every member subscribe to the same topics.";
     Some((lines.collect::<Vec<_>>(), advice)).filter(|(lines, _)| !lines.is_empty())
 }
 
 fn stuck(facts: &Facts) -> Detected {
-    let open_for = facts.rebalancing_for.filter(|&open_for| open_for >= facts.rules.stuck_after)?;
-    let mut evidence = vec![format!("The rebalance has been open for {}.", span(open_for))];
+    let open_for = facts
+        .rebalancing_for
+        .filter(|&open_for| open_for >= facts.rules.stuck_after)?;
+    let mut evidence = vec![format!(
+        "The rebalance has been open for {}.",
+        span(open_for)
+    )];
     if !facts.membership.waiting_for.is_empty() {
-        evidence.push(format!("It waits for {}.", list(facts.membership.waiting_for.iter().map(|who| who.describe()))));
+        evidence.push(format!(
+            "It waits for {}.",
+            list(
+                facts
+                    .membership
+                    .waiting_for
+                    .iter()
+                    .map(|who| who.describe())
+            )
+        ));
     }
     let advice = "A member is not polling, and the group waits for it up to max.poll.interval.ms. Find the handler \
                   that hangs, or lower max.poll.records.";
@@ -145,13 +201,25 @@ fn short_stays<'a>(recent: &[&'a Rebalance]) -> Vec<&'a Departure> {
     let (mut arrived, mut departures) = (BTreeSet::new(), Vec::new());
     for rebalance in recent {
         arrived.extend(rebalance.joined.iter().map(|who| who.key()));
-        departures.extend(rebalance.left.iter().filter(|departure| arrived.contains(departure.who.key())));
+        departures.extend(
+            rebalance
+                .left
+                .iter()
+                .filter(|departure| arrived.contains(departure.who.key())),
+        );
     }
     departures
 }
 
 fn advice_for(departures: &[&Departure]) -> &'static str {
-    let mostly = |reason| departures.iter().filter(|it| it.probable_reason == reason).count() * 2 > departures.len();
+    let mostly = |reason| {
+        departures
+            .iter()
+            .filter(|it| it.probable_reason == reason)
+            .count()
+            * 2
+            > departures.len()
+    };
     if mostly(Reason::PollTimeout) {
         "Handlers outlast the poll limit. Lower max.poll.records, or raise max.poll.interval.ms."
     } else if mostly(Reason::SessionTimeout) {
@@ -162,19 +230,43 @@ fn advice_for(departures: &[&Departure]) -> &'static str {
 }
 
 fn storm(recent: &[&Rebalance], rules: &Rules) -> Detected {
-    let counts = |cause| recent.iter().filter(|it| it.members > 0 && it.cause == Some(cause)).count();
+    let counts = |cause| {
+        recent
+            .iter()
+            .filter(|it| it.members > 0 && it.cause == Some(cause))
+            .count()
+    };
     let departures = short_stays(recent);
     // A short stay costs two rebalances, unless several members came or went together.
-    let by_members = counts(Cause::MemberJoined) + counts(Cause::MemberLeft) + counts(Cause::MemberReplaced);
-    let needless =
-        by_members.min(departures.len() * 2) + counts(Cause::Unexplained) + counts(Cause::SubscriptionChanged);
+    let by_members =
+        counts(Cause::MemberJoined) + counts(Cause::MemberLeft) + counts(Cause::MemberReplaced);
+    let needless = by_members.min(departures.len() * 2)
+        + counts(Cause::Unexplained)
+        + counts(Cause::SubscriptionChanged);
     if needless < rules.storm_rebalances {
         return None;
     }
-    let causes = Cause::ALL.iter().filter(|&&it| counts(it) > 0).map(|&it| format!("{} {}", counts(it), it.label()));
-    let total = count(recent.iter().filter(|rebalance| rebalance.members > 0).count(), "rebalance");
-    let mut evidence = vec![format!("{total} in {}: {}.", span(rules.churn_window), list(causes))];
-    evidence.extend(departures.last().map(|departure| departure.explanation.clone()));
+    let causes = Cause::ALL
+        .iter()
+        .filter(|&&it| counts(it) > 0)
+        .map(|&it| format!("{} {}", counts(it), it.label()));
+    let total = count(
+        recent
+            .iter()
+            .filter(|rebalance| rebalance.members > 0)
+            .count(),
+        "rebalance",
+    );
+    let mut evidence = vec![format!(
+        "{total} in {}: {}.",
+        span(rules.churn_window),
+        list(causes)
+    )];
+    evidence.extend(
+        departures
+            .last()
+            .map(|departure| departure.explanation.clone()),
+    );
     Some((evidence, advice_for(&departures)))
 }
 
@@ -194,13 +286,20 @@ fn flapping(recent: &[&Rebalance], rules: &Rules) -> Detected {
         }
     }
     let (mut evidence, mut all) = (Vec::new(), Vec::new());
-    for (who, (departures, _)) in stays.iter().filter(|(_, (it, _))| it.len() >= rules.flapping_departures) {
+    for (who, (departures, _)) in stays
+        .iter()
+        .filter(|(_, (it, _))| it.len() >= rules.flapping_departures)
+    {
         evidence.push(format!(
             "{who} joined and left {} in {}.",
             count(departures.len(), "time"),
             span(rules.churn_window)
         ));
-        evidence.extend(departures.last().map(|departure| departure.explanation.clone()));
+        evidence.extend(
+            departures
+                .last()
+                .map(|departure| departure.explanation.clone()),
+        );
         all.extend(departures);
     }
     (!all.is_empty()).then(|| (evidence, advice_for(&all)))

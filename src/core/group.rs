@@ -65,7 +65,11 @@ impl CommitRate {
     fn roll(&mut self, at: Millis) {
         let elapsed = at.saturating_sub(self.minute_began);
         if elapsed >= Self::MINUTE {
-            self.last_minute = if elapsed < 2 * Self::MINUTE { self.this_minute } else { 0 };
+            self.last_minute = if elapsed < 2 * Self::MINUTE {
+                self.this_minute
+            } else {
+                0
+            };
             (self.minute_began, self.this_minute) = (at - at % Self::MINUTE, 0);
         }
     }
@@ -79,7 +83,9 @@ impl CommitRate {
 
 impl Group {
     pub fn is_empty(&self) -> bool {
-        self.logged.topics.is_empty() && self.roster.is_empty() && self.polled.as_ref().is_none_or(|polled| polled.gone)
+        self.logged.topics.is_empty()
+            && self.roster.is_empty()
+            && self.polled.as_ref().is_none_or(|polled| polled.gone)
     }
 
     pub fn exists(&self) -> bool {
@@ -90,16 +96,29 @@ impl Group {
     }
 
     pub fn offsets(&self) -> &Offsets {
-        self.polled.as_ref().map_or(&self.logged, |polled| &polled.offsets)
+        self.polled
+            .as_ref()
+            .map_or(&self.logged, |polled| &polled.offsets)
     }
 
     pub fn offsets_mut(&mut self) -> &mut Offsets {
-        self.polled.as_mut().map_or(&mut self.logged, |polled| &mut polled.offsets)
+        self.polled
+            .as_mut()
+            .map_or(&mut self.logged, |polled| &mut polled.offsets)
     }
 
     /// Returns whether this is the partition's first commit.
-    pub fn commit(&mut self, topic: &str, partition: i32, commit: Commit, at: Millis, live: bool) -> bool {
-        let change = self.logged.set(topic, commit.topic_id, partition, commit.offset, at);
+    pub fn commit(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        commit: Commit,
+        at: Millis,
+        live: bool,
+    ) -> bool {
+        let change = self
+            .logged
+            .set(topic, commit.topic_id, partition, commit.offset, at);
         self.rate.roll(at);
         self.rate.this_minute = self.rate.this_minute.saturating_add(1);
         self.commits += u64::from(live);
@@ -129,16 +148,26 @@ impl Group {
 
     /// `log_served` says that the log has been read to its end, and is still readable.
     pub fn membership(&self, log_served: bool) -> Option<Arc<Membership>> {
-        let polled = self.polled.as_ref().and_then(|polled| polled.membership.clone());
+        let polled = self
+            .polled
+            .as_ref()
+            .and_then(|polled| polled.membership.clone());
         polled.or_else(|| self.logged_membership().filter(|_| log_served))
     }
 
     /// The state, and for how long a rebalance has been open: 0 if none is.
-    pub fn state(&self, membership: &Membership, rules: &Rules, now: Millis) -> Option<(State, Millis)> {
+    pub fn state(
+        &self,
+        membership: &Membership,
+        rules: &Rules,
+        now: Millis,
+    ) -> Option<(State, Millis)> {
         let watch = &self.tracker.watch;
         let (state, since) = match membership.generation {
             _ if membership.group_type == GroupType::Simple => return None,
-            Some(_) if membership.group_type != GroupType::Classic => (membership.state?, self.tracker.opened_at()),
+            Some(_) if membership.group_type != GroupType::Classic => {
+                (membership.state?, self.tracker.opened_at())
+            }
             _ => (watch.state(now, rules.max_age)?, watch.open_since()),
         };
         Some((state, since.map_or(0, |since| (now - since).max(0))))
@@ -152,10 +181,24 @@ impl Group {
         for (topic, partition, commit) in poll.offsets {
             offsets.set(&topic, None, partition, commit, now);
         }
-        offsets.inherit(if first { &mut self.logged } else { &mut polled.offsets });
+        offsets.inherit(if first {
+            &mut self.logged
+        } else {
+            &mut polled.offsets
+        });
         // A poll shows no commit times, so a commit is dated by when it was seen to move.
-        offsets.topics.iter_mut().flat_map(|topic| &mut topic.slots).for_each(|slot| slot.committed_at = slot.moved_at);
-        **polled = Polled { at: now, offsets, membership: poll.membership, coordinator: poll.coordinator, gone };
+        offsets
+            .topics
+            .iter_mut()
+            .flat_map(|topic| &mut topic.slots)
+            .for_each(|slot| slot.committed_at = slot.moved_at);
+        **polled = Polled {
+            at: now,
+            offsets,
+            membership: poll.membership,
+            coordinator: poll.coordinator,
+            gone,
+        };
     }
 
     pub fn drop_overlay(&mut self) {
@@ -165,9 +208,16 @@ impl Group {
     }
 
     /// Pairs each commit with its partition's sample, if that is new and was asked for within `asked`.
-    pub fn pair(&mut self, logs: &mut Logs, asked: std::ops::RangeInclusive<Millis>, rules: &Rules) {
+    pub fn pair(
+        &mut self,
+        logs: &mut Logs,
+        asked: std::ops::RangeInclusive<Millis>,
+        rules: &Rules,
+    ) {
         for topic in &mut self.offsets_mut().topics {
-            let Some(log) = logs.topics.get_mut(&topic.name) else { continue };
+            let Some(log) = logs.topics.get_mut(&topic.name) else {
+                continue;
+            };
             if log.id.is_some() && topic.id != log.id {
                 if topic.id_is_committed {
                     continue;
@@ -177,17 +227,30 @@ impl Group {
                 }
             }
             for slot in topic.slots.iter_mut().filter(|slot| slot.commit >= 0) {
-                let Some(log) = log.partitions.get_mut(slot.partition as usize) else { continue };
-                let Some(sample) = log.sample.filter(|sample| asked.contains(&sample.asked_at)) else { continue };
-                if slot.reading.as_ref().is_some_and(|reading| reading.at >= sample.at) {
+                let Some(log) = log.partitions.get_mut(slot.partition as usize) else {
+                    continue;
+                };
+                let Some(sample) = log.sample.filter(|sample| asked.contains(&sample.asked_at))
+                else {
+                    continue;
+                };
+                if slot
+                    .reading
+                    .as_ref()
+                    .is_some_and(|reading| reading.at >= sample.at)
+                {
                     continue;
                 }
                 let standing = sample.at - slot.moved_at >= rules.refresh;
-                let mut reading = Reading::pair(slot.commit, sample, slot.reading.as_deref(), standing);
+                let mut reading =
+                    Reading::pair(slot.commit, sample, slot.reading.as_deref(), standing);
                 reading.learn(log, rules, sample.at);
                 // An offset that stands still keeps its own answer, and needs no history.
                 if !standing || reading.needs_time() || reading.may_be_marker() {
-                    log.needed_from = Some(log.needed_from.map_or(reading.next, |from| from.min(reading.next)));
+                    log.needed_from = Some(
+                        log.needed_from
+                            .map_or(reading.next, |from| from.min(reading.next)),
+                    );
                 }
                 **slot.reading.get_or_insert_with(|| Box::new(reading)) = reading;
             }
@@ -198,9 +261,15 @@ impl Group {
     pub fn assess(&mut self, log_served: bool, cluster: &Cluster, rules: &Rules, now: Millis) {
         for topic in &mut self.offsets_mut().topics {
             let committed = || topic.slots.iter().filter(|slot| slot.is_committed());
-            let lag =
-                committed().try_fold(0i64, |sum, slot| Some(sum.saturating_add(slot.fresh_reading(rules, now)?.lag())));
-            if let (Some(lag), Some(at)) = (lag, committed().filter_map(|slot| Some(slot.reading.as_ref()?.at)).max()) {
+            let lag = committed().try_fold(0i64, |sum, slot| {
+                Some(sum.saturating_add(slot.fresh_reading(rules, now)?.lag()))
+            });
+            if let (Some(lag), Some(at)) = (
+                lag,
+                committed()
+                    .filter_map(|slot| Some(slot.reading.as_ref()?.at))
+                    .max(),
+            ) {
                 topic.trend.record(at, lag, rules.status_window);
             }
         }
@@ -208,18 +277,34 @@ impl Group {
         let counts = |topic: &&TopicOffsets| {
             topic.is_current(cluster)
                 && !cluster.denied.contains(&topic.name)
-                && membership.as_ref().and_then(|membership| membership.subscribes_to(&topic.name)) != Some(false)
+                && membership
+                    .as_ref()
+                    .and_then(|membership| membership.subscribes_to(&topic.name))
+                    != Some(false)
         };
         let topics: Vec<_> = self.offsets().topics.iter().filter(counts).collect();
-        let has_members = membership.as_ref().map(|membership| !membership.members.is_empty());
-        self.status = status::judge(&topics, has_members == Some(true), rules, now)
-            .filter(|&status| !topics.is_empty() && (has_members.is_some() || status != Status::Stopped));
+        let has_members = membership
+            .as_ref()
+            .map(|membership| !membership.members.is_empty());
+        self.status =
+            status::judge(&topics, has_members == Some(true), rules, now).filter(|&status| {
+                !topics.is_empty() && (has_members.is_some() || status != Status::Stopped)
+            });
         self.findings = membership.map_or_else(Vec::new, |membership| {
-            let rebalancing_for = self.state(&membership, rules, now).map(|(_, open_for)| open_for);
+            let rebalancing_for = self
+                .state(&membership, rules, now)
+                .map(|(_, open_for)| open_for);
             let tracker = log_served.then_some(&self.tracker);
             findings::advance(
                 &self.findings,
-                &Facts { membership: &membership, tracker, rebalancing_for, cluster, rules, now },
+                &Facts {
+                    membership: &membership,
+                    tracker,
+                    rebalancing_for,
+                    cluster,
+                    rules,
+                    now,
+                },
             )
         });
     }
@@ -228,7 +313,11 @@ impl Group {
 /// The topic was recreated, and commits from before that say nothing about the new one.
 fn disown_older_commits(topic: &mut TopicOffsets) {
     for slot in &mut topic.slots {
-        if slot.reading.take().is_some_and(|reading| slot.committed_at <= reading.at) {
+        if slot
+            .reading
+            .take()
+            .is_some_and(|reading| slot.committed_at <= reading.at)
+        {
             slot.commit = UNKNOWN;
         }
     }

@@ -54,7 +54,11 @@ pub struct Context<'a> {
 }
 
 impl Ledger {
-    pub fn new(partition: Option<i32>, progress: Progress, groups_in_all_ledgers: Arc<AtomicUsize>) -> Self {
+    pub fn new(
+        partition: Option<i32>,
+        progress: Progress,
+        groups_in_all_ledgers: Arc<AtomicUsize>,
+    ) -> Self {
         let (groups, refused, last_group, last_topic) = Default::default();
         let (needs_sample, misplaced, operation) = (false, false, None);
         Self {
@@ -84,17 +88,25 @@ impl Ledger {
     pub fn apply(&mut self, entry: &Entry, context: &Context) -> Result<RecordType, Error> {
         let keyed = Keyed::parse(entry.key);
         let continues = |(group, at): &(Name, Millis)| {
-            let same_group = |keyed: &Keyed| keyed.group == &**group && keyed.record_type != RecordType::Commit;
+            let same_group =
+                |keyed: &Keyed| keyed.group == &**group && keyed.record_type != RecordType::Commit;
             *at == entry.timestamp && keyed.as_ref().is_ok_and(same_group)
         };
-        if self.operation.as_ref().is_some_and(|operation| !continues(operation)) {
+        if self
+            .operation
+            .as_ref()
+            .is_some_and(|operation| !continues(operation))
+        {
             self.end_operation(context);
         }
         self.progress.gaps += u64::from(entry.offset > self.progress.position);
         self.progress.position = entry.offset + 1;
         let keyed = keyed?;
         let (name, record_type) = (keyed.group, keyed.record_type);
-        if !self.last_group.of(name, |name| context.scope.admits_group(name)) {
+        if !self
+            .last_group
+            .of(name, |name| context.scope.admits_group(name))
+        {
             if !context.scope.named.is_empty() {
                 let expected = partition_for(name, context.cluster.offsets_partitions().len());
                 self.misplaced |= Some(expected) != self.partition;
@@ -104,7 +116,9 @@ impl Ledger {
         let record = keyed.decode(entry.value)?;
         let outcome = record.error().map_or(Ok(record_type), Err);
         if let Record::Offset { topic, .. } = record
-            && !self.last_topic.of(topic, |topic| context.scope.topics.admits(topic))
+            && !self
+                .last_topic
+                .of(topic, |topic| context.scope.topics.admits(topic))
         {
             return outcome;
         }
@@ -124,15 +138,36 @@ impl Ledger {
             },
         };
         group.last_write = entry.timestamp;
-        let mut commit = |topic, partition, commit| group.commit(topic, partition, commit, entry.timestamp, live);
+        let mut commit = |topic, partition, commit| {
+            group.commit(topic, partition, commit, entry.timestamp, live)
+        };
         match record {
-            Record::Offset { topic, partition, value: Value::Set(value) } => {
+            Record::Offset {
+                topic,
+                partition,
+                value: Value::Set(value),
+            } => {
                 self.needs_sample |= commit(topic, partition, value) && live;
             }
-            Record::Offset { topic, partition, value: Value::Unreadable(_) } => {
-                commit(topic, partition, Commit { offset: UNKNOWN, topic_id: None });
+            Record::Offset {
+                topic,
+                partition,
+                value: Value::Unreadable(_),
+            } => {
+                commit(
+                    topic,
+                    partition,
+                    Commit {
+                        offset: UNKNOWN,
+                        topic_id: None,
+                    },
+                );
             }
-            Record::Offset { topic, partition, value: Value::Tombstone } => {
+            Record::Offset {
+                topic,
+                partition,
+                value: Value::Tombstone,
+            } => {
                 group.logged.remove(topic, partition);
                 self.forget_if_empty(name);
             }
@@ -140,7 +175,8 @@ impl Ledger {
             Record::Modern(group_type, part) => group.roster.set_modern(group_type, part),
         }
         if record_type != RecordType::Commit {
-            self.operation.get_or_insert_with(|| (name.into(), entry.timestamp));
+            self.operation
+                .get_or_insert_with(|| (name.into(), entry.timestamp));
         }
         outcome
     }
@@ -154,14 +190,30 @@ impl Ledger {
 
     /// Whether the record applied last was written after the replay began.
     fn is_live(&self) -> bool {
-        self.progress.replay_end.is_some_and(|end| self.progress.position > end)
+        self.progress
+            .replay_end
+            .is_some_and(|end| self.progress.position > end)
     }
 
     /// Judges the membership records applied since the last call. Call it whenever a whole batch has been applied.
     pub fn end_operation(&mut self, context: &Context) {
-        let Some((name, at)) = self.operation.take() else { return };
-        let Context { now, cluster, rules, .. } = *context;
-        let moment = Moment { at, now, live: self.is_live(), gaps: self.progress.gaps, cluster, rules };
+        let Some((name, at)) = self.operation.take() else {
+            return;
+        };
+        let Context {
+            now,
+            cluster,
+            rules,
+            ..
+        } = *context;
+        let moment = Moment {
+            at,
+            now,
+            live: self.is_live(),
+            gaps: self.progress.gaps,
+            cluster,
+            rules,
+        };
         if let Some(group) = self.groups.get_mut(&name) {
             group.end_operation(&moment);
         }
@@ -190,18 +242,35 @@ impl Ledger {
     }
 
     /// Takes in one round of polling, unless the tail has taken over since it began.
-    pub fn overlay(&mut self, answers: Vec<(Name, Poll)>, rules: &Rules, asked_at: Millis, now: Millis) {
+    pub fn overlay(
+        &mut self,
+        answers: Vec<(Name, Poll)>,
+        rules: &Rules,
+        asked_at: Millis,
+        now: Millis,
+    ) {
         if !self.progress.wants_poll() {
             return;
         }
         self.progress.polled_at = Some(now);
         for (name, poll) in answers {
             let known = self.groups.contains_key(&name);
-            let Some(group) = (if known { self.groups.get_mut(&name) } else { self.admit(&name, rules) }) else {
+            let Some(group) = (if known {
+                self.groups.get_mut(&name)
+            } else {
+                self.admit(&name, rules)
+            }) else {
                 continue;
             };
-            if let Some(state) = poll.membership.as_ref().and_then(|membership| membership.state) {
-                group.tracker.watch.polled(state, asked_at, now, rules.max_age);
+            if let Some(state) = poll
+                .membership
+                .as_ref()
+                .and_then(|membership| membership.state)
+            {
+                group
+                    .tracker
+                    .watch
+                    .polled(state, asked_at, now, rules.max_age);
             }
             group.overlay(poll, now);
             self.forget_if_empty(&name);
@@ -212,21 +281,37 @@ impl Ledger {
     pub fn pair(&mut self, logs: &mut Logs, rules: &Rules, now: Millis) -> bool {
         // Pairing a commit with a much older sample would hide the lag in between.
         let recent = now - 2 * rules.refresh - 1000;
-        self.progress.log = self.partition.and_then(|partition| logs.sample(OFFSETS_TOPIC, partition));
-        if let Some(log) = self.progress.log.filter(|log| log.asked_at >= recent && self.progress.is_level(now)) {
+        self.progress.log = self
+            .partition
+            .and_then(|partition| logs.sample(OFFSETS_TOPIC, partition));
+        if let Some(log) = self
+            .progress
+            .log
+            .filter(|log| log.asked_at >= recent && self.progress.is_level(now))
+        {
             if self.progress.polled_at.take().is_some() {
-                self.groups.values_mut().for_each(|group| group.drop_overlay());
+                self.groups
+                    .values_mut()
+                    .for_each(|group| group.drop_overlay());
                 let before = self.groups.len();
                 self.groups.retain(|_, group| !group.is_empty());
-                self.groups_in_all_ledgers.fetch_sub(before - self.groups.len(), Relaxed);
+                self.groups_in_all_ledgers
+                    .fetch_sub(before - self.groups.len(), Relaxed);
             }
-            self.groups.values_mut().for_each(|group| group.pair(logs, recent..=log.asked_at, rules));
+            self.groups
+                .values_mut()
+                .for_each(|group| group.pair(logs, recent..=log.asked_at, rules));
             let progress = &mut self.progress;
             (progress.level_at, progress.held, progress.poll_failed) = (Some(now), false, false);
             return true;
         }
         for group in self.groups.values_mut() {
-            if let Some(polled_at) = group.polled.as_ref().map(|polled| polled.at).filter(|&at| at >= recent) {
+            if let Some(polled_at) = group
+                .polled
+                .as_ref()
+                .map(|polled| polled.at)
+                .filter(|&at| at >= recent)
+            {
                 group.pair(logs, polled_at..=polled_at + rules.refresh * 2, rules);
             }
         }
@@ -237,6 +322,7 @@ impl Ledger {
 
 impl Drop for Ledger {
     fn drop(&mut self) {
-        self.groups_in_all_ledgers.fetch_sub(self.groups.len(), Relaxed);
+        self.groups_in_all_ledgers
+            .fetch_sub(self.groups.len(), Relaxed);
     }
 }

@@ -40,7 +40,8 @@ impl PartitionLog {
             // The log was truncated, so its offsets may now hold other records.
             Some(previous) if sample.end < previous.end => *self = Self::default(),
             Some(previous) => {
-                self.timeline.forget_below(self.needed_from.take().unwrap_or(previous.end));
+                self.timeline
+                    .forget_below(self.needed_from.take().unwrap_or(previous.end));
                 self.timeline.observe(&previous, &sample, refresh);
             }
             None => {}
@@ -58,7 +59,8 @@ impl PartitionLog {
 
     pub fn inspection(&self, offset: i64) -> Option<Inspection> {
         let covers = |it: &&Inspection| {
-            (it.from..it.until).contains(&offset) || (offset == it.until && it.record_timestamp.is_some())
+            (it.from..it.until).contains(&offset)
+                || (offset == it.until && it.record_timestamp.is_some())
         };
         self.inspections.iter().find(covers).copied()
     }
@@ -79,20 +81,31 @@ impl Logs {
     /// Drops topics that are gone or were recreated, and makes room for new partitions.
     pub fn follow(&mut self, cluster: &Cluster) {
         self.topics.retain(|name, log| {
-            cluster.topics.get(name).is_some_and(|topic| log.id.is_none() || topic.id.is_none() || log.id == topic.id)
+            cluster
+                .topics
+                .get(name)
+                .is_some_and(|topic| log.id.is_none() || topic.id.is_none() || log.id == topic.id)
         });
         for (name, topic) in &cluster.topics {
             let log = self.topics.entry(name.clone()).or_default();
             log.id = topic.id.or(log.id);
-            log.partitions.resize_with(topic.partitions.len(), PartitionLog::default);
+            log.partitions
+                .resize_with(topic.partitions.len(), PartitionLog::default);
         }
     }
 
     pub fn sample(&self, topic: &str, partition: i32) -> Option<Sample> {
-        self.topics.get(topic)?.partitions.get(partition as usize)?.sample
+        self.topics
+            .get(topic)?
+            .partitions
+            .get(partition as usize)?
+            .sample
     }
 
     pub fn partition_mut(&mut self, topic: &str, partition: i32) -> Option<&mut PartitionLog> {
-        self.topics.get_mut(topic)?.partitions.get_mut(partition as usize)
+        self.topics
+            .get_mut(topic)?
+            .partitions
+            .get_mut(partition as usize)
     }
 }

@@ -79,7 +79,11 @@ impl Identity {
     }
 
     pub fn describe(&self) -> String {
-        format!("{} on {}", self.instance_id.as_ref().unwrap_or(&self.client_id), self.client_host)
+        format!(
+            "{} on {}",
+            self.instance_id.as_ref().unwrap_or(&self.client_id),
+            self.client_host
+        )
     }
 }
 
@@ -100,7 +104,12 @@ impl Member {
         let client_host = host.strip_prefix('/').unwrap_or(host).into();
         let (member_id, instance_id) = (id.into(), instance_id.map(Name::from));
         Self {
-            who: Identity { member_id, instance_id, client_id: client_id.into(), client_host },
+            who: Identity {
+                member_id,
+                instance_id,
+                client_id: client_id.into(),
+                client_host,
+            },
             session_timeout: None,
             poll_timeout: None,
             subscription: None,
@@ -114,11 +123,17 @@ impl Member {
     }
 
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
-        self.subscription.as_ref().map(|topics| topics.binary_search(topic).is_ok())
+        self.subscription
+            .as_ref()
+            .map(|topics| topics.binary_search(topic).is_ok())
     }
 
     pub fn is_idle(&self) -> Option<bool> {
-        let owns_nothing = self.assignment.as_ref()?.iter().all(|owned| owned.partitions.is_empty());
+        let owns_nothing = self
+            .assignment
+            .as_ref()?
+            .iter()
+            .all(|owned| owned.partitions.is_empty());
         Some(owns_nothing && !self.has_standby_tasks)
     }
 }
@@ -139,7 +154,12 @@ pub struct Membership {
 }
 
 impl Membership {
-    pub fn new(group_type: GroupType, protocol_type: &str, assignor: &str, members: Vec<Arc<Member>>) -> Self {
+    pub fn new(
+        group_type: GroupType,
+        protocol_type: &str,
+        assignor: &str,
+        members: Vec<Arc<Member>>,
+    ) -> Self {
         Self {
             group_type,
             protocol_type: protocol_type.into(),
@@ -154,8 +174,9 @@ impl Membership {
 
     /// A group that only commits.
     pub fn simple() -> Arc<Self> {
-        static SIMPLE: std::sync::LazyLock<Arc<Membership>> =
-            std::sync::LazyLock::new(|| Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new())));
+        static SIMPLE: std::sync::LazyLock<Arc<Membership>> = std::sync::LazyLock::new(|| {
+            Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new()))
+        });
         SIMPLE.clone()
     }
 
@@ -166,7 +187,10 @@ impl Membership {
 
     /// Unknown without members, or when a subscription that could decide it is unreadable.
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
-        let mut answers = self.members.iter().map(|member| member.subscribes_to(topic));
+        let mut answers = self
+            .members
+            .iter()
+            .map(|member| member.subscribes_to(topic));
         if answers.clone().any(|answer| answer == Some(true)) {
             return Some(true);
         }

@@ -55,7 +55,9 @@ impl Slot {
     }
 
     pub fn fresh_reading(&self, rules: &Rules, now: Millis) -> Option<&Reading> {
-        self.reading.as_deref().filter(|reading| now - reading.at <= rules.max_age)
+        self.reading
+            .as_deref()
+            .filter(|reading| now - reading.at <= rules.max_age)
     }
 
     fn record(&mut self, commit: i64, at: Millis) -> Change {
@@ -64,7 +66,9 @@ impl Slot {
             previous if (0..previous).contains(&commit) => Change::Rewind,
             _ => Change::Other,
         };
-        let pause = at.saturating_sub(self.committed_at).clamp(0, u32::MAX.into()) as u32;
+        let pause = at
+            .saturating_sub(self.committed_at)
+            .clamp(0, u32::MAX.into()) as u32;
         // A long pause fades by a quarter with each quicker commit.
         self.pace = pause.max(self.pace - self.pace / 4);
         self.commits = self.commits.saturating_add(1);
@@ -84,35 +88,57 @@ impl TopicOffsets {
     fn position(&self, partition: i32) -> Result<usize, usize> {
         match self.slots.get(partition as usize) {
             Some(slot) if slot.partition == partition => Ok(partition as usize),
-            _ => self.slots.binary_search_by_key(&partition, |slot| slot.partition),
+            _ => self
+                .slots
+                .binary_search_by_key(&partition, |slot| slot.partition),
         }
     }
 
     /// False once the topic that these offsets belong to has been deleted.
     pub fn is_current(&self, cluster: &Cluster) -> bool {
         let live_id = cluster.topics.get(&self.name).and_then(|topic| topic.id);
-        !cluster.missing.contains(&self.name) && (!self.id_is_committed || live_id.is_none() || live_id == self.id)
+        !cluster.missing.contains(&self.name)
+            && (!self.id_is_committed || live_id.is_none() || live_id == self.id)
     }
 
     pub fn slot(&self, partition: i32) -> Option<&Slot> {
-        self.position(partition).ok().map(|index| &self.slots[index])
+        self.position(partition)
+            .ok()
+            .map(|index| &self.slots[index])
     }
 }
 
 impl Offsets {
     fn position(&self, topic: &str) -> Result<usize, usize> {
-        self.topics.binary_search_by(|other| (*other.name).cmp(topic))
+        self.topics
+            .binary_search_by(|other| (*other.name).cmp(topic))
     }
 
     pub fn topic(&self, topic: &str) -> Option<&TopicOffsets> {
         self.position(topic).ok().map(|index| &self.topics[index])
     }
 
-    pub fn set(&mut self, topic: &str, id: Option<TopicId>, partition: i32, commit: i64, at: Millis) -> Change {
+    pub fn set(
+        &mut self,
+        topic: &str,
+        id: Option<TopicId>,
+        partition: i32,
+        commit: i64,
+        at: Millis,
+    ) -> Change {
         let index = self.position(topic).unwrap_or_else(|index| {
             let (name, slots, trend) = (topic.into(), Vec::new(), Trend::default());
             self.topics.reserve_exact(1);
-            self.topics.insert(index, TopicOffsets { name, id, id_is_committed: false, slots, trend });
+            self.topics.insert(
+                index,
+                TopicOffsets {
+                    name,
+                    id,
+                    id_is_committed: false,
+                    slots,
+                    trend,
+                },
+            );
             index
         });
         let topic = &mut self.topics[index];
@@ -147,7 +173,9 @@ impl Offsets {
     }
 
     pub fn remove(&mut self, topic: &str, partition: i32) {
-        let Ok(index) = self.position(topic) else { return };
+        let Ok(index) = self.position(topic) else {
+            return;
+        };
         let topic = &mut self.topics[index];
         if let Ok(slot) = topic.position(partition) {
             topic.slots.remove(slot);
@@ -160,11 +188,15 @@ impl Offsets {
     /// Takes over what was observed of the same partitions, when the source of offsets changes.
     pub fn inherit(&mut self, earlier: &mut Offsets) {
         for topic in &mut self.topics {
-            let Ok(index) = earlier.position(&topic.name) else { continue };
+            let Ok(index) = earlier.position(&topic.name) else {
+                continue;
+            };
             let earlier = &mut earlier.topics[index];
             topic.trend = std::mem::take(&mut earlier.trend);
             for slot in topic.slots.iter_mut().filter(|slot| slot.commit >= 0) {
-                let Ok(index) = earlier.position(slot.partition) else { continue };
+                let Ok(index) = earlier.position(slot.partition) else {
+                    continue;
+                };
                 let earlier = &mut earlier.slots[index];
                 slot.reading = earlier.reading.take();
                 if earlier.commit == slot.commit {

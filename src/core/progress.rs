@@ -54,7 +54,8 @@ impl Progress {
     /// Whether the partition's first record was written while lagtail watched. Then none of it is history.
     pub fn is_news(&self, written_at: Millis) -> bool {
         const CLOCK_SKEW: Millis = 5000;
-        self.absent_at.is_some_and(|absent_at| written_at >= absent_at - CLOCK_SKEW)
+        self.absent_at
+            .is_some_and(|absent_at| written_at >= absent_at - CLOCK_SKEW)
     }
 
     pub fn cannot_tail(&self) -> bool {
@@ -72,7 +73,9 @@ impl Progress {
 
     /// Whether the tail has applied everything up to the latest sample, and so is no older than any poll.
     pub fn is_level(&self, now: Millis) -> bool {
-        let passed = |log: Sample| self.position >= log.end && self.polled_at.is_none_or(|at| log.asked_at >= at);
+        let passed = |log: Sample| {
+            self.position >= log.end && self.polled_at.is_none_or(|at| log.asked_at >= at)
+        };
         self.access == Access::Readable
             && self.caught_up()
             && self.log.is_some_and(passed)
@@ -104,9 +107,24 @@ impl Progress {
 fn catching_up_after_half_a_day_away_does_not_count() {
     const HOUR: Millis = 3_600_000;
     let back_after = |away: Millis| {
-        let log = Some(Sample { asked_at: away, at: away, start: 0, stable: 9, end: 9 });
-        let progress = Progress { position: 9, replay_end: Some(0), log, level_at: Some(0), ..Progress::default() };
+        let log = Some(Sample {
+            asked_at: away,
+            at: away,
+            start: 0,
+            stable: 9,
+            end: 9,
+        });
+        let progress = Progress {
+            position: 9,
+            replay_end: Some(0),
+            log,
+            level_at: Some(0),
+            ..Progress::default()
+        };
         (progress.is_level(away), progress.is_out_of_touch(away))
     };
-    assert_eq!([back_after(11 * HOUR), back_after(13 * HOUR)], [(true, false), (false, true)]);
+    assert_eq!(
+        [back_after(11 * HOUR), back_after(13 * HOUR)],
+        [(true, false), (false, true)]
+    );
 }

@@ -89,7 +89,10 @@ impl Reading {
         } else if self.waiting_since == 0 {
             self.waiting_since = self.at;
         }
-        match self.needs_time().then(|| log.timeline.search(self.next, now, rules.refresh))? {
+        match self
+            .needs_time()
+            .then(|| log.timeline.search(self.next, now, rules.refresh))?
+        {
             Search::Found(at) => self.written_at = at.max(1),
             Search::Ask(time) => return Some(time),
             Search::Hopeless => {}
@@ -111,7 +114,11 @@ impl Reading {
 
     /// Offsets that even a read_committed consumer could read now.
     pub fn waiting(&self) -> i64 {
-        if self.may_be_marker() { 0 } else { (self.stable - self.next).max(0) }
+        if self.may_be_marker() {
+            0
+        } else {
+            (self.stable - self.next).max(0)
+        }
     }
 
     pub fn waiting_since(&self) -> Option<Millis> {
@@ -127,16 +134,26 @@ impl Reading {
     }
 
     pub fn needs_fetch(&self) -> bool {
-        self.still && !self.confirmed && self.next < self.stable && self.end - self.next <= SMALL_LAG
+        self.still
+            && !self.confirmed
+            && self.next < self.stable
+            && self.end - self.next <= SMALL_LAG
     }
 
     /// The age of the oldest unread record. It grows with the clock only while the group is still at this commit.
     pub fn age(&self, latest_commit: i64, now: Millis) -> Option<Millis> {
-        let as_of = if latest_commit == self.commit { now } else { self.at };
+        let as_of = if latest_commit == self.commit {
+            now
+        } else {
+            self.at
+        };
         match self.written_at {
             _ if self.next >= self.end => Some(0),
             _ if self.may_be_marker() => None,
-            0 => self.previous_age.is_finite().then_some((f64::from(self.previous_age) * 1000.0) as Millis),
+            0 => self
+                .previous_age
+                .is_finite()
+                .then_some((f64::from(self.previous_age) * 1000.0) as Millis),
             written_at => Some((as_of - written_at).max(0)),
         }
     }

@@ -55,25 +55,44 @@ impl Roster {
             }
             Value::Set(group) => {
                 let members = group.members.into_iter().map(Arc::new).collect();
-                let membership = Membership::new(GroupType::Classic, &group.protocol_type, &group.assignor, members);
-                Some(Some(Arc::new(Membership { generation: Some(group.generation), ..membership })))
+                let membership = Membership::new(
+                    GroupType::Classic,
+                    &group.protocol_type,
+                    &group.assignor,
+                    members,
+                );
+                Some(Some(Arc::new(Membership {
+                    generation: Some(group.generation),
+                    ..membership
+                })))
             }
         };
     }
 
     pub fn set_modern(&mut self, group_type: GroupType, part: Part) {
-        let index = self.modern.iter().position(|modern| modern.group_type == group_type).unwrap_or_else(|| {
-            self.modern.reserve_exact(1);
-            self.modern.push(Modern::new(group_type));
-            self.modern.len() - 1
-        });
+        let index = self
+            .modern
+            .iter()
+            .position(|modern| modern.group_type == group_type)
+            .unwrap_or_else(|| {
+                self.modern.reserve_exact(1);
+                self.modern.push(Modern::new(group_type));
+                self.modern.len() - 1
+            });
         self.modern[index].set(part);
         self.modern.retain(|modern| !modern.is_empty());
     }
 
     pub fn derive(&mut self) -> Derived {
-        match (self.modern.iter_mut().max_by_key(|modern| modern.epoch.is_some()), &self.classic) {
-            (Some(modern), classic) if modern.epoch.is_some() || classic.is_none() => modern.derive(),
+        match (
+            self.modern
+                .iter_mut()
+                .max_by_key(|modern| modern.epoch.is_some()),
+            &self.classic,
+        ) {
+            (Some(modern), classic) if modern.epoch.is_some() || classic.is_none() => {
+                modern.derive()
+            }
             (_, Some(Some(classic))) => Derived::Known(classic.clone()),
             (_, Some(None)) => Derived::Doubtful,
             (_, None) => Derived::Nothing,
@@ -84,7 +103,15 @@ impl Roster {
 impl Modern {
     fn new(group_type: GroupType) -> Self {
         let (seats, regexes, unreadable) = Default::default();
-        Self { group_type, epoch: None, target_epoch: None, seats, regexes, topology: None, unreadable }
+        Self {
+            group_type,
+            epoch: None,
+            target_epoch: None,
+            seats,
+            regexes,
+            topology: None,
+            unreadable,
+        }
     }
 
     /// Target epochs, regexes and topologies do not keep a group alive, but are kept while the group may yet appear.
@@ -98,7 +125,8 @@ impl Modern {
     }
 
     fn readable<T>(&mut self, kind: &'static str, id: &str, value: Value<T>) -> Option<T> {
-        self.unreadable.retain(|(other_kind, other_id)| (*other_kind, &**other_id) != (kind, id));
+        self.unreadable
+            .retain(|(other_kind, other_id)| (*other_kind, &**other_id) != (kind, id));
         match value {
             Value::Set(value) => return Some(value),
             Value::Unreadable(_) => drop(self.unreadable.insert((kind, id.into()))),
@@ -147,19 +175,33 @@ impl Modern {
         if !self.unreadable.is_empty() {
             return Derived::Doubtful;
         }
-        let Some(epoch) = self.epoch else { return Derived::Nothing };
-        let (mut members, mut behind, mut revoking, mut assignor) = (Vec::new(), Vec::new(), Vec::new(), None);
+        let Some(epoch) = self.epoch else {
+            return Derived::Nothing;
+        };
+        let (mut members, mut behind, mut revoking, mut assignor) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
         for (id, seat) in &mut self.seats {
-            let Some(profile) = &seat.profile else { continue };
+            let Some(profile) = &seat.profile else {
+                continue;
+            };
             let current = seat.current.as_ref();
-            let member = seat
-                .member
-                .get_or_insert_with(|| Arc::new(assemble(id, profile, current, &self.regexes, self.topology.as_ref())));
+            let member = seat.member.get_or_insert_with(|| {
+                Arc::new(assemble(
+                    id,
+                    profile,
+                    current,
+                    &self.regexes,
+                    self.topology.as_ref(),
+                ))
+            });
             if current.is_some_and(|current| current.revoking) {
                 revoking.push(member.who.clone());
             }
             if !current.is_some_and(|current| current.stable && current.epoch == epoch.number) {
-                behind.push((member.who.clone(), current.is_none_or(|current| current.epoch != epoch.number)));
+                behind.push((
+                    member.who.clone(),
+                    current.is_none_or(|current| current.epoch != epoch.number),
+                ));
             }
             assignor = assignor.or(profile.assignor.as_deref());
             members.push(member.clone());
@@ -178,15 +220,30 @@ impl Modern {
             _ if !behind.is_empty() => State::Reconciling,
             _ => State::Stable,
         };
-        let converged = state == State::Empty || (state == State::Stable && !assigning && behind.is_empty());
+        let converged =
+            state == State::Empty || (state == State::Stable && !assigning && behind.is_empty());
         // A member at the new epoch that is not yet stable only waits for the others.
-        let laggards = || behind.into_iter().filter_map(|(who, at_old_epoch)| at_old_epoch.then_some(who)).collect();
+        let laggards = || {
+            behind
+                .into_iter()
+                .filter_map(|(who, at_old_epoch)| at_old_epoch.then_some(who))
+                .collect()
+        };
         Derived::Known(Arc::new(Membership {
             generation: Some(epoch.number),
             state: Some(state),
             converged,
-            waiting_for: if revoking.is_empty() { laggards() } else { revoking },
-            ..Membership::new(self.group_type, self.group_type.label(), assignor.unwrap_or_default(), members)
+            waiting_for: if revoking.is_empty() {
+                laggards()
+            } else {
+                revoking
+            },
+            ..Membership::new(
+                self.group_type,
+                self.group_type.label(),
+                assignor.unwrap_or_default(),
+                members,
+            )
         }))
     }
 }
@@ -206,7 +263,14 @@ fn assemble(
         member.subscription = None;
     } else if matched.is_some() || topology.is_some() {
         let topics = member.subscription.get_or_insert_default();
-        topics.extend(matched.flatten().into_iter().chain(sources.iter().map(|(_, topics)| topics)).flatten().cloned());
+        topics.extend(
+            matched
+                .flatten()
+                .into_iter()
+                .chain(sources.iter().map(|(_, topics)| topics))
+                .flatten()
+                .cloned(),
+        );
         topics.sort();
         topics.dedup();
     }
@@ -214,10 +278,14 @@ fn assemble(
     if let Some(current) = current {
         owned.clone_from(&current.partitions);
         for (subtopology, partitions) in &current.tasks {
-            let topics = sources.iter().filter(|(id, _)| id == subtopology).flat_map(|(_, topics)| topics);
-            owned.extend(
-                topics.map(|topic| Owned { topic: TopicRef::Name(topic.clone()), partitions: partitions.clone() }),
-            );
+            let topics = sources
+                .iter()
+                .filter(|(id, _)| id == subtopology)
+                .flat_map(|(_, topics)| topics);
+            owned.extend(topics.map(|topic| Owned {
+                topic: TopicRef::Name(topic.clone()),
+                partitions: partitions.clone(),
+            }));
         }
         member.has_standby_tasks = current.has_standby_tasks;
     }

@@ -14,8 +14,13 @@ pub struct Filter {
 
 impl Filter {
     pub fn admits(&self, name: &str) -> bool {
-        self.include.as_ref().is_none_or(|pattern| pattern.is_match(name))
-            && !self.exclude.as_ref().is_some_and(|pattern| pattern.is_match(name))
+        self.include
+            .as_ref()
+            .is_none_or(|pattern| pattern.is_match(name))
+            && !self
+                .exclude
+                .as_ref()
+                .is_some_and(|pattern| pattern.is_match(name))
     }
 }
 
@@ -55,17 +60,25 @@ pub struct Scope {
 
 impl Scope {
     pub fn admits_group(&self, name: &str) -> bool {
-        (self.named.is_empty() || self.named.iter().any(|named| named == name)) && self.groups.admits(name)
+        (self.named.is_empty() || self.named.iter().any(|named| named == name))
+            && self.groups.admits(name)
     }
 
     /// `hash_trusted` is false once the cluster is seen to place groups by another rule than Apache Kafka's.
-    pub fn reads_offsets_partition(&self, cluster: &Cluster, number: i32, hash_trusted: bool) -> bool {
+    pub fn reads_offsets_partition(
+        &self,
+        cluster: &Cluster,
+        number: i32,
+        hash_trusted: bool,
+    ) -> bool {
         let partitions = cluster.offsets_partitions();
         let holds_named = |name: &String| partition_for(name, partitions.len()) == number;
         let in_shard = match self.shard {
             Shard::Whole => true,
             Shard::Slice { index, of } => number as usize % of == index,
-            Shard::Broker(id) => partitions.get(number as usize).is_some_and(|it| cluster.home(it) == Some(id)),
+            Shard::Broker(id) => partitions
+                .get(number as usize)
+                .is_some_and(|it| cluster.home(it) == Some(id)),
         };
         in_shard && (self.named.is_empty() || !hash_trusted || self.named.iter().any(holds_named))
     }

@@ -56,9 +56,22 @@ pub struct ProbeCost {
 
 impl Store {
     pub fn new(scope: Scope, rules: Rules, started_at: Millis) -> Self {
-        let health = Mutex::new(Health { waiting_for: "connecting to Kafka".into(), ..Health::default() });
+        let health = Mutex::new(Health {
+            waiting_for: "connecting to Kafka".into(),
+            ..Health::default()
+        });
         let (logs, cluster, ledgers, group_count, ready) = Default::default();
-        Self { scope, rules, started_at, logs, health, cluster, ledgers, group_count, ready }
+        Self {
+            scope,
+            rules,
+            started_at,
+            logs,
+            health,
+            cluster,
+            ledgers,
+            group_count,
+            ready,
+        }
     }
 
     pub fn cluster(&self) -> Arc<Cluster> {
@@ -81,7 +94,9 @@ impl Store {
     /// Starts a partition from nothing, in place of any state that it had.
     pub fn take_up(&self, partition: Option<i32>, progress: Progress) {
         let ledger = Ledger::new(partition, progress, self.group_count.clone());
-        self.ledgers.write().insert(partition, Arc::new(Mutex::new(ledger)));
+        self.ledgers
+            .write()
+            .insert(partition, Arc::new(Mutex::new(ledger)));
     }
 
     pub fn give_up(&self, partition: Option<i32>) {
@@ -105,8 +120,18 @@ impl Store {
         for ledger in self.ledgers() {
             let ledger = ledger.lock();
             for group in ledger.groups.values() {
-                topics.extend(group.offsets().topics.iter().map(|topic| topic.name.clone()));
-                for member in group.membership(true).iter().flat_map(|membership| &membership.members) {
+                topics.extend(
+                    group
+                        .offsets()
+                        .topics
+                        .iter()
+                        .map(|topic| topic.name.clone()),
+                );
+                for member in group
+                    .membership(true)
+                    .iter()
+                    .flat_map(|membership| &membership.members)
+                {
                     topics.extend(member.subscription.iter().flatten().cloned());
                 }
             }
@@ -120,7 +145,11 @@ impl Store {
         for ledger in self.ledgers() {
             let mut ledger = ledger.lock();
             let log_served = ledger.log_served();
-            for group in ledger.groups.values_mut().filter(|group| log_served || group.polled.is_some()) {
+            for group in ledger
+                .groups
+                .values_mut()
+                .filter(|group| log_served || group.polled.is_some())
+            {
                 group.assess(log_served, &cluster, &self.rules, now);
             }
             if ledger.groups.capacity() > 4 * ledger.groups.len() + 64 {
@@ -140,6 +169,11 @@ impl Store {
     /// Why lagtail is not ready yet. Once ready it stays so, as an unready pod is not scraped.
     pub fn unready_reason(&self) -> Option<String> {
         let health = self.health.lock();
-        (!self.is_ready()).then(|| health.problem.clone().unwrap_or_else(|| health.waiting_for.clone()))
+        (!self.is_ready()).then(|| {
+            health
+                .problem
+                .clone()
+                .unwrap_or_else(|| health.waiting_for.clone())
+        })
     }
 }

@@ -56,24 +56,42 @@ impl Timeline {
             return;
         }
         if self.steps.len() == MAX_STEPS {
-            let mergeable =
-                |&index: &usize| is_fine(self.steps[index - 1].after, self.steps[index].by, sample.at, refresh);
+            let mergeable = |&index: &usize| {
+                is_fine(
+                    self.steps[index - 1].after,
+                    self.steps[index].by,
+                    sample.at,
+                    refresh,
+                )
+            };
             match (1..MAX_STEPS).find(mergeable) {
                 Some(index) => {
                     let later = self.steps[index];
-                    (self.steps[index - 1].until, self.steps[index - 1].by) = (later.until, later.by);
+                    (self.steps[index - 1].until, self.steps[index - 1].by) =
+                        (later.until, later.by);
                     self.steps.remove(index)
                 }
                 None => self.steps.pop_front(),
             };
         }
-        self.steps.push_back(Step { from: previous.end, until: sample.end, after: previous.asked_at, by: sample.at });
+        self.steps.push_back(Step {
+            from: previous.end,
+            until: sample.end,
+            after: previous.asked_at,
+            by: sample.at,
+        });
     }
 
     pub fn forget_below(&mut self, offset: i64) {
-        self.steps.drain(..self.steps.partition_point(|step| step.until <= offset));
+        self.steps
+            .drain(..self.steps.partition_point(|step| step.until <= offset));
         // The last mark at or below the offset is still its lower bound.
-        self.marks.drain(..self.marks.partition_point(|mark| mark.offset <= offset).saturating_sub(1));
+        self.marks.drain(
+            ..self
+                .marks
+                .partition_point(|mark| mark.offset <= offset)
+                .saturating_sub(1),
+        );
         if self.marks.len() < self.marks.capacity() / 4 {
             self.marks.shrink_to_fit();
         }
@@ -81,11 +99,18 @@ impl Timeline {
 
     /// Records Kafka's answer to "the first record at or after `asked`". `end` is an end offset sampled before asking.
     pub fn answered(&mut self, asked: Millis, answer: Option<(i64, Millis)>, end: i64) {
-        let mark = Mark { offset: answer.map_or(end, |(offset, _)| offset), asked, found: answer.map(|(_, at)| at) };
+        let mark = Mark {
+            offset: answer.map_or(end, |(offset, _)| offset),
+            asked,
+            found: answer.map(|(_, at)| at),
+        };
         if self.marks.len() == MAX_MARKS {
             self.marks.clear();
         }
-        match self.marks.binary_search_by_key(&mark.offset, |mark| mark.offset) {
+        match self
+            .marks
+            .binary_search_by_key(&mark.offset, |mark| mark.offset)
+        {
             Ok(index) => {
                 let known = &mut self.marks[index];
                 (known.asked, known.found) = (known.asked.min(asked), mark.found.or(known.found));
@@ -95,17 +120,28 @@ impl Timeline {
     }
 
     pub fn search(&self, offset: i64, now: Millis, refresh: Millis) -> Search {
-        let step = self.steps.get(self.steps.partition_point(|step| step.until <= offset));
-        if let Some(step) = step.filter(|step| step.from <= offset && is_fine(step.after, step.by, now, refresh)) {
+        let step = self
+            .steps
+            .get(self.steps.partition_point(|step| step.until <= offset));
+        if let Some(step) =
+            step.filter(|step| step.from <= offset && is_fine(step.after, step.by, now, refresh))
+        {
             return Search::Found(step.after.midpoint(step.by));
         }
-        let (below, above) = self.marks.split_at(self.marks.partition_point(|mark| mark.offset <= offset));
-        let lower = below.iter().rev().find_map(|mark| Some((mark.offset, mark.found?)));
+        let (below, above) = self
+            .marks
+            .split_at(self.marks.partition_point(|mark| mark.offset <= offset));
+        let lower = below
+            .iter()
+            .rev()
+            .find_map(|mark| Some((mark.offset, mark.found?)));
         let earliest = match (lower, above.first()) {
             (Some((at, timestamp)), _) if at == offset => return Search::Found(timestamp),
             (Some((_, timestamp)), _) => timestamp,
             // Nothing precedes the log's first record, so that is the one which would be read next.
-            (None, Some(first)) if first.asked == 0 => return first.found.map_or(Search::Hopeless, Search::Found),
+            (None, Some(first)) if first.asked == 0 => {
+                return first.found.map_or(Search::Hopeless, Search::Found);
+            }
             (None, _) => return Search::Ask(0),
         };
         let latest = above.first().map_or(now, |mark| mark.asked.min(now));
@@ -114,7 +150,8 @@ impl Timeline {
         }
         // The tolerance is relative, so halving it on a log scale takes about half the rounds of halving the interval.
         let pivot = (refresh * 100) as f64;
-        let age = (((now - earliest) as f64 + pivot) * ((now - latest) as f64 + pivot)).sqrt() - pivot;
+        let age =
+            (((now - earliest) as f64 + pivot) * ((now - latest) as f64 + pivot)).sqrt() - pivot;
         Search::Ask((now - age as Millis).clamp(earliest + 1, latest - 1))
     }
 }
@@ -147,7 +184,11 @@ mod tests {
                 Search::Ask(time) => {
                     assert!(probes < 40, "the search does not end");
                     let first = log.iter().position(|&at| at >= time);
-                    timeline.answered(time, first.map(|index| (index as i64, log[index])), log.len() as i64);
+                    timeline.answered(
+                        time,
+                        first.map(|index| (index as i64, log[index])),
+                        log.len() as i64,
+                    );
                 }
             }
         }

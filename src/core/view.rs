@@ -82,21 +82,29 @@ impl PartitionView {
 impl GroupView {
     /// The topics that count against the group: all but those which its live members no longer subscribe to.
     fn counted_topics(&self) -> impl Iterator<Item = &TopicView> + Clone {
-        self.topics.iter().filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
+        self.topics
+            .iter()
+            .filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
     }
 
     pub fn lag(&self) -> Option<i64> {
         self.counted_topics().next()?;
-        self.counted_topics().try_fold(0i64, |sum, topic| sum.checked_add(topic.lag_sum?))
+        self.counted_topics()
+            .try_fold(0i64, |sum, topic| sum.checked_add(topic.lag_sum?))
     }
 
     pub fn unknown_lag(&self) -> Option<usize> {
-        self.counted_topics().map(|topic| topic.unknown_lag).reduce(|sum, more| sum + more)
+        self.counted_topics()
+            .map(|topic| topic.unknown_lag)
+            .reduce(|sum, more| sum + more)
     }
 
     pub fn max_age(&self) -> Option<Millis> {
         let known = !self.counted_topics().any(|topic| topic.age_unknown);
-        self.counted_topics().filter_map(|topic| topic.max_age).max().filter(|_| known)
+        self.counted_topics()
+            .filter_map(|topic| topic.max_age)
+            .max()
+            .filter(|_| known)
     }
 }
 
@@ -111,6 +119,8 @@ pub struct GroupDetail {
 
 impl GroupDetail {
     pub fn named_history(&self) -> impl Iterator<Item = (Name, Arc<Rebalance>)> {
-        self.history.iter().map(|rebalance| (self.view.name.clone(), rebalance.clone()))
+        self.history
+            .iter()
+            .map(|rebalance| (self.view.name.clone(), rebalance.clone()))
     }
 }

@@ -23,7 +23,11 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         rest => format!("{} and {rest} more", shown.join(", ")),
@@ -33,5 +37,8 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 #[test]
 fn spans_use_a_readable_unit() {
     let spans = [0, 1200, 4000, 29_000, 600_000, 10_800_000, 259_200_000].map(span);
-    assert_eq!(spans, ["0 s", "1.2 s", "4 s", "29 s", "10 min", "3.0 h", "3.0 d"]);
+    assert_eq!(
+        spans,
+        ["0 s", "1.2 s", "4 s", "29 s", "10 min", "3.0 h", "3.0 d"]
+    );
 }

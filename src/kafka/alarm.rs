@@ -19,7 +19,8 @@ impl Alarm {
     /// Returns whether it was rung, now or since the last wait.
     pub fn wait_until(&self, deadline: Instant) -> bool {
         let mut rung = self.rung.lock();
-        self.bell.wait_while_until(&mut rung, |rung| !*rung, deadline);
+        self.bell
+            .wait_while_until(&mut rung, |rung| !*rung, deadline);
         std::mem::take(&mut rung)
     }
 }

@@ -44,7 +44,9 @@ impl Client {
     }
 
     pub fn metadata(&self, topic: Option<&str>, timeout: Duration) -> Result<Metadata, Code> {
-        self.handle.fetch_metadata(topic, timeout).map_err(|error| error.rdkafka_error_code().unwrap_or(Code::Fail))
+        self.handle
+            .fetch_metadata(topic, timeout)
+            .map_err(|error| error.rdkafka_error_code().unwrap_or(Code::Fail))
     }
 }
 
@@ -60,7 +62,13 @@ pub struct Connector {
 impl Connector {
     pub fn new(connection: Connection) -> Arc<Self> {
         let fingerprint = fingerprint(&connection).into();
-        Arc::new(Self { connection, epoch: 0.into(), fingerprint, trouble: None.into(), secrets: Mutex::default() })
+        Arc::new(Self {
+            connection,
+            epoch: 0.into(),
+            fingerprint,
+            trouble: None.into(),
+            secrets: Mutex::default(),
+        })
     }
 
     /// Makes every link replace its client.
@@ -92,21 +100,45 @@ impl Connector {
 
     /// Brokers and token servers can echo what they were sent.
     pub fn scrub(&self, text: &str) -> String {
-        let passed = self.connection.properties.iter().filter(|(key, _)| properties::is_secret(key));
-        let own = self.connection.login.as_ref().and_then(Login::secret).and_then(|secret| secret.reveal().ok());
+        let passed = self
+            .connection
+            .properties
+            .iter()
+            .filter(|(key, _)| properties::is_secret(key));
+        let own = self
+            .connection
+            .login
+            .as_ref()
+            .and_then(Login::secret)
+            .and_then(|secret| secret.reveal().ok());
         let recent = self.secrets.lock();
-        let secrets = passed.map(|(_, value)| value).chain(&own).chain(&*recent).filter(|secret| !secret.is_empty());
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+        let secrets = passed
+            .map(|(_, value)| value)
+            .chain(&own)
+            .chain(&*recent)
+            .filter(|secret| !secret.is_empty());
+        secrets.fold(text.to_owned(), |text, secret| {
+            text.replace(secret, "[hidden]")
+        })
     }
 
     fn connect(self: &Arc<Self>, role: Role) -> Result<Client, String> {
         let epoch = self.epoch.load(Relaxed);
         let config = properties::for_role(&self.connection, role)?;
-        config.get("sasl.password").into_iter().for_each(|password| self.keep_secret(password.into()));
-        let handle: Arc<BaseConsumer<Events>> =
-            Arc::new(config.create_with_context(Events(self.clone())).map_err(|error| {
-                format!("cannot set up a Kafka client: {}", self.scrub(&properties::explain(&error)))
-            })?);
+        config
+            .get("sasl.password")
+            .into_iter()
+            .for_each(|password| self.keep_secret(password.into()));
+        let handle: Arc<BaseConsumer<Events>> = Arc::new(
+            config
+                .create_with_context(Events(self.clone()))
+                .map_err(|error| {
+                    format!(
+                        "cannot set up a Kafka client: {}",
+                        self.scrub(&properties::explain(&error))
+                    )
+                })?,
+        );
         let pumped = handle.clone();
         // An unpolled handle leaks events and gets no tokens. Closing one can hang, so that happens here too.
         super::spawn("events", move || {
@@ -114,13 +146,20 @@ impl Connector {
                 pumped.poll(EVENT_WAIT);
             }
         });
-        Ok(Client { handle, role, epoch })
+        Ok(Client {
+            handle,
+            role,
+            epoch,
+        })
     }
 }
 
 fn fingerprint(connection: &Connection) -> u64 {
     let mut hasher = DefaultHasher::new();
-    connection.files().iter().for_each(|file| std::fs::read(file).ok().hash(&mut hasher));
+    connection
+        .files()
+        .iter()
+        .for_each(|file| std::fs::read(file).ok().hash(&mut hasher));
     hasher.finish()
 }
 
@@ -133,7 +172,11 @@ pub struct Link {
 
 impl Link {
     pub fn new(connector: &Arc<Connector>, role: Role) -> Self {
-        Self { connector: connector.clone(), role, client: None.into() }
+        Self {
+            connector: connector.clone(),
+            role,
+            client: None.into(),
+        }
     }
 
     pub fn client(&self) -> Result<Client, String> {
@@ -164,7 +207,10 @@ impl Events {
         }
         let message = self.0.scrub(message);
         debug!(facility, "librdkafka: {message}");
-        if let Some(trouble) = is_failure.then(|| diagnosis::explain(&message, &self.0.connection)).flatten() {
+        if let Some(trouble) = is_failure
+            .then(|| diagnosis::explain(&message, &self.0.connection))
+            .flatten()
+        {
             *self.0.trouble.lock() = Some(trouble);
         }
     }
@@ -183,10 +229,18 @@ impl ClientContext for Events {
 
     fn stats_raw(&self, _: &[u8]) {}
 
-    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        let token = auth::token(self.0.connection.login.as_ref()).map_err(|error| format!("{error:#}"))?;
+    fn generate_oauth_token(
+        &self,
+        _: Option<&str>,
+    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        let token =
+            auth::token(self.0.connection.login.as_ref()).map_err(|error| format!("{error:#}"))?;
         self.0.keep_secret(token.text.clone());
-        Ok(OAuthToken { token: token.text, principal_name: "lagtail".into(), lifetime_ms: token.expires_at })
+        Ok(OAuthToken {
+            token: token.text,
+            principal_name: "lagtail".into(),
+            lifetime_ms: token.expires_at,
+        })
     }
 }
 

@@ -32,7 +32,8 @@ pub fn run(engine: &Engine) {
         let timeout = (Duration::from_secs(2) * (1 << failures.min(3))).min(REQUEST_TIMEOUT);
         let outcome = ticket.and_then(|()| engine.admin.client()).map_err(Some);
         let in_use = engine.store.topics_in_use();
-        let outcome = outcome.and_then(|client| look(engine, &client, &in_use, timeout).map_err(|_| None));
+        let outcome =
+            outcome.and_then(|client| look(engine, &client, &in_use, timeout).map_err(|_| None));
         let trouble = engine.connector.take_trouble();
         match outcome {
             Ok(cluster) => {
@@ -46,8 +47,12 @@ pub fn run(engine: &Engine) {
                 failures += 1;
                 let mut health = engine.store.health.lock();
                 if failures > 1 || !health.up {
-                    let silent =
-                        || format!("no answer from Kafka at {}", engine.connector.connection.servers.join(","));
+                    let silent = || {
+                        format!(
+                            "no answer from Kafka at {}",
+                            engine.connector.connection.servers.join(",")
+                        )
+                    };
                     let cause = own.or(trouble);
                     // The cause often comes with the second failure, and one clear message beats two.
                     let worth_saying = cause.is_some() || failures > 1;
@@ -68,11 +73,20 @@ pub fn run(engine: &Engine) {
     }
 }
 
-fn renew_ticket(engine: &Engine, renewed_at: &mut Option<Instant>, rotated: bool) -> Result<(), String> {
-    let Some(Login::Kerberos(login)) = &engine.connector.connection.login else { return Ok(()) };
+fn renew_ticket(
+    engine: &Engine,
+    renewed_at: &mut Option<Instant>,
+    rotated: bool,
+) -> Result<(), String> {
+    let Some(Login::Kerberos(login)) = &engine.connector.connection.login else {
+        return Ok(());
+    };
     if rotated || renewed_at.is_none_or(|at| at.elapsed() > TICKET_RENEWAL) {
-        let renewal =
-            kerberos::renew(login).map_err(|why| engine.connector.scrub(&format!("no Kerberos ticket: {why:#}")));
+        let renewal = kerberos::renew(login).map_err(|why| {
+            engine
+                .connector
+                .scrub(&format!("no Kerberos ticket: {why:#}"))
+        });
         match renewal {
             // The old ticket may have hours left.
             Err(why) if renewed_at.is_some() => warn!("{why}"),
@@ -84,14 +98,27 @@ fn renew_ticket(engine: &Engine, renewed_at: &mut Option<Instant>, rotated: bool
 }
 
 fn is_topic_name(name: &str) -> bool {
-    (1..=249).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    (1..=249).contains(&name.len())
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
-fn look(engine: &Engine, client: &Client, in_use: &BTreeSet<Name>, timeout: Duration) -> Result<Cluster, Code> {
+fn look(
+    engine: &Engine,
+    client: &Client,
+    in_use: &BTreeSet<Name>,
+    timeout: Duration,
+) -> Result<Cluster, Code> {
     let known = engine.store.cluster();
-    let (mut asked, invalid): (BTreeSet<Name>, _) = in_use.iter().cloned().partition(|it| is_topic_name(it));
+    let (mut asked, invalid): (BTreeSet<Name>, _) =
+        in_use.iter().cloned().partition(|it| is_topic_name(it));
     asked.insert(OFFSETS_TOPIC.into());
-    let mut cluster = Cluster { seen_at: Some(clock::now()), missing: invalid, ..Cluster::default() };
+    let mut cluster = Cluster {
+        seen_at: Some(clock::now()),
+        missing: invalid,
+        ..Cluster::default()
+    };
     let scopes: Vec<Option<&str>> = match engine.store.scope.named.is_empty() {
         true => vec![None],
         false => asked.iter().map(|name| Some(&**name)).collect(),
@@ -114,46 +141,81 @@ fn look(engine: &Engine, client: &Client, in_use: &BTreeSet<Name>, timeout: Dura
         }
     }
     // Only this request gives topic ids, and tells a hidden topic from a deleted one.
-    for (name, facts) in client.describe_topics(asked.iter().map(|name| &**name), answered_by, false, timeout).wait()? {
+    for (name, facts) in client
+        .describe_topics(
+            asked.iter().map(|name| &**name),
+            answered_by,
+            false,
+            timeout,
+        )
+        .wait()?
+    {
         match (facts, cluster.topics.get_mut(&name)) {
             (Ok(facts), Some(topic)) => topic.id = facts.id,
             (Err(Code::TopicAuthorizationFailed), None) => drop(cluster.denied.insert(name)),
-            (Err(Code::UnknownTopicOrPartition | Code::InvalidTopic), None) => drop(cluster.missing.insert(name)),
+            (Err(Code::UnknownTopicOrPartition | Code::InvalidTopic), None) => {
+                drop(cluster.missing.insert(name))
+            }
             _ => {}
         }
     }
-    cluster.names_by_id = cluster.topics.iter().filter_map(|(name, topic)| Some((topic.id?, name.clone()))).collect();
+    cluster.names_by_id = cluster
+        .topics
+        .iter()
+        .filter_map(|(name, topic)| Some((topic.id?, name.clone())))
+        .collect();
     Ok(cluster)
 }
 
 fn take_in(metadata: &Metadata, cluster: &mut Cluster) {
-    cluster.brokers = metadata.brokers().iter().map(|it| (it.id(), format!("{}:{}", it.host(), it.port()))).collect();
-    for topic in metadata.topics().iter().filter(|topic| !topic.partitions().is_empty()) {
+    cluster.brokers = metadata
+        .brokers()
+        .iter()
+        .map(|it| (it.id(), format!("{}:{}", it.host(), it.port())))
+        .collect();
+    for topic in metadata
+        .topics()
+        .iter()
+        .filter(|topic| !topic.partitions().is_empty())
+    {
         let mut partitions = vec![Partition::default(); topic.partitions().len()];
         for partition in topic.partitions() {
-            let Some(slot) = partitions.get_mut(partition.id() as usize) else { continue };
+            let Some(slot) = partitions.get_mut(partition.id() as usize) else {
+                continue;
+            };
             *slot = Partition {
-                leader: Some(partition.leader()).filter(|leader| cluster.brokers.contains_key(leader)),
+                leader: Some(partition.leader())
+                    .filter(|leader| cluster.brokers.contains_key(leader)),
                 preferred_leader: partition.replicas().first().copied(),
                 replicas: partition.replicas().len() as u16,
                 in_sync: partition.isr().len() as u16,
             };
         }
-        cluster.topics.insert(topic.name().into(), Topic { id: None, partitions });
+        cluster.topics.insert(
+            topic.name().into(),
+            Topic {
+                id: None,
+                partitions,
+            },
+        );
     }
 }
 
 fn publish(engine: &Engine, cluster: Cluster, in_use: &BTreeSet<Name>) {
     let (store, known) = (&engine.store, engine.store.cluster());
     if cluster.replaces(&known) {
-        warn!("another cluster, or another {OFFSETS_TOPIC}, now answers at this address; starting over");
+        warn!(
+            "another cluster, or another {OFFSETS_TOPIC}, now answers at this address; starting over"
+        );
         store.start_over();
         engine.connector.start_over();
     }
     for topic in cluster.denied.difference(&known.denied) {
         warn!(topic = &**topic, "missing right: Describe on this topic");
     }
-    let news = in_use.iter().any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
+    let news = in_use
+        .iter()
+        .any(|it| cluster.has_looked_up(it) && !known.has_looked_up(it));
     let mut health = store.health.lock();
     let recovered = !std::mem::replace(&mut health.up, true);
     if recovered {

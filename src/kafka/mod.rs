@@ -60,7 +60,8 @@ impl Engine {
     pub fn new(connection: Connection, reading: Reading, store: Arc<Store>) -> Arc<Self> {
         let connector = Connector::new(connection);
         let admin = Link::new(&connector, Role::Admin);
-        let (hash_disproved, laid_out, discover, lay_out, sample, poll, probe, ask_states) = Default::default();
+        let (hash_disproved, laid_out, discover, lay_out, sample, poll, probe, ask_states) =
+            Default::default();
         Arc::new(Self {
             store,
             reading,
@@ -119,5 +120,8 @@ pub fn library_version() -> String {
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().name(name.into()).spawn(work).expect("the system refused a thread");
+    std::thread::Builder::new()
+        .name(name.into())
+        .spawn(work)
+        .expect("the system refused a thread");
 }

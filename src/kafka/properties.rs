@@ -46,19 +46,33 @@ pub fn check_property(key: &str, value: &str) -> Result<(), String> {
     if let Some((.., why)) = RESERVED.iter().find(|(name, ..)| same(name)) {
         return Err(format!("{key} cannot be set: {why}"));
     }
-    ClientConfig::new().set(key, value).create_native_config().map(drop).map_err(|error| explain(&error))
+    ClientConfig::new()
+        .set(key, value)
+        .create_native_config()
+        .map(drop)
+        .map_err(|error| explain(&error))
 }
 
 /// The error's own text would quote the property's value.
 pub fn explain(error: &KafkaError) -> String {
     match error {
-        KafkaError::ClientConfig(_, description, ..) | KafkaError::ClientCreation(description) => description.clone(),
+        KafkaError::ClientConfig(_, description, ..) | KafkaError::ClientCreation(description) => {
+            description.clone()
+        }
         other => other.to_string(),
     }
 }
 
 pub fn is_secret(key: &str) -> bool {
-    ["password", "secret", "passphrase", "key.pem", "oauthbearer.config"].iter().any(|word| key.contains(word))
+    [
+        "password",
+        "secret",
+        "passphrase",
+        "key.pem",
+        "oauthbearer.config",
+    ]
+    .iter()
+    .any(|word| key.contains(word))
 }
 
 pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, String> {
@@ -89,11 +103,30 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
         // Never joined or committed to. See `Client::committed_offsets`.
         Role::Poller => set("group.id", "lagtail"),
     }
-    let protocol = if connection.tls.is_some() { "ssl" } else { "plaintext" };
-    set("security.protocol", &format!("{}{protocol}", if connection.login.is_some() { "sasl_" } else { "" }));
+    let protocol = if connection.tls.is_some() {
+        "ssl"
+    } else {
+        "plaintext"
+    };
+    set(
+        "security.protocol",
+        &format!(
+            "{}{protocol}",
+            if connection.login.is_some() {
+                "sasl_"
+            } else {
+                ""
+            }
+        ),
+    );
     if let Some(tls) = &connection.tls {
-        for (key, path) in [("ca", &tls.ca), ("certificate", &tls.cert), ("key", &tls.key)] {
-            path.iter().for_each(|path| set(&format!("ssl.{key}.location"), &path.to_string_lossy()));
+        for (key, path) in [
+            ("ca", &tls.ca),
+            ("certificate", &tls.cert),
+            ("key", &tls.key),
+        ] {
+            path.iter()
+                .for_each(|path| set(&format!("ssl.{key}.location"), &path.to_string_lossy()));
         }
         if !tls.verify {
             set("enable.ssl.certificate.verification", "false");
@@ -101,7 +134,11 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
         }
     }
     match &connection.login {
-        Some(Login::Password { mechanism, user, password }) => {
+        Some(Login::Password {
+            mechanism,
+            user,
+            password,
+        }) => {
             set("sasl.mechanism", mechanism);
             set("sasl.username", user);
             set("sasl.password", &password.reveal()?);
@@ -116,9 +153,18 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
         Some(_) => set("sasl.mechanism", "OAUTHBEARER"),
         None => {}
     }
-    connection.properties.iter().for_each(|(key, value)| set(key, value));
-    RESERVED.iter().for_each(|(key, value, _)| value.iter().for_each(|value| set(key, value)));
+    connection
+        .properties
+        .iter()
+        .for_each(|(key, value)| set(key, value));
+    RESERVED
+        .iter()
+        .for_each(|(key, value, _)| value.iter().for_each(|value| set(key, value)));
     let debugging = config.get("debug").is_some();
-    config.set_log_level(if debugging { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Info });
+    config.set_log_level(if debugging {
+        RDKafkaLogLevel::Debug
+    } else {
+        RDKafkaLogLevel::Info
+    });
     Ok(config)
 }

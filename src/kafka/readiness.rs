@@ -34,14 +34,21 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answe
     let (mut unsettled, mut left) = (0, 0);
     for ledger in store.ledgers() {
         let mut ledger = ledger.lock();
-        let leaderless = ledger.partition.is_some_and(|partition| cluster.leader(OFFSETS_TOPIC, partition).is_none());
+        let leaderless = ledger
+            .partition
+            .is_some_and(|partition| cluster.leader(OFFSETS_TOPIC, partition).is_none());
         let (has_partition, progress) = (ledger.partition.is_some(), &mut ledger.progress);
         let heard_at = progress.log.map_or(progress.taken_up_at, |log| log.at);
         // A new offsets topic is briefly without leaders, which is not worth reporting.
-        let limit = if leaderless { store.rules.refresh } else { store.rules.max_age };
+        let limit = if leaderless {
+            store.rules.refresh
+        } else {
+            store.rules.max_age
+        };
         progress.stranded = has_partition && now - heard_at > limit;
-        progress.polled_lag_served =
-            progress.polled_at.is_some_and(|polled_at| progress.polled_lag_served || sampled_since(polled_at));
+        progress.polled_lag_served = progress
+            .polled_at
+            .is_some_and(|polled_at| progress.polled_lag_served || sampled_since(polled_at));
         unsettled += usize::from(!progress.is_settled(engine.reading.may_poll));
         left += progress.tail_lag().unwrap_or(0);
     }
@@ -52,21 +59,27 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answe
     let logs = store.logs.lock();
     let waits = |topic: &Name| {
         let mut leaders = (0..).zip(cluster.partitions(topic).unwrap_or_default());
-        let unsampled = |(number, it): (i32, &Partition)| it.leader.is_some() && logs.sample(topic, number).is_none();
+        let unsampled = |(number, it): (i32, &Partition)| {
+            it.leader.is_some() && logs.sample(topic, number).is_none()
+        };
         // A broker that never answers must not keep lagtail unready for ever.
         let patient = now - store.started_at < store.rules.max_age;
         !sampled.contains(topic)
             || !cluster.has_looked_up(topic)
             || (patient && store.scope.topics.admits(topic) && leaders.any(unsampled))
     };
-    let unsampled = in_use.iter().any(waits) || (asked != Asked::Nothing && newest_sample.is_none());
+    let unsampled =
+        in_use.iter().any(waits) || (asked != Asked::Nothing && newest_sample.is_none());
     drop(logs);
     if unsettled == 0 && !in_use.is_subset(sampled) {
         engine.sample.ring();
     }
     store.health.lock().waiting_for = match unsettled {
         0 => "sampling end offsets".into(),
-        _ => format!("reading {}, {left} offsets to go", count(unsettled, "offsets partition")),
+        _ => format!(
+            "reading {}, {left} offsets to go",
+            count(unsettled, "offsets partition")
+        ),
     };
     unsettled == 0 && !unsampled
 }

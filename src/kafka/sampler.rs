@@ -21,8 +21,11 @@ const HELD_PATIENCE: Duration = Duration::from_millis(100);
 const EARLY_ROUND: Duration = Duration::from_secs(1);
 
 /// In this order, so that each answer is at least the one before.
-const QUESTIONS: [(i64, Isolation); 3] =
-    [(-2, Isolation::Uncommitted), (-1, Isolation::Committed), (-1, Isolation::Uncommitted)];
+const QUESTIONS: [(i64, Isolation); 3] = [
+    (-2, Isolation::Uncommitted),
+    (-1, Isolation::Committed),
+    (-1, Isolation::Uncommitted),
+];
 
 /// librdkafka's work grows with the square of a request's size. Few brokers lead more partitions than this.
 const PARTITIONS_PER_REQUEST: usize = 5000;
@@ -38,12 +41,29 @@ impl Flight {
     /// One for each partition that answered all three questions.
     fn samples(&self, at: Millis) -> impl Iterator<Item = ((&str, i32), Sample)> {
         let [starts, stables, ends] = [0, 1, 2].map(|question| -> HashMap<_, _> {
-            let answers = self.answers.iter().skip(question).step_by(QUESTIONS.len()).flatten();
-            answers.filter(|it| it.offset >= 0).map(|it| ((&*it.topic, it.partition), it.offset)).collect()
+            let answers = self
+                .answers
+                .iter()
+                .skip(question)
+                .step_by(QUESTIONS.len())
+                .flatten();
+            answers
+                .filter(|it| it.offset >= 0)
+                .map(|it| ((&*it.topic, it.partition), it.offset))
+                .collect()
         });
         ends.into_iter().filter_map(move |(key, end)| {
             let (start, stable) = (end.min(*starts.get(&key)?), end.min(*stables.get(&key)?));
-            Some((key, Sample { asked_at: self.asked_at, at, start, stable, end }))
+            Some((
+                key,
+                Sample {
+                    asked_at: self.asked_at,
+                    at,
+                    start,
+                    stable,
+                    end,
+                },
+            ))
         })
     }
 }
@@ -54,28 +74,49 @@ struct Sampler<'a> {
 }
 
 pub fn run(engine: &Engine) {
-    let mut sampler = Sampler { engine, flights: BTreeMap::new() };
+    let mut sampler = Sampler {
+        engine,
+        flights: BTreeMap::new(),
+    };
     loop {
         let began = Instant::now();
         let in_use = engine.store.topics_in_use();
         let asked = sampler.ask(&in_use);
         // One slow broker must not hold up the others' partitions.
-        let patience = (engine.refresh() / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
+        let patience =
+            (engine.refresh() / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
         while !sampler.flights.is_empty() && began.elapsed() < patience {
             sampler.collect(STEP);
         }
         sampler.settle(patience, &in_use, asked);
         // While it polls, the poller sets the pace: its offsets need a sample taken after them.
-        let polling = engine.store.ledgers().iter().any(|ledger| ledger.lock().progress.polled_at.is_some());
-        let due = began + if polling { engine.refresh() * 3 / 2 } else { engine.refresh() };
+        let polling = engine
+            .store
+            .ledgers()
+            .iter()
+            .any(|ledger| ledger.lock().progress.polled_at.is_some());
+        let due = began
+            + if polling {
+                engine.refresh() * 3 / 2
+            } else {
+                engine.refresh()
+            };
         loop {
-            let nap = if sampler.flights.is_empty() { EARLY_ROUND } else { 5 * STEP };
+            let nap = if sampler.flights.is_empty() {
+                EARLY_ROUND
+            } else {
+                5 * STEP
+            };
             let rung = engine.sample.wait_until(due.min(Instant::now() + nap));
             if sampler.collect(Duration::ZERO) {
                 sampler.settle(patience, &in_use, asked);
             }
-            let wanted =
-                began.elapsed() >= EARLY_ROUND && engine.store.ledgers().iter().any(|it| it.lock().needs_sample);
+            let wanted = began.elapsed() >= EARLY_ROUND
+                && engine
+                    .store
+                    .ledgers()
+                    .iter()
+                    .any(|it| it.lock().needs_sample);
             if rung || wanted || Instant::now() >= due {
                 break;
             }
@@ -86,27 +127,49 @@ pub fn run(engine: &Engine) {
 impl Sampler<'_> {
     fn ask(&mut self, in_use: &BTreeSet<Name>) -> Asked {
         let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
-        store.ledgers().iter().for_each(|ledger| ledger.lock().needs_sample = false);
+        store
+            .ledgers()
+            .iter()
+            .for_each(|ledger| ledger.lock().needs_sample = false);
         if in_use.iter().any(|topic| !cluster.has_looked_up(topic)) {
             self.engine.discover.ring();
         }
         let wanted = self.wanted_by_leader(&cluster, in_use);
-        store.health.lock().refreshed_at.retain(|broker, _| wanted.contains_key(broker));
-        let Some(client) = self.engine.admin_for(&cluster) else { return Asked::Nobody };
+        store
+            .health
+            .lock()
+            .refreshed_at
+            .retain(|broker, _| wanted.contains_key(broker));
+        let Some(client) = self.engine.admin_for(&cluster) else {
+            return Asked::Nobody;
+        };
         let asked_at = clock::now();
         for (&broker, partitions) in &wanted {
             self.flights.entry(broker).or_insert_with(|| {
                 let send = |partitions: &[(&str, i32)]| {
                     QUESTIONS.map(|(time, isolation)| {
-                        let questions = partitions.iter().map(|&(topic, partition)| (topic, partition, time));
+                        let questions = partitions
+                            .iter()
+                            .map(|&(topic, partition)| (topic, partition, time));
                         client.list_offsets(questions, isolation, REQUEST_TIMEOUT)
                     })
                 };
-                let waiting = partitions.chunks(PARTITIONS_PER_REQUEST).flat_map(send).collect();
-                Flight { asked_at, waiting, answers: Vec::new() }
+                let waiting = partitions
+                    .chunks(PARTITIONS_PER_REQUEST)
+                    .flat_map(send)
+                    .collect();
+                Flight {
+                    asked_at,
+                    waiting,
+                    answers: Vec::new(),
+                }
             });
         }
-        if wanted.is_empty() { Asked::Nothing } else { Asked::At(asked_at) }
+        if wanted.is_empty() {
+            Asked::Nothing
+        } else {
+            Asked::At(asked_at)
+        }
     }
 
     fn wanted_by_leader<'c>(
@@ -114,14 +177,18 @@ impl Sampler<'_> {
         cluster: &'c Cluster,
         in_use: &BTreeSet<Name>,
     ) -> BTreeMap<i32, Vec<(&'c str, i32)>> {
-        let (scope, tailed) = (&self.engine.store.scope, self.engine.store.ledgers_by_partition());
+        let (scope, tailed) = (
+            &self.engine.store.scope,
+            self.engine.store.ledgers_by_partition(),
+        );
         let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, topic) in &cluster.topics {
             let (admitted, used) = (scope.topics.admits(name), in_use.contains(name));
             for (number, partition) in (0..).zip(&topic.partitions) {
                 let own = &**name == OFFSETS_TOPIC && tailed.contains_key(&Some(number));
                 if let Some(leader) = partition.leader
-                    && (own || (admitted && (used || scope.serves_partition(cluster, name, partition))))
+                    && (own
+                        || (admitted && (used || scope.serves_partition(cluster, name, partition))))
                 {
                     wanted.entry(leader).or_default().push((&**name, number));
                 }
@@ -137,21 +204,33 @@ impl Sampler<'_> {
             while let Some(next) = flight.waiting.get(flight.answers.len()) {
                 match next.poll(std::mem::take(&mut patience)) {
                     Some(answer) => flight.answers.push(answer.unwrap_or_default()),
-                    None => return clock::now() - flight.asked_at < 2 * REQUEST_TIMEOUT.as_millis() as Millis,
+                    None => {
+                        return clock::now() - flight.asked_at
+                            < 2 * REQUEST_TIMEOUT.as_millis() as Millis;
+                    }
                 }
             }
             let at = clock::now();
             let (samples, mut logs, mut sampled) = (flight.samples(at), store.logs.lock(), false);
             for ((topic, partition), sample) in samples {
-                let Some(log) = logs.partition_mut(topic, partition) else { continue };
+                let Some(log) = logs.partition_mut(topic, partition) else {
+                    continue;
+                };
                 // After a change of leader, the old one's late answer must not replace the new one's.
-                if log.sample.is_none_or(|known| known.asked_at <= sample.asked_at) {
+                if log
+                    .sample
+                    .is_none_or(|known| known.asked_at <= sample.asked_at)
+                {
                     log.record(sample, store.rules.refresh);
                     sampled = true;
                 }
             }
             drop(logs);
-            store.health.lock().refreshed_at.extend(sampled.then_some((broker, at)));
+            store
+                .health
+                .lock()
+                .refreshed_at
+                .extend(sampled.then_some((broker, at)));
             false
         });
         self.flights.len() < before

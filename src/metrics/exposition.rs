@@ -38,19 +38,24 @@ impl Exposition {
         let group = snapshot.groups.get(self.item);
         match source {
             Source::Group(value) => writer.series(&[&group?.name], value(group?)),
-            Source::GroupSet(write) => {
-                group.map(|group| writer.under(&group.name, |writer| write(group, snapshot, writer)))?
-            }
+            Source::GroupSet(write) => group
+                .map(|group| writer.under(&group.name, |writer| write(group, snapshot, writer)))?,
             Source::Topic(value) => group.map(|group| {
                 writer.under(&group.name, |writer| {
-                    group.topics.iter().for_each(|it| writer.series(&[&it.name], value(it)))
+                    group
+                        .topics
+                        .iter()
+                        .for_each(|it| writer.series(&[&it.name], value(it)))
                 });
             })?,
             Source::Partition(value) => group.map(|group| {
                 writer.under(&group.name, |writer| {
                     for topic in &group.topics {
                         writer.under(&topic.name, |writer| {
-                            topic.partitions.iter().for_each(|it| writer.numbered(it.number, value(it)))
+                            topic
+                                .partitions
+                                .iter()
+                                .for_each(|it| writer.numbered(it.number, value(it)))
                         });
                     }
                 });
@@ -62,7 +67,9 @@ impl Exposition {
             Source::Whole(_) | Source::Process if self.item > 0 => return None,
             Source::Whole(write) => write(snapshot, writer),
             // On Linux, the default registry holds the process collector and nothing else.
-            Source::Process => TextEncoder.encode(&prometheus::gather(), &mut writer.out).ok()?,
+            Source::Process => TextEncoder
+                .encode(&prometheus::gather(), &mut writer.out)
+                .ok()?,
         }
         Some(())
     }
@@ -72,7 +79,11 @@ impl Exposition {
 /// in a row lets the cache misses overlap.
 fn touch(group: &GroupView, source: &Source) {
     black_box(group.name.bytes().next());
-    for topic in group.topics.iter().filter(|_| matches!(source, Source::Topic(_) | Source::Partition(_))) {
+    for topic in group
+        .topics
+        .iter()
+        .filter(|_| matches!(source, Source::Topic(_) | Source::Partition(_)))
+    {
         black_box((topic.name.bytes().next(), topic.lag_sum));
         if let Source::Partition(_) = source {
             black_box(topic.partitions.first().copied());
@@ -85,12 +96,22 @@ impl Iterator for Exposition {
 
     fn next(&mut self) -> Option<Vec<u8>> {
         self.writer.out.reserve(CHUNK + CHUNK / 4);
-        while let Some(&family) = self.selection.families.get(self.family).filter(|_| self.writer.out.len() < CHUNK) {
+        while let Some(&family) = self
+            .selection
+            .families
+            .get(self.family)
+            .filter(|_| self.writer.out.len() < CHUNK)
+        {
             if self.item == 0 {
                 self.writer.begin(family, &self.selection.labels);
             }
             if self.item.is_multiple_of(READ_AHEAD) {
-                self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD).for_each(|it| touch(it, &family.source));
+                self.snapshot
+                    .groups
+                    .iter()
+                    .skip(self.item)
+                    .take(READ_AHEAD)
+                    .for_each(|it| touch(it, &family.source));
             }
             match self.write_item(&family.source) {
                 Some(()) => self.item += 1,

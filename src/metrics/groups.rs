@@ -19,11 +19,19 @@ const fn by_partition(
     family(name, &[], help, Partition(value)).up_to(LagLevel::Partition)
 }
 
-const fn by_topic(name: &'static str, help: &'static str, value: fn(&TopicView) -> Option<super::Value>) -> Family {
+const fn by_topic(
+    name: &'static str,
+    help: &'static str,
+    value: fn(&TopicView) -> Option<super::Value>,
+) -> Family {
     family(name, &[], help, Topic(value)).up_to(LagLevel::Topic)
 }
 
-const fn by_group(name: &'static str, help: &'static str, value: fn(&GroupView) -> Option<super::Value>) -> Family {
+const fn by_group(
+    name: &'static str,
+    help: &'static str,
+    value: fn(&GroupView) -> Option<super::Value>,
+) -> Family {
     family(name, &[], help, Group(value))
 }
 
@@ -122,19 +130,47 @@ pub const MEMBERSHIP: &[Family] = &[
 
 fn info(group: &GroupView, _: &Snapshot, out: &mut Writer) {
     let Some(it) = &group.membership else { return };
-    let partition = group.offsets_partition.map(|number| number.to_string()).unwrap_or_default();
-    out.series(&[it.group_type.label(), &it.protocol_type, &it.assignor, &partition], whole(1));
+    let partition = group
+        .offsets_partition
+        .map(|number| number.to_string())
+        .unwrap_or_default();
+    out.series(
+        &[
+            it.group_type.label(),
+            &it.protocol_type,
+            &it.assignor,
+            &partition,
+        ],
+        whole(1),
+    );
 }
 
 fn owners(group: &GroupView, snapshot: &Snapshot, out: &mut Writer) {
-    let shown = |topic: &str| group.topics.binary_search_by(|it| (*it.name).cmp(topic)).is_ok();
-    let owners = group.membership.iter().flat_map(|membership| coverage::owners(membership, &snapshot.cluster));
+    let shown = |topic: &str| {
+        group
+            .topics
+            .binary_search_by(|it| (*it.name).cmp(topic))
+            .is_ok()
+    };
+    let owners = group
+        .membership
+        .iter()
+        .flat_map(|membership| coverage::owners(membership, &snapshot.cluster));
     // An assignment is the client's own bytes, and may name a partition twice.
     let mut seen = BTreeSet::new();
     for (topic, partition, member) in owners.filter(|(topic, ..)| shown(topic)) {
         let who = &member.who;
         if seen.insert((topic, partition, &who.member_id)) {
-            out.series(&[topic, &partition.to_string(), &who.client_id, &who.client_host, &who.member_id], whole(1));
+            out.series(
+                &[
+                    topic,
+                    &partition.to_string(),
+                    &who.client_id,
+                    &who.client_host,
+                    &who.member_id,
+                ],
+                whole(1),
+            );
         }
     }
 }

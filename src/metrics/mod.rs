@@ -47,8 +47,20 @@ pub enum LagLevel {
     Group,
 }
 
-const fn family(name: &'static str, labels: &'static [&'static str], help: &'static str, source: Source) -> Family {
-    Family { name, labels, help, source, opt_in: false, level: LagLevel::Group }
+const fn family(
+    name: &'static str,
+    labels: &'static [&'static str],
+    help: &'static str,
+    source: Source,
+) -> Family {
+    Family {
+        name,
+        labels,
+        help,
+        source,
+        opt_in: false,
+        level: LagLevel::Group,
+    }
 }
 
 impl Family {
@@ -57,7 +69,11 @@ impl Family {
     }
 
     fn kind(&self) -> &'static str {
-        if self.name.ends_with("_total") { "counter" } else { "gauge" }
+        if self.name.ends_with("_total") {
+            "counter"
+        } else {
+            "gauge"
+        }
     }
 
     fn all_labels(&self) -> Vec<&'static str> {
@@ -73,7 +89,14 @@ impl Family {
 }
 
 fn catalogue() -> impl Iterator<Item = &'static Family> {
-    [groups::LAG, groups::MEMBERSHIP, cluster::FAMILIES, own::FAMILIES].into_iter().flatten()
+    [
+        groups::LAG,
+        groups::MEMBERSHIP,
+        cluster::FAMILIES,
+        own::FAMILIES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Which families are served, and the labels that every `kafka_*` series gets.
@@ -85,26 +108,54 @@ pub struct Selection {
 
 impl Selection {
     /// Enabling wins, so that a few families can be kept out of many that a `*` disables.
-    pub fn new(enable: &[&str], disable: &[&str], level: LagLevel, labels: BTreeMap<String, String>) -> Self {
-        let by_default = |family: &Family| !family.opt_in && family.level >= level && !disable.contains(&family.name);
-        Self { families: catalogue().filter(|it| enable.contains(&it.name) || by_default(it)).collect(), labels }
+    pub fn new(
+        enable: &[&str],
+        disable: &[&str],
+        level: LagLevel,
+        labels: BTreeMap<String, String>,
+    ) -> Self {
+        let by_default = |family: &Family| {
+            !family.opt_in && family.level >= level && !disable.contains(&family.name)
+        };
+        Self {
+            families: catalogue()
+                .filter(|it| enable.contains(&it.name) || by_default(it))
+                .collect(),
+            labels,
+        }
     }
 }
 
 pub fn families_matching(pattern: &str) -> Result<Vec<&'static str>, String> {
     let names = || catalogue().map(|family| family.name);
-    let matches =
-        |name: &&str| *name == pattern || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start));
-    let error = || format!("no metric family matches {pattern}{}", crate::config::suggestion(pattern, names()));
-    Some(names().filter(matches).collect::<Vec<_>>()).filter(|names| !names.is_empty()).ok_or_else(error)
+    let matches = |name: &&str| {
+        *name == pattern
+            || pattern
+                .strip_suffix('*')
+                .is_some_and(|start| name.starts_with(start))
+    };
+    let error = || {
+        format!(
+            "no metric family matches {pattern}{}",
+            crate::config::suggestion(pattern, names())
+        )
+    };
+    Some(names().filter(matches).collect::<Vec<_>>())
+        .filter(|names| !names.is_empty())
+        .ok_or_else(error)
 }
 
 pub fn check_label(name: &str) -> Result<(), String> {
-    let valid = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') && !name.starts_with("__");
+    let valid = name
+        .chars()
+        .all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && !name.starts_with("__");
     if !valid || name.starts_with(|first: char| first.is_ascii_digit()) || name.is_empty() {
         return Err(format!("{name:?} is not a label name"));
     }
-    match catalogue().find(|family| family.name.starts_with("kafka_") && family.all_labels().contains(&name)) {
+    match catalogue()
+        .find(|family| family.name.starts_with("kafka_") && family.all_labels().contains(&name))
+    {
         Some(family) => Err(format!("{} already has a label {name}", family.name)),
         None => Ok(()),
     }

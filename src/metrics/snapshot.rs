@@ -41,11 +41,24 @@ impl Snapshot {
         let is_fresh = |at: Millis| now - at <= store.rules.max_age;
         let current = cluster.seen_at.is_some_and(is_fresh);
         let (mut logs, samples) = (Vec::new(), store.logs.lock());
-        for (name, topic) in cluster.topics.iter().filter(|(name, _)| current && scope.topics.admits(name)) {
-            let served = (0..).zip(&topic.partitions).filter(|(_, it)| scope.serves_partition(&cluster, name, it));
+        for (name, topic) in cluster
+            .topics
+            .iter()
+            .filter(|(name, _)| current && scope.topics.admits(name))
+        {
+            let served = (0..)
+                .zip(&topic.partitions)
+                .filter(|(_, it)| scope.serves_partition(&cluster, name, it));
             logs.extend(served.map(|(number, &partition)| {
-                let sample = samples.sample(name, number).filter(|sample| is_fresh(sample.at));
-                LogView { topic: name.clone(), number, partition, sample }
+                let sample = samples
+                    .sample(name, number)
+                    .filter(|sample| is_fresh(sample.at));
+                LogView {
+                    topic: name.clone(),
+                    number,
+                    partition,
+                    sample,
+                }
             }));
         }
         drop(samples);
@@ -61,7 +74,10 @@ impl Snapshot {
                 tails.push((ledger.partition, ledger.progress.clone()));
             }
         }
-        let (serves_brokers, health) = (current && scope.serves_brokers(&cluster), store.health.lock().clone());
+        let (serves_brokers, health) = (
+            current && scope.serves_brokers(&cluster),
+            store.health.lock().clone(),
+        );
         Self {
             groups: viewer.groups(),
             logs,

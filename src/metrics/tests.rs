@@ -5,8 +5,17 @@ use super::*;
 
 fn reference_table() -> String {
     let row = |family: &Family| {
-        let labels: Vec<_> = family.all_labels().iter().map(|label| format!("`{label}`")).collect();
-        format!("| `{}` | {} | {} |\n", family.name, labels.join(", "), family.help)
+        let labels: Vec<_> = family
+            .all_labels()
+            .iter()
+            .map(|label| format!("`{label}`"))
+            .collect();
+        format!(
+            "| `{}` | {} | {} |\n",
+            family.name,
+            labels.join(", "),
+            family.help
+        )
     };
     catalogue().map(row).collect()
 }
@@ -14,26 +23,56 @@ fn reference_table() -> String {
 #[test]
 fn the_reference_lists_exactly_the_catalogue() {
     let page = std::fs::read_to_string(harness::repository().join("docs/metrics.md")).unwrap();
-    let is_row = |line: &&str| ["| `kafka_", "| `lagtail_", "| `process_"].iter().any(|start| line.starts_with(start));
-    let listed: String = page.lines().filter(is_row).map(|line| format!("{line}\n")).collect();
-    assert!(listed == reference_table(), "docs/metrics.md should list:\n{}", reference_table());
+    let is_row = |line: &&str| {
+        ["| `kafka_", "| `lagtail_", "| `process_"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    let listed: String = page
+        .lines()
+        .filter(is_row)
+        .map(|line| format!("{line}\n"))
+        .collect();
+    assert!(
+        listed == reference_table(),
+        "docs/metrics.md should list:\n{}",
+        reference_table()
+    );
 }
 
 #[test]
 fn switches_and_levels_choose_families() {
     let served = |enable: &[&str], disable: &[&str], level| {
         let families = Selection::new(enable, disable, level, BTreeMap::new()).families;
-        ["lag", "lag_sum", "group_lag", "partition_owner_info"]
-            .map(|name| families.iter().any(|family| family.name.strip_prefix("kafka_consumergroup_") == Some(name)))
+        ["lag", "lag_sum", "group_lag", "partition_owner_info"].map(|name| {
+            families
+                .iter()
+                .any(|family| family.name.strip_prefix("kafka_consumergroup_") == Some(name))
+        })
     };
-    assert_eq!(served(&[], &[], LagLevel::Partition), [true, true, true, false]);
-    assert_eq!(served(&[], &[], LagLevel::Topic), [false, true, true, false]);
-    assert_eq!(served(&[], &[], LagLevel::Group), [false, false, true, false]);
+    assert_eq!(
+        served(&[], &[], LagLevel::Partition),
+        [true, true, true, false]
+    );
+    assert_eq!(
+        served(&[], &[], LagLevel::Topic),
+        [false, true, true, false]
+    );
+    assert_eq!(
+        served(&[], &[], LagLevel::Group),
+        [false, false, true, false]
+    );
     let (all, kept) = (
         families_matching("kafka_*").unwrap(),
-        ["kafka_consumergroup_lag", "kafka_consumergroup_partition_owner_info"],
+        [
+            "kafka_consumergroup_lag",
+            "kafka_consumergroup_partition_owner_info",
+        ],
     );
-    assert_eq!(served(&kept, &all, LagLevel::Partition), [true, false, false, true]);
+    assert_eq!(
+        served(&kept, &all, LagLevel::Partition),
+        [true, false, false, true]
+    );
 }
 
 proptest! {

@@ -52,7 +52,10 @@ impl Writer {
         let Some(value) = value.into() else { return };
         self.begin_line(values.len());
         let out = &mut self.out;
-        self.names[self.depth..].iter().zip(values).for_each(|(name, value)| push_label(out, name, value));
+        self.names[self.depth..]
+            .iter()
+            .zip(values)
+            .for_each(|(name, value)| push_label(out, name, value));
         if out.pop() == Some(b',') {
             out.push(b'}');
         }
@@ -74,7 +77,8 @@ impl Writer {
     fn begin_line(&mut self, labels_left: usize) {
         debug_assert_eq!(self.depth + labels_left, self.names.len());
         if !self.header.is_empty() {
-            self.out.extend_from_slice(std::mem::take(&mut self.header).as_bytes());
+            self.out
+                .extend_from_slice(std::mem::take(&mut self.header).as_bytes());
         }
         self.out.extend_from_slice(&self.stem);
     }
@@ -90,7 +94,11 @@ fn end_line(line: &mut Vec<u8>, value: Value) {
             if length % 1000 != 0 {
                 line.push(b'.');
                 let mut digits = itoa::Buffer::new();
-                line.extend_from_slice(digits.format(1000 + length % 1000)[1..].trim_end_matches('0').as_bytes());
+                line.extend_from_slice(
+                    digits.format(1000 + length % 1000)[1..]
+                        .trim_end_matches('0')
+                        .as_bytes(),
+                );
             }
         }
     }

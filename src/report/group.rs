@@ -106,13 +106,18 @@ impl Summary {
             lag: view.lag(),
             lag_seconds: view.max_age().map(seconds),
             group_type: membership.map(|it| it.group_type),
-            protocol_type: membership.map(|it| it.protocol_type.clone()).filter(|it| !it.is_empty()),
-            assignor: membership.map(|it| it.assignor.clone()).filter(|it| !it.is_empty()),
+            protocol_type: membership
+                .map(|it| it.protocol_type.clone())
+                .filter(|it| !it.is_empty()),
+            assignor: membership
+                .map(|it| it.assignor.clone())
+                .filter(|it| !it.is_empty()),
             state: view.state,
             generation: logged.and_then(|it| it.generation),
             member_count: membership.map(|it| it.members.len()),
             commits_per_second: logged.map(|it| (it.commit_rate * 100.0).round() / 100.0),
-            last_rebalance_at: logged.and_then(|it| Some(clock::format(it.last_rebalance.as_ref()?.at))),
+            last_rebalance_at: logged
+                .and_then(|it| Some(clock::format(it.last_rebalance.as_ref()?.at))),
             rebalance_in_progress_seconds: view.rebalancing_for.map(seconds),
             offsets_partition: view.offsets_partition,
             coordinator: view.coordinator,
@@ -128,40 +133,85 @@ impl Group {
         let members = membership.iter().flat_map(|it| &it.members).map(|member| {
             let assignment = member.assignment.as_ref().map(|all| {
                 let mut topics = BTreeMap::<Name, Vec<i32>>::new();
-                for (name, owned) in all.iter().filter_map(|owned| Some((owned.topic.name(cluster)?, owned))) {
+                for (name, owned) in all
+                    .iter()
+                    .filter_map(|owned| Some((owned.topic.name(cluster)?, owned)))
+                {
                     let partitions = topics.entry(name.clone()).or_default();
                     partitions.extend(&owned.partitions);
                     partitions.sort();
                 }
                 topics
             });
-            Member { who: member.who.clone(), subscription: member.subscription.clone(), assignment }
+            Member {
+                who: member.who.clone(),
+                subscription: member.subscription.clone(),
+                assignment,
+            }
         });
         Self {
             summary: Summary::of(&detail.view),
             members: members.collect(),
-            rebalance_waits_for: membership.map(|it| it.waiting_for.clone()).unwrap_or_default(),
-            topics: detail.view.topics.iter().map(|topic| Topic::of(topic, detail, cluster)).collect(),
+            rebalance_waits_for: membership
+                .map(|it| it.waiting_for.clone())
+                .unwrap_or_default(),
+            topics: detail
+                .view
+                .topics
+                .iter()
+                .map(|topic| Topic::of(topic, detail, cluster))
+                .collect(),
         }
     }
 }
 
 impl Topic {
     fn of(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Self {
-        let all = 0..cluster.partitions(&topic.name).map_or(0, |all| all.len() as i32);
-        let mut partitions: BTreeMap<_, _> =
-            all.map(|partition| (partition, Partition { partition, ..Default::default() })).collect();
+        let all = 0..cluster
+            .partitions(&topic.name)
+            .map_or(0, |all| all.len() as i32);
+        let mut partitions: BTreeMap<_, _> = all
+            .map(|partition| {
+                (
+                    partition,
+                    Partition {
+                        partition,
+                        ..Default::default()
+                    },
+                )
+            })
+            .collect();
         for it in &topic.partitions {
             // A row adds up only with the commit that was held when the end was sampled.
-            let (paired_commit, end_offset) = detail.pairs.get(&(topic.name.clone(), it.number)).copied().unzip();
+            let (paired_commit, end_offset) = detail
+                .pairs
+                .get(&(topic.name.clone(), it.number))
+                .copied()
+                .unzip();
             let (partition, offset) = (it.number, paired_commit.or(it.commit()));
             let (lag, lag_seconds) = (it.lag(), it.age().map(seconds));
-            partitions
-                .insert(partition, Partition { partition, offset, end_offset, lag, lag_seconds, owners: Vec::new() });
+            partitions.insert(
+                partition,
+                Partition {
+                    partition,
+                    offset,
+                    end_offset,
+                    lag,
+                    lag_seconds,
+                    owners: Vec::new(),
+                },
+            );
         }
-        let owners = detail.view.membership.iter().flat_map(|membership| coverage::owners(membership, cluster));
+        let owners = detail
+            .view
+            .membership
+            .iter()
+            .flat_map(|membership| coverage::owners(membership, cluster));
         for (_, number, member) in owners.filter(|(name, ..)| **name == topic.name) {
-            partitions.get_mut(&number).into_iter().for_each(|partition| partition.owners.push(member.who.clone()));
+            partitions
+                .get_mut(&number)
+                .into_iter()
+                .for_each(|partition| partition.owners.push(member.who.clone()));
         }
         let trend = detail.trends.get(&topic.name).into_iter().flatten();
         Self {
@@ -174,7 +224,12 @@ impl Topic {
             uncommitted_partitions: topic.uncommitted,
             unassigned_partitions: topic.unassigned,
             partitions: partitions.into_values().collect(),
-            recent_lag: trend.map(|&(at, lag)| Point { at: clock::format(at), lag }).collect(),
+            recent_lag: trend
+                .map(|&(at, lag)| Point {
+                    at: clock::format(at),
+                    lag,
+                })
+                .collect(),
         }
     }
 }
@@ -193,11 +248,18 @@ impl Location {
     pub fn of(group: &str, seen_on: Option<i32>, cluster: &Cluster) -> Result<Self, String> {
         let partitions = cluster.offsets_partitions().len();
         if partitions == 0 {
-            return Err(format!("{OFFSETS_TOPIC} does not exist yet, or may not be described"));
+            return Err(format!(
+                "{OFFSETS_TOPIC} does not exist yet, or may not be described"
+            ));
         }
         let offsets_partition = seen_on.unwrap_or_else(|| partition_for(group, partitions));
         let coordinator = cluster.leader(OFFSETS_TOPIC, offsets_partition);
         let coordinator_address = coordinator.and_then(|id| cluster.brokers.get(&id).cloned());
-        Ok(Self { group: group.into(), offsets_partition, coordinator, coordinator_address })
+        Ok(Self {
+            group: group.into(),
+            offsets_partition,
+            coordinator,
+            coordinator_address,
+        })
     }
 }

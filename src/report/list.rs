@@ -42,24 +42,48 @@ impl GroupList {
         let (ready, mut views) = (store.is_ready(), Viewer::new(store, now).groups());
         let search = query.search.as_deref().unwrap_or_default().to_lowercase();
         views.retain(|view| {
-            let mut names = std::iter::once(&view.name).chain(view.topics.iter().map(|topic| &topic.name));
+            let mut names =
+                std::iter::once(&view.name).chain(view.topics.iter().map(|topic| &topic.name));
             names.any(|name| name.to_lowercase().contains(&search))
-                && query.status.is_none_or(|status| view.status == Some(status))
-                && query.finding.is_none_or(|kind| view.findings.iter().any(|finding| finding.kind == kind))
-                && query.offsets_partition.is_none_or(|partition| view.offsets_partition == Some(partition))
+                && query
+                    .status
+                    .is_none_or(|status| view.status == Some(status))
+                && query
+                    .finding
+                    .is_none_or(|kind| view.findings.iter().any(|finding| finding.kind == kind))
+                && query
+                    .offsets_partition
+                    .is_none_or(|partition| view.offsets_partition == Some(partition))
         });
-        let commit_rate = |view: &GroupView| view.logged.as_ref().map(|it| (it.commit_rate * 1000.0) as i64);
+        let commit_rate = |view: &GroupView| {
+            view.logged
+                .as_ref()
+                .map(|it| (it.commit_rate * 1000.0) as i64)
+        };
         match query.sort.unwrap_or(Sort::Worst) {
             Sort::Name => {}
             Sort::Lag => views.sort_by_cached_key(|view| Reverse(view.lag())),
             Sort::Seconds => views.sort_by_cached_key(|view| Reverse(view.max_age())),
             Sort::CommitRate => views.sort_by_cached_key(|view| Reverse(commit_rate(view))),
             Sort::Worst => views.sort_by_cached_key(|view| {
-                let trouble = (view.findings.len(), view.unknown_lag() > Some(0), view.max_age(), view.lag());
+                let trouble = (
+                    view.findings.len(),
+                    view.unknown_lag() > Some(0),
+                    view.max_age(),
+                    view.lag(),
+                );
                 (view.status.unwrap_or(Status::Ok), Reverse(trouble))
             }),
         }
-        let groups = views.iter().take(query.limit.unwrap_or(usize::MAX)).map(Summary::of).collect();
-        Self { ready, total: views.len(), groups }
+        let groups = views
+            .iter()
+            .take(query.limit.unwrap_or(usize::MAX))
+            .map(Summary::of)
+            .collect();
+        Self {
+            ready,
+            total: views.len(),
+            groups,
+        }
     }
 }

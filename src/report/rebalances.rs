@@ -40,24 +40,36 @@ pub struct Rebalance {
 
 impl RebalanceList {
     /// Each group's history comes oldest first.
-    pub fn of(history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>, query: &RebalanceQuery) -> Self {
-        let mut history: Vec<_> =
-            history.into_iter().filter(|(_, it)| query.cause.is_none() || it.cause == query.cause).collect();
+    pub fn of(
+        history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>,
+        query: &RebalanceQuery,
+    ) -> Self {
+        let mut history: Vec<_> = history
+            .into_iter()
+            .filter(|(_, it)| query.cause.is_none() || it.cause == query.cause)
+            .collect();
         history.sort_by_key(|(_, rebalance)| rebalance.at);
-        let rebalances = history.iter().rev().take(query.limit.unwrap_or(usize::MAX)).map(|(group, it)| Rebalance {
-            group: group.clone(),
-            at: clock::format(it.at),
-            from_generation: it.from_generation,
-            to_generation: it.to_generation,
-            cause: it.cause,
-            duration_seconds: it.duration.map(seconds),
-            replayed: it.replayed,
-            member_count: it.members,
-            joined: it.joined.clone(),
-            left: it.left.clone(),
-            partitions_moved: it.partitions_moved,
-            moves: it.moves.clone(),
-        });
-        Self { total: history.len(), rebalances: rebalances.collect() }
+        let rebalances = history
+            .iter()
+            .rev()
+            .take(query.limit.unwrap_or(usize::MAX))
+            .map(|(group, it)| Rebalance {
+                group: group.clone(),
+                at: clock::format(it.at),
+                from_generation: it.from_generation,
+                to_generation: it.to_generation,
+                cause: it.cause,
+                duration_seconds: it.duration.map(seconds),
+                replayed: it.replayed,
+                member_count: it.members,
+                joined: it.joined.clone(),
+                left: it.left.clone(),
+                partitions_moved: it.partitions_moved,
+                moves: it.moves.clone(),
+            });
+        Self {
+            total: history.len(),
+            rebalances: rebalances.collect(),
+        }
     }
 }

@@ -48,7 +48,8 @@ impl<S: Send + Sync> FromRequestParts<S> for GroupName {
         }
         let Query(Named { name }) = Query::try_from_uri(&parts.uri)?;
         let in_path = Path::from_request_parts(parts, state).await;
-        let Path(in_path) = in_path.map_err(|rejection| Refusal(StatusCode::BAD_REQUEST, rejection.body_text()))?;
+        let Path(in_path) =
+            in_path.map_err(|rejection| Refusal(StatusCode::BAD_REQUEST, rejection.body_text()))?;
         Ok(Self(name.unwrap_or(in_path)))
     }
 }
@@ -65,13 +66,21 @@ pub fn routes() -> Router<Arc<Store>> {
 
 pub fn find(store: &Store, name: &str) -> Result<GroupDetail, Refusal> {
     let unready = store.unready_reason();
-    Viewer::new(store, clock::now()).detail(name).ok_or_else(|| match unready {
-        Some(reason) => Refusal(StatusCode::SERVICE_UNAVAILABLE, format!("not ready: {reason}")),
-        None => Refusal(StatusCode::NOT_FOUND, format!("no group is named {name}")),
-    })
+    Viewer::new(store, clock::now())
+        .detail(name)
+        .ok_or_else(|| match unready {
+            Some(reason) => Refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("not ready: {reason}"),
+            ),
+            None => Refusal(StatusCode::NOT_FOUND, format!("no group is named {name}")),
+        })
 }
 
-async fn groups(State(store): State<Arc<Store>>, query: Asked<GroupQuery>) -> Result<Response, Refusal> {
+async fn groups(
+    State(store): State<Arc<Store>>,
+    query: Asked<GroupQuery>,
+) -> Result<Response, Refusal> {
     let query = query?;
     Ok(aside(move || Json(GroupList::of(&store, &query, clock::now())).into_response()).await)
 }
@@ -85,17 +94,31 @@ async fn group_rebalances(
     GroupName(name): GroupName,
     query: Asked<RebalanceQuery>,
 ) -> Reply<RebalanceList> {
-    Ok(Json(RebalanceList::of(find(&store, &name)?.named_history(), &query?.0)))
+    Ok(Json(RebalanceList::of(
+        find(&store, &name)?.named_history(),
+        &query?.0,
+    )))
 }
 
-async fn all_rebalances(State(store): State<Arc<Store>>, query: Asked<RebalanceQuery>) -> Result<Response, Refusal> {
+async fn all_rebalances(
+    State(store): State<Arc<Store>>,
+    query: Asked<RebalanceQuery>,
+) -> Result<Response, Refusal> {
     let query = query?;
-    Ok(aside(move || Json(RebalanceList::of(Viewer::new(&store, clock::now()).history(), &query)).into_response())
-        .await)
+    Ok(aside(move || {
+        Json(RebalanceList::of(
+            Viewer::new(&store, clock::now()).history(),
+            &query,
+        ))
+        .into_response()
+    })
+    .await)
 }
 
 async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Location> {
-    let seen_on = find(&store, &name).ok().and_then(|detail| detail.view.offsets_partition);
+    let seen_on = find(&store, &name)
+        .ok()
+        .and_then(|detail| detail.view.offsets_partition);
     Location::of(&name, seen_on, &store.cluster())
         .map(Json)
         .map_err(|why| Refusal(StatusCode::SERVICE_UNAVAILABLE, why))

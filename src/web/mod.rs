@@ -30,11 +30,20 @@ pub fn router(store: Arc<Store>, selection: Selection, web: &Web, gate: Arc<Gate
         .route("/healthz", get("ok"))
         .route("/readyz", get(readiness));
     if web.ui {
-        router = router.nest("/api/v1", api::routes()).route("/groups/{group}", get(page::group));
+        router = router
+            .nest("/api/v1", api::routes())
+            .route("/groups/{group}", get(page::group));
     }
     if web.metrics_path != "/" {
         let pointer = format!("lagtail serves metrics at {}\n", web.metrics_path);
-        router = router.route("/", if web.ui { get(page::list) } else { get(pointer) });
+        router = router.route(
+            "/",
+            if web.ui {
+                get(page::list)
+            } else {
+                get(pointer)
+            },
+        );
     }
     router
         .with_state(store)
@@ -53,12 +62,20 @@ async fn readiness(State(store): State<Arc<Store>>) -> (StatusCode, String) {
 /// A second line of defence: every reply holds text from other people's programs.
 async fn forbid_scripts(mut response: Response) -> Response {
     let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'";
-    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(policy));
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response.headers_mut().insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static(policy),
+    );
+    response.headers_mut().insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     response
 }
 
 /// Work that follows the number of groups stays off the threads that serve connections.
 async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("a panic ends the process")
+    tokio::task::spawn_blocking(work)
+        .await
+        .expect("a panic ends the process")
 }

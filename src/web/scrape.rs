@@ -24,23 +24,41 @@ pub struct Scrapes {
 
 impl Scrapes {
     pub fn new(store: Arc<Store>, selection: Selection) -> Self {
-        Self { store, selection, open: Mutex::default() }
+        Self {
+            store,
+            selection,
+            open: Mutex::default(),
+        }
     }
 }
 
 pub async fn answer(State(scrapes): State<Arc<Scrapes>>) -> impl IntoResponse {
-    let exposition = Arc::new(Mutex::new(Some(Exposition::new(&scrapes.store, &scrapes.selection, clock::now()))));
+    let exposition = Arc::new(Mutex::new(Some(Exposition::new(
+        &scrapes.store,
+        &scrapes.selection,
+        clock::now(),
+    ))));
     let mut open = scrapes.open.lock();
     open.retain(|scrape| scrape.strong_count() > 0);
     if open.len() == MAX_OPEN {
-        open.pop_front().and_then(|oldest| oldest.upgrade()?.lock().take());
+        open.pop_front()
+            .and_then(|oldest| oldest.upgrade()?.lock().take());
     }
     open.push_back(Arc::downgrade(&exposition));
     // An error aborts the connection, so that a cut-off scrape cannot pass for a whole one.
-    let chunks =
-        std::iter::from_fn(move || exposition.lock().as_mut().map(Iterator::next).ok_or("cut off").transpose());
+    let chunks = std::iter::from_fn(move || {
+        exposition
+            .lock()
+            .as_mut()
+            .map(Iterator::next)
+            .ok_or("cut off")
+            .transpose()
+    });
     (
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
         Body::from_stream(futures_util::stream::iter(chunks)),
     )
 }

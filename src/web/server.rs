@@ -41,7 +41,8 @@ pub async fn serve(listener: TcpListener, router: Router, gate: Arc<Gate>, shutd
         }
         match accepted {
             Ok((socket, _)) => {
-                let connection = handle(socket, gate.acceptor(), router.clone(), closing.subscribe());
+                let connection =
+                    handle(socket, gate.acceptor(), router.clone(), closing.subscribe());
                 connections.push_back(tokio::spawn(timeout(2 * LIFETIME, connection)));
             }
             Err(_) => sleep(Duration::from_millis(10)).await,
@@ -58,9 +59,14 @@ async fn handle(
     closing: watch::Receiver<()>,
 ) -> Option<()> {
     socket.set_nodelay(true).ok()?;
-    let Some(tls) = tls else { return converse(socket, router, closing).await };
+    let Some(tls) = tls else {
+        return converse(socket, router, closing).await;
+    };
     let mut stream = SslStream::new(Ssl::new(tls.context()).ok()?, socket).ok()?;
-    timeout(REQUEST_PATIENCE, Pin::new(&mut stream).accept()).await.ok()?.ok()?;
+    timeout(REQUEST_PATIENCE, Pin::new(&mut stream).accept())
+        .await
+        .ok()?
+        .ok()?;
     converse(stream, router, closing).await
 }
 
@@ -70,8 +76,12 @@ async fn converse(
     mut closing: watch::Receiver<()>,
 ) -> Option<()> {
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(REQUEST_PATIENCE).max_buf_size(128 * 1024);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(REQUEST_PATIENCE)
+        .max_buf_size(128 * 1024);
+    let mut connection =
+        pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
     tokio::select! {
         outcome = &mut connection => return outcome.ok(),
         _ = timeout(LIFETIME, closing.changed()) => connection.as_mut().graceful_shutdown(),

@@ -6,7 +6,9 @@ const HOSTILE: &str = "api/<b>?#%\u{1b}[31m";
 
 fn stage() -> (Lagtail, [Member; 2]) {
     let kafka = shared();
-    ["api-orders", "api-refunds"].iter().for_each(|topic| kafka.create_topic(topic, 1));
+    ["api-orders", "api-refunds"]
+        .iter()
+        .for_each(|topic| kafka.create_topic(topic, 1));
     kafka.produce_at("api-orders", 0, &[now() - 7_500_000; 300]);
     let lagtail = watch(kafka, "api", &["--findings.hold=0s"]);
     let members = [("mailer", "api-orders"), ("\u{1b}]0;owned", "api-refunds")]
@@ -20,14 +22,28 @@ fn stage() -> (Lagtail, [Member; 2]) {
 }
 
 fn names(list: &Value) -> Vec<&str> {
-    list["groups"].as_array().unwrap().iter().map(|group| group["name"].as_str().unwrap()).collect()
+    list["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|group| group["name"].as_str().unwrap())
+        .collect()
 }
 
 fn fields(value: &Value) -> Vec<String> {
     match value {
         Value::Object(object) => object
             .iter()
-            .flat_map(|(key, it)| [vec![key.clone()], if key == "assignment" { vec![] } else { fields(it) }])
+            .flat_map(|(key, it)| {
+                [
+                    vec![key.clone()],
+                    if key == "assignment" {
+                        vec![]
+                    } else {
+                        fields(it)
+                    },
+                ]
+            })
             .flatten()
             .collect(),
         Value::Array(items) => items.iter().flat_map(fields).collect(),
@@ -40,34 +56,69 @@ fn the_api_and_the_commands_tell_the_same_story() {
     let ((lagtail, [_mailer, other]), kafka) = (stage(), shared());
     assert_eq!(names(&lagtail.api("groups")), ["api", HOSTILE, "api-flood"]);
     assert_eq!(names(&lagtail.api("groups?search=REFUND")), ["api"]);
-    assert_eq!(names(&lagtail.api("groups?finding=mixed_subscriptions")), ["api"]);
+    assert_eq!(
+        names(&lagtail.api("groups?finding=mixed_subscriptions")),
+        ["api"]
+    );
     let limited = lagtail.api("groups?sort=lag&limit=1");
-    assert_eq!((names(&limited), &limited["total"]), (vec![HOSTILE], &json!(3)));
-    assert_eq!(lagtail.get("/api/v1/groups/nobody"), (404, r#"{"error":"no group is named nobody"}"#.into()));
-    assert_has(&lagtail.api("groups?sort=best")["error"], &["sort", "commit-rate"]);
+    assert_eq!(
+        (names(&limited), &limited["total"]),
+        (vec![HOSTILE], &json!(3))
+    );
+    assert_eq!(
+        lagtail.get("/api/v1/groups/nobody"),
+        (404, r#"{"error":"no group is named nobody"}"#.into())
+    );
+    assert_has(
+        &lagtail.api("groups?sort=best")["error"],
+        &["sort", "commit-rate"],
+    );
 
     let url = format!("--url={}", lagtail.url);
     for source in [&*url, "--group.filter=^api"] {
         let run = |arguments: &[&str]| finish(command(&kafka.bootstrap, arguments).arg(source));
         let json = |arguments: &[&str]| {
-            serde_json::from_str::<Value>(&run(&[arguments, &["--output=json"]].concat()).1).unwrap()
+            serde_json::from_str::<Value>(&run(&[arguments, &["--output=json"]].concat()).1)
+                .unwrap()
         };
-        assert_eq!(names(&json(&["groups", "--sort=commit-rate"]))[0], "api-flood");
+        assert_eq!(
+            names(&json(&["groups", "--sort=commit-rate"]))[0],
+            "api-flood"
+        );
         let hostile = json(&["describe", HOSTILE]);
         assert_eq!(
-            json!([hostile["name"], hostile["lag"], hostile["topics"][0]["partitions"][0]["end_offset"]]),
+            json!([
+                hostile["name"],
+                hostile["lag"],
+                hostile["topics"][0]["partitions"][0]["end_offset"]
+            ]),
             json!([HOSTILE, 200, 300])
         );
-        let text =
-            [&["groups"][..], &["describe", "api"], &["describe", HOSTILE], &["rebalances"], &["rebalances", "api"]]
-                .map(|it| run(it).1)
-                .concat();
+        let text = [
+            &["groups"][..],
+            &["describe", "api"],
+            &["describe", HOSTILE],
+            &["rebalances"],
+            &["rebalances", "api"],
+        ]
+        .map(|it| run(it).1)
+        .concat();
         assert_has(
             &text,
-            &["2.1 h", "Stable", "mixed_subscriptions", "mailer on 127.0.0.1", "member_joined", r"\u{1b}[31m"],
+            &[
+                "2.1 h",
+                "Stable",
+                "mixed_subscriptions",
+                "mailer on 127.0.0.1",
+                "member_joined",
+                r"\u{1b}[31m",
+            ],
         );
         assert!(!text.contains('\u{1b}'));
-        assert_eq!(run(&["describe", "nobody"]), (1, "error: no group is named nobody\n".into()));
+        assert_eq!(
+            run(&["describe", "nobody"]),
+            (1, "error: no group is named nobody\n".into())
+        );
         let location = json(&["locate", "my-group"]);
         assert_eq!(
             location,
@@ -75,14 +126,19 @@ fn the_api_and_the_commands_tell_the_same_story() {
         );
     }
 
-    let mut replies = ["groups", "groups/api", "groups/api/location"].map(|path| lagtail.api(path)).to_vec();
+    let mut replies = ["groups", "groups/api", "groups/api/location"]
+        .map(|path| lagtail.api(path))
+        .to_vec();
     drop(other);
     newest(&lagtail, "api", "member_left");
     replies.push(lagtail.api("rebalances"));
     let manual = std::fs::read_to_string(repository().join("docs/api.md")).unwrap();
-    fields(&json!(replies))
-        .iter()
-        .for_each(|field| assert!(manual.contains(&format!("\"{field}\"")), "docs/api.md lacks {field}"));
+    fields(&json!(replies)).iter().for_each(|field| {
+        assert!(
+            manual.contains(&format!("\"{field}\"")),
+            "docs/api.md lacks {field}"
+        )
+    });
 }
 
 #[test]
@@ -90,26 +146,47 @@ fn names_that_a_path_cannot_hold_are_reached() {
     let kafka = shared();
     kafka.commit("..", "first", 0, 0);
     let lagtail = Lagtail::start(&mut command(&kafka.bootstrap, &["--group=.."])).ready();
-    assert_has(finish(&mut command(&kafka.bootstrap, &["describe", "..", "--url", &lagtail.url])).1, &["first: lag 0"]);
+    assert_has(
+        finish(&mut command(
+            &kafka.bootstrap,
+            &["describe", "..", "--url", &lagtail.url],
+        ))
+        .1,
+        &["first: lag 0"],
+    );
     assert_has(lagtail.get("/").1, &["href=\"groups/-?name=..\""]);
 }
 
 #[test]
 fn one_flag_turns_the_api_and_the_page_off() {
     let lagtail = watch(shared(), "first", &["--no-web.ui"]);
-    assert_eq!(["/api/v1/groups", "/groups/first", "/metrics"].map(|path| lagtail.get(path).0), [404, 404, 200]);
+    assert_eq!(
+        ["/api/v1/groups", "/groups/first", "/metrics"].map(|path| lagtail.get(path).0),
+        [404, 404, 200]
+    );
     assert_eq!(lagtail.get("/").1, "lagtail serves metrics at /metrics\n");
-    assert_has(finish(&mut command(&shared().bootstrap, &["groups", "--url", &lagtail.url])).1, &["--no-web.ui"]);
+    assert_has(
+        finish(&mut command(
+            &shared().bootstrap,
+            &["groups", "--url", &lagtail.url],
+        ))
+        .1,
+        &["--no-web.ui"],
+    );
 }
 
 #[test]
 fn a_terminal_sees_progress_and_then_why_kafka_is_silent() {
     let address = format!("127.0.0.1:{}", free_port());
     let in_terminal = format!("'{BINARY}' groups --timeout=4s --kafka.server={address}");
-    let (status, text) = finish(Lagtail::command("script").args(["-qec", &in_terminal, "/dev/null"]));
+    let (status, text) =
+        finish(Lagtail::command("script").args(["-qec", &in_terminal, "/dev/null"]));
     assert_has(
         text,
-        &["\r\u{1b}[Kconnecting to Kafka", &format!("error: cannot reach Kafka at {address} (Connection refused)")],
+        &[
+            "\r\u{1b}[Kconnecting to Kafka",
+            &format!("error: cannot reach Kafka at {address} (Connection refused)"),
+        ],
     );
     assert_eq!(status, 1);
 }

@@ -8,7 +8,10 @@ use crate::support::*;
 const NAMES: [&str; 3] = ["groups", "group", "lagtail"];
 
 fn dashboard(name: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(repository().join(format!("dashboards/{name}.json"))).unwrap()).unwrap()
+    serde_json::from_slice(
+        &std::fs::read(repository().join(format!("dashboards/{name}.json"))).unwrap(),
+    )
+    .unwrap()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -26,11 +29,13 @@ fn are_what_grafanas_sdk_builds() {
     );
     for name in NAMES {
         let built: Value =
-            serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap()).unwrap();
+            serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap())
+                .unwrap();
         assert!(built == dashboard(name), "run make dashboards");
         for panel in items(&built["panels"]) {
             assert!(
-                panel["description"].is_string() && panel["fieldConfig"]["defaults"]["unit"].is_string(),
+                panel["description"].is_string()
+                    && panel["fieldConfig"]["defaults"]["unit"].is_string(),
                 "{}",
                 panel["title"]
             );
@@ -42,63 +47,124 @@ fn are_what_grafanas_sdk_builds() {
 #[test]
 fn every_query_answers_and_replicas_double_nothing() {
     let (_turn, kafka) = (heavy(), shared());
-    let replicas = [(); 2]
-        .map(|()| watch(kafka, "dash", &["--refresh.offsets=1s", "--findings.hold=1s", "--lag.status-window=6s"]));
+    let replicas = [(); 2].map(|()| {
+        watch(
+            kafka,
+            "dash",
+            &[
+                "--refresh.offsets=1s",
+                "--findings.hold=1s",
+                "--lag.status-window=6s",
+            ],
+        )
+    });
     let prometheus = Prometheus::scraping(&[&replicas[0].address, &replicas[1].address]);
     let ask = |query: &Value, group: &str| {
-        let variables = [("$job", "lagtail"), ("$group", group), ("$__rate_interval", "8s"), ("$__range", "1h")];
+        let variables = [
+            ("$job", "lagtail"),
+            ("$group", group),
+            ("$__rate_interval", "8s"),
+            ("$__range", "1h"),
+        ];
         prometheus
-            .query(
-                &variables
-                    .iter()
-                    .fold(query.as_str().unwrap().to_owned(), |query, (name, value)| query.replace(name, value)),
-            )
+            .query(&variables.iter().fold(
+                query.as_str().unwrap().to_owned(),
+                |query, (name, value)| query.replace(name, value),
+            ))
             .unwrap()
     };
     stage::with_demo_groups(kafka, "dash-", || {
         let mut panels = BTreeMap::new();
         for (name, board) in NAMES.map(|name| (name, dashboard(name))) {
             let targets = items(&board["panels"]).flat_map(|panel| items(&panel["targets"]));
-            for query in targets.chain(items(&board["annotations"]["list"])).map(|it| &it["expr"]) {
-                until(|| (query, ask(query, "dash-billing")), |(_, series)| !series.is_empty());
+            for query in targets
+                .chain(items(&board["annotations"]["list"]))
+                .map(|it| &it["expr"])
+            {
+                until(
+                    || (query, ask(query, "dash-billing")),
+                    |(_, series)| !series.is_empty(),
+                );
             }
             for query in items(&board["templating"]["list"])
                 .filter(|it| it["type"] == "query")
                 .map(|it| it["query"].as_str().unwrap())
             {
-                let (selector, label) =
-                    query.strip_prefix("label_values(").unwrap().trim_end_matches(')').rsplit_once(", ").unwrap();
+                let (selector, label) = query
+                    .strip_prefix("label_values(")
+                    .unwrap()
+                    .trim_end_matches(')')
+                    .rsplit_once(", ")
+                    .unwrap();
                 assert!(ask(&json!(selector), "")[0].0[label].is_string());
             }
-            panels.extend(
-                items(&board["panels"])
-                    .map(|it| (format!("{name}: {}", it["title"].as_str().unwrap()), it["targets"].clone())),
-            );
+            panels.extend(items(&board["panels"]).map(|it| {
+                (
+                    format!("{name}: {}", it["title"].as_str().unwrap()),
+                    it["targets"].clone(),
+                )
+            }));
         }
-        let shows = |panel: &str, target: usize, group: &str, range: std::ops::RangeInclusive<f64>| {
-            let total = || ask(&panels[panel][target]["expr"], group).iter().map(|(_, value)| value).sum::<f64>();
-            until(|| (panel, total()), |(_, total)| range.contains(total));
-        };
+        let shows =
+            |panel: &str, target: usize, group: &str, range: std::ops::RangeInclusive<f64>| {
+                let total = || {
+                    ask(&panels[panel][target]["expr"], group)
+                        .iter()
+                        .map(|(_, value)| value)
+                        .sum::<f64>()
+                };
+                until(|| (panel, total()), |(_, total)| range.contains(total));
+            };
         shows("groups: Groups", 0, "", 5.0..=5.0);
         shows("groups: Longest delay", 0, "", 10_700.0..=11_100.0);
         shows("group: Lag", 0, "dash-archiver", 400.0..=400.0);
         shows("group: Behind", 0, "dash-archiver", 10_700.0..=11_100.0);
         shows("group: Members", 0, "dash-checkout", 2.0..=2.0);
         // Four partitions get a record five times a second.
-        (0..2).for_each(|line| shows("group: Read against written", line, "dash-checkout", 18.0..=22.0));
+        (0..2).for_each(|line| {
+            shows(
+                "group: Read against written",
+                line,
+                "dash-checkout",
+                18.0..=22.0,
+            )
+        });
         shows("lagtail: Instances in trouble", 0, "", 0.0..=0.0);
-        let problems = |panel: &str, group| json!(ask(&panels[panel][0]["expr"], group)).to_string();
+        let problems =
+            |panel: &str, group| json!(ask(&panels[panel][0]["expr"], group)).to_string();
         until(
             || problems("groups: Needs attention", ""),
-            |all| ["stopped", "falling_behind", "mixed_subscriptions"].iter().all(|it| all.contains(it)),
+            |all| {
+                ["stopped", "falling_behind", "mixed_subscriptions"]
+                    .iter()
+                    .all(|it| all.contains(it))
+            },
         );
-        assert_eq!(problems("group: Status", "dash-checkout"), r#"[[{"problem":"ok"},0.0]]"#);
-        assert_eq!(problems("group: Status", "dash-archiver"), r#"[[{"problem":"stopped"},1.0]]"#);
-        let annotation = dashboard("group")["annotations"]["list"][0]["expr"].take();
-        let last = || replicas[0].scrape().get("last_rebalance_timestamp_seconds", &["dash-checkout"]).unwrap();
-        until(|| ask(&annotation, "dash-checkout")[0].1 - last() * 1000.0, |error| error.abs() < 1.0);
         assert_eq!(
-            prometheus.query(r#"consumergroup:kafka_consumergroup_lag:max{consumergroup="dash-archiver"}"#).unwrap()[0]
+            problems("group: Status", "dash-checkout"),
+            r#"[[{"problem":"ok"},0.0]]"#
+        );
+        assert_eq!(
+            problems("group: Status", "dash-archiver"),
+            r#"[[{"problem":"stopped"},1.0]]"#
+        );
+        let annotation = dashboard("group")["annotations"]["list"][0]["expr"].take();
+        let last = || {
+            replicas[0]
+                .scrape()
+                .get("last_rebalance_timestamp_seconds", &["dash-checkout"])
+                .unwrap()
+        };
+        until(
+            || ask(&annotation, "dash-checkout")[0].1 - last() * 1000.0,
+            |error| error.abs() < 1.0,
+        );
+        assert_eq!(
+            prometheus
+                .query(
+                    r#"consumergroup:kafka_consumergroup_lag:max{consumergroup="dash-archiver"}"#
+                )
+                .unwrap()[0]
                 .1,
             400.0
         );

@@ -8,17 +8,31 @@ use crate::support::*;
 
 fn tool(name: &str, arguments: &str) -> Command {
     let mut command = Command::new(name);
-    command.args(arguments.split_whitespace()).current_dir(repository().join("deploy"));
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(repository().join("deploy"));
     command
 }
 
 #[test]
 fn alerts_fire_once_stay_quiet_and_have_a_runbook_entry() {
-    assert_has(output(&mut tool("promtool", "test rules rules-test.yaml")), &["SUCCESS"]);
+    assert_has(
+        output(&mut tool("promtool", "test rules rules-test.yaml")),
+        &["SUCCESS"],
+    );
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let (rules, manual) = (read("deploy/helm/lagtail/files/rules.yaml"), read("docs/metrics.md"));
-    for alert in rules.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")) {
-        assert_has(&rules, &[&format!("docs/runbook.md#{}\n", alert.to_lowercase())]);
+    let (rules, manual) = (
+        read("deploy/helm/lagtail/files/rules.yaml"),
+        read("docs/metrics.md"),
+    );
+    for alert in rules
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("- alert: "))
+    {
+        assert_has(
+            &rules,
+            &[&format!("docs/runbook.md#{}\n", alert.to_lowercase())],
+        );
         assert_has(read("docs/runbook.md"), &[&format!("## {alert}\n")]);
         assert_has(read("deploy/rules-test.yaml"), &[alert]);
     }
@@ -35,8 +49,14 @@ struct Kubernetes {
 
 impl Kubernetes {
     fn start() -> Self {
-        let (folder, [client, peer, port]) = (scratch().display().to_string(), [(); 3].map(|()| free_port()));
-        let (etcd, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
+        let (folder, [client, peer, port]) = (
+            scratch().display().to_string(),
+            [(); 3].map(|()| free_port()),
+        );
+        let (etcd, peer) = (
+            format!("http://127.0.0.1:{client}"),
+            format!("http://127.0.0.1:{peer}"),
+        );
         let store = format!(
             "--data-dir={folder} --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer} \
              --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
@@ -54,11 +74,19 @@ impl Kubernetes {
             "users": [{"name": "it", "user": {"token": "made-up"}}],
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
         });
-        let _processes =
-            [Process::start(&mut tool("etcd", &store)), Process::start(&mut tool("kube-apiserver", &server))];
-        let cluster = Self { config: write(config.to_string()), _processes };
+        let _processes = [
+            Process::start(&mut tool("etcd", &store)),
+            Process::start(&mut tool("kube-apiserver", &server)),
+        ];
+        let cluster = Self {
+            config: write(config.to_string()),
+            _processes,
+        };
         let enforce = "label namespace default pod-security.kubernetes.io/enforce=restricted";
-        until(|| finish(&mut cluster.run("kubectl", enforce)), |(status, _)| *status == 0);
+        until(
+            || finish(&mut cluster.run("kubectl", enforce)),
+            |(status, _)| *status == 0,
+        );
         output(&mut cluster.run("kubectl", "create serviceaccount default"));
         // Stand-ins for the Prometheus Operator's, which accept any fields.
         for kind in ["ServiceMonitor", "PodMonitor", "PrometheusRule"] {
@@ -71,7 +99,10 @@ impl Kubernetes {
                 "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
                     "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
             });
-            output(&mut cluster.run("kubectl", &format!("apply -f {}", write(definition.to_string()))));
+            output(&mut cluster.run(
+                "kubectl",
+                &format!("apply -f {}", write(definition.to_string())),
+            ));
         }
         output(&mut cluster.run("kubectl", "wait --for=condition=established crd --all"));
         cluster
@@ -87,13 +118,23 @@ impl Kubernetes {
     }
 
     fn json(&self, arguments: &str) -> Value {
-        serde_json::from_str(&output(&mut self.run("kubectl", &format!("{arguments} -o json")))).unwrap()
+        serde_json::from_str(&output(
+            &mut self.run("kubectl", &format!("{arguments} -o json")),
+        ))
+        .unwrap()
     }
 
     /// Pod Security is enforced on pods alone, and no controller runs here to make them.
     fn admit(&self, spec: &Value) -> (i32, String) {
-        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec});
-        finish(&mut self.run("kubectl", &format!("create --dry-run=server -o json -f {}", write(pod.to_string()))))
+        let pod =
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": spec});
+        finish(&mut self.run(
+            "kubectl",
+            &format!(
+                "create --dry-run=server -o json -f {}",
+                write(pod.to_string())
+            ),
+        ))
     }
 
     /// Returns lagtail's container.
@@ -101,19 +142,30 @@ impl Kubernetes {
         let spec = &workload["spec"]["template"]["spec"];
         let (status, pod) = self.admit(spec);
         assert!(status == 0 && !pod.contains("serviceaccount"), "{pod}");
-        let mut containers =
-            ["initContainers", "containers"].into_iter().flat_map(|list| spec[list].as_array()).flatten();
-        containers.find(|container| container["name"] == "lagtail").unwrap().clone()
+        let mut containers = ["initContainers", "containers"]
+            .into_iter()
+            .flat_map(|list| spec[list].as_array())
+            .flatten();
+        containers
+            .find(|container| container["name"] == "lagtail")
+            .unwrap()
+            .clone()
     }
 }
 
 /// Runs a container's arguments as the kubelet would, but on loopback.
 fn run(container: &Value, replacements: &[(&str, &str)]) -> Command {
     let replace = |argument: &Value| {
-        replacements.iter().fold(argument.as_str().unwrap().to_owned(), |text, (from, to)| text.replace(from, to))
+        replacements
+            .iter()
+            .fold(argument.as_str().unwrap().to_owned(), |text, (from, to)| {
+                text.replace(from, to)
+            })
     };
     let mut command = Lagtail::command(BINARY);
-    command.args(container["args"].as_array().unwrap().iter().map(replace)).arg("--web.listen-address=127.0.0.1:0");
+    command
+        .args(container["args"].as_array().unwrap().iter().map(replace))
+        .arg("--web.listen-address=127.0.0.1:0");
     command
 }
 
@@ -121,10 +173,15 @@ fn run(container: &Value, replacements: &[(&str, &str)]) -> Command {
 fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
     let (_turn, cluster) = (heavy(), Kubernetes::start());
     assert_has(
-        cluster.admit(&json!({"containers": [{"name": "careless", "image": "any"}]})).1,
+        cluster
+            .admit(&json!({"containers": [{"name": "careless", "image": "any"}]}))
+            .1,
         &["violates PodSecurity"],
     );
-    assert_has(finish(&mut cluster.run("helm", "template helm/lagtail --set shard=2")).1, &["shard"]);
+    assert_has(
+        finish(&mut cluster.run("helm", "template helm/lagtail --set shard=2")).1,
+        &["shard"],
+    );
 
     let on = || json!({"enabled": true});
     let simple = json!({"config": {"kafka": {"server": [shared().bootstrap]}}, "serviceMonitor": on(), "prometheusRule": on(), "networkPolicy": on(), "dashboards": on()});
@@ -133,23 +190,44 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
         "networkPolicy": {"enabled": true, "egress": [{"ports": [{"port": 9093}]}]},
         "config": {"kafka": {"server": secured().address("BOTH")}, "sasl": {"mechanism": "plain"}, "group": {"limit": 2_000_000}},
     });
-    for (release, kind, values, pods) in [("simple", "deployment", simple, 1), ("sharded", "statefulset", sharded, 2)] {
-        output(&mut cluster.run("helm", &format!("install {release} helm/lagtail -f {}", write(values.to_string()))));
-        let (container, mounts) =
-            (cluster.admitted(&cluster.json(&format!("get {kind} {release}-lagtail"))), scratch());
-        let config = cluster.json(&format!("get configmap {release}-lagtail"))["data"]["lagtail.yaml"].take();
-        let files =
-            [("ca/ca.crt", pem("ca.crt")), ("client/tls.crt", pem("alice.crt")), ("client/tls.key", pem("alice.key"))];
-        for (path, source) in files
-            .into_iter()
-            .chain([("sasl/password", write(PASSWORD)), ("config/lagtail.yaml", write(config.as_str().unwrap()))])
-        {
+    for (release, kind, values, pods) in [
+        ("simple", "deployment", simple, 1),
+        ("sharded", "statefulset", sharded, 2),
+    ] {
+        output(&mut cluster.run(
+            "helm",
+            &format!(
+                "install {release} helm/lagtail -f {}",
+                write(values.to_string())
+            ),
+        ));
+        let (container, mounts) = (
+            cluster.admitted(&cluster.json(&format!("get {kind} {release}-lagtail"))),
+            scratch(),
+        );
+        let config =
+            cluster.json(&format!("get configmap {release}-lagtail"))["data"]["lagtail.yaml"]
+                .take();
+        let files = [
+            ("ca/ca.crt", pem("ca.crt")),
+            ("client/tls.crt", pem("alice.crt")),
+            ("client/tls.key", pem("alice.key")),
+        ];
+        for (path, source) in files.into_iter().chain([
+            ("sasl/password", write(PASSWORD)),
+            ("config/lagtail.yaml", write(config.as_str().unwrap())),
+        ]) {
             std::fs::create_dir_all(mounts.join(path).parent().unwrap()).unwrap();
             std::fs::copy(source, mounts.join(path)).unwrap();
         }
         let serves_the_group = |index: &usize| {
-            let mut command =
-                run(&container, &[("/etc/lagtail", mounts.to_str().unwrap()), ("$(POD_INDEX)", &index.to_string())]);
+            let mut command = run(
+                &container,
+                &[
+                    ("/etc/lagtail", mounts.to_str().unwrap()),
+                    ("$(POD_INDEX)", &index.to_string()),
+                ],
+            );
             Lagtail::start(command.env("LAGTAIL_SASL_USERNAME", "admin"))
                 .ready()
                 .scrape()
@@ -161,12 +239,24 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
     let extras = "get servicemonitor/simple-lagtail podmonitor/sharded-lagtail prometheusrule/simple-lagtail configmap/simple-lagtail-dashboards";
     assert_has(
         cluster.json(extras),
-        &["podMetricsEndpoints", "KafkaGroupStalled", "group.json", "groups.json", "lagtail.json"],
+        &[
+            "podMetricsEndpoints",
+            "KafkaGroupStalled",
+            "group.json",
+            "groups.json",
+            "lagtail.json",
+        ],
     );
 
     cluster.json("apply -f sidecars/pod-monitor.yaml");
-    for manifest in ["application-native", "application-container", "broker-native", "broker-container"] {
-        let container = cluster.admitted(&cluster.json(&format!("apply -f sidecars/{manifest}.yaml")));
+    for manifest in [
+        "application-native",
+        "application-container",
+        "broker-native",
+        "broker-container",
+    ] {
+        let container =
+            cluster.admitted(&cluster.json(&format!("apply -f sidecars/{manifest}.yaml")));
         output(&mut cluster.run("kubectl", &format!("delete -f sidecars/{manifest}.yaml")));
         assert_eq!(
             json!([
@@ -177,8 +267,12 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
             json!([null, null, "/healthz"])
         );
         let server = &*shared().bootstrap;
-        let replacements =
-            [("kafka:9092", server), ("localhost:9092", server), ("$(BROKER_ID)", "1"), ("billing", "first")];
+        let replacements = [
+            ("kafka:9092", server),
+            ("localhost:9092", server),
+            ("$(BROKER_ID)", "1"),
+            ("billing", "first"),
+        ];
         Lagtail::start(&mut run(&container, &replacements)).shows("group_lag", &["first"], 0);
     }
 }
@@ -188,7 +282,11 @@ fn the_images_root_holds_all_that_lagtail_needs() {
     let root = scratch();
     output(tool("sh", "image-root.sh").arg(BINARY).arg(&root));
     // The test's CA stands in for a public one, to show that the bundle is where OpenSSL looks.
-    std::fs::copy(pem("ca.crt"), root.join("etc/ssl/certs/ca-certificates.crt")).unwrap();
+    std::fs::copy(
+        pem("ca.crt"),
+        root.join("etc/ssl/certs/ca-certificates.crt"),
+    )
+    .unwrap();
     // A container runtime would provide this.
     std::fs::write(root.join("etc/hosts"), "127.0.0.1 localhost\n").unwrap();
     let is_root = is_root();
@@ -198,7 +296,10 @@ fn the_images_root_holds_all_that_lagtail_needs() {
     } else {
         jail.args(["--map-root-user", "--root"]).arg(&root)
     };
-    let server = format!("--kafka.server={}", secured().address("TLS").replace("127.0.0.1", "localhost"));
+    let server = format!(
+        "--kafka.server={}",
+        secured().address("TLS").replace("127.0.0.1", "localhost")
+    );
     let lagtail = Lagtail::start(jail.args(["/usr/bin/lagtail", &server, "--tls.enabled"])).ready();
     assert_eq!(lagtail.scrape().get("group_lag", &["first"]), Some(0.0));
 }

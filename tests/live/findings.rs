@@ -19,13 +19,31 @@ fn finding(lagtail: &Lagtail, group: &str, kind: &str) -> Value {
 #[test]
 fn spring_listeners_that_share_a_group_id() {
     let kafka = shared();
-    ["spring-orders", "spring-refunds"].iter().for_each(|topic| kafka.create_topic(topic, 2));
-    let (lagtail, bootstrap) = (watch(kafka, "spring", HOLD), format!("-Dbootstrap={}", kafka.bootstrap));
-    let _application = Process::start(tools::java(LATEST).args([&bootstrap, "-Dgroup=spring", "SpringApplication"]));
-    let evidence = ["orders-0 on 127.0.0.1 reads spring-orders.", "refunds-0 on 127.0.0.1 reads spring-refunds."];
+    ["spring-orders", "spring-refunds"]
+        .iter()
+        .for_each(|topic| kafka.create_topic(topic, 2));
+    let (lagtail, bootstrap) = (
+        watch(kafka, "spring", HOLD),
+        format!("-Dbootstrap={}", kafka.bootstrap),
+    );
+    let _application = Process::start(tools::java(LATEST).args([
+        &bootstrap,
+        "-Dgroup=spring",
+        "SpringApplication",
+    ]));
+    let evidence = [
+        "orders-0 on 127.0.0.1 reads spring-orders.",
+        "refunds-0 on 127.0.0.1 reads spring-refunds.",
+    ];
     let mixed = finding(&lagtail, "spring", "mixed_subscriptions");
     assert_eq!(mixed["evidence"], json!(evidence));
-    assert_has(&mixed["advice"], &["restarting one of them rebalances the others", "Give each its own group id"]);
+    assert_has(
+        &mixed["advice"],
+        &[
+            "restarting one of them rebalances the others",
+            "Give each its own group id",
+        ],
+    );
     assert_eq!(lagtail.scrape().all("finding", &[]).len(), 1);
 }
 
@@ -34,7 +52,9 @@ fn kafkajs_members_that_share_a_group_id_leave_partitions_unread() {
     let (kafka, topics) = (shared(), ["node-orders", "node-refunds"]);
     topics.iter().for_each(|topic| kafka.create_topic(topic, 4));
     let lagtail = watch(kafka, "node", HOLD);
-    let _members = topics.map(|topic| Process::start(tools::kafkajs().args([&kafka.bootstrap, "node", topic, topic])));
+    let _members = topics.map(|topic| {
+        Process::start(tools::kafkajs().args([&kafka.bootstrap, "node", topic, topic]))
+    });
     finding(&lagtail, "node", "mixed_subscriptions");
     assert_has(
         finding(&lagtail, "node", "assigned_not_subscribed"),
@@ -42,8 +62,12 @@ fn kafkajs_members_that_share_a_group_id_leave_partitions_unread() {
     );
     finding(&lagtail, "node", "unassigned_partitions");
     // The leader deals out only its own topic: half of that goes unread, and all of the other.
-    let mut unread: Vec<_> =
-        lagtail.scrape().all("unassigned_partitions", &[]).iter().map(|&(_, count)| count as i32).collect();
+    let mut unread: Vec<_> = lagtail
+        .scrape()
+        .all("unassigned_partitions", &[])
+        .iter()
+        .map(|&(_, count)| count as i32)
+        .collect();
     unread.sort();
     assert_eq!(unread, [2, 4]);
 }
@@ -53,29 +77,44 @@ fn a_crash_loop_is_flapping_and_a_storm_until_it_ends() {
     let kafka = shared();
     kafka.create_topic("loop", 2);
     let (lagtail, _stays) = (
-        watch(kafka, "loop", &["--findings.hold=1s", "--findings.window=40s"]),
+        watch(
+            kafka,
+            "loop",
+            &["--findings.hold=1s", "--findings.window=40s"],
+        ),
         kafka.join("loop", "stays", &["loop"], json!({})),
     );
     kafka.settled("loop", 1);
     for _ in 0..4 {
         let member = Process::start(
-            std::process::Command::new("kcat").args(["-b", &kafka.bootstrap, "-X", "client.id=crashes"]).args([
-                "-X",
-                "session.timeout.ms=1500",
-                "-X",
-                "heartbeat.interval.ms=300",
-                "-G",
-                "loop",
-                "loop",
-            ]),
+            std::process::Command::new("kcat")
+                .args(["-b", &kafka.bootstrap, "-X", "client.id=crashes"])
+                .args([
+                    "-X",
+                    "session.timeout.ms=1500",
+                    "-X",
+                    "heartbeat.interval.ms=300",
+                    "-G",
+                    "loop",
+                    "loop",
+                ]),
         );
         lagtail.shows("members", &[], 2);
         drop(member);
         lagtail.shows("members", &[], 1);
     }
-    assert_has(finding(&lagtail, "loop", "member_flapping"), &["crashes on 127.0.0.1 joined and left"]);
-    assert_has(finding(&lagtail, "loop", "rebalance_storm"), &["member_left"]);
-    until(|| lagtail.scrape().all("finding", &[]).len(), |count| *count == 0);
+    assert_has(
+        finding(&lagtail, "loop", "member_flapping"),
+        &["crashes on 127.0.0.1 joined and left"],
+    );
+    assert_has(
+        finding(&lagtail, "loop", "rebalance_storm"),
+        &["member_left"],
+    );
+    until(
+        || lagtail.scrape().all("finding", &[]).len(),
+        |count| *count == 0,
+    );
 }
 
 #[test]
@@ -86,7 +125,11 @@ fn a_rolling_deploy_raises_nothing() {
     let old: Vec<_> = (0..4).map(|number| join(format!("old-{number}"))).collect();
     kafka.settled("rolling", 4);
     // The old members are older than the window, as they would be in production.
-    let lagtail = watch(kafka, "rolling", &["--findings.hold=10s", "--findings.window=15s"]);
+    let lagtail = watch(
+        kafka,
+        "rolling",
+        &["--findings.hold=10s", "--findings.window=15s"],
+    );
     lagtail.shows_that("last_rebalance_timestamp_seconds", &[], |at| {
         at.is_some_and(|at| now() as f64 / 1000.0 - at > 15.0)
     });
@@ -105,9 +148,13 @@ fn three_members_on_one_partition_leave_two_idle() {
     let kafka = shared();
     kafka.create_topic("idle", 1);
     let lagtail = watch(kafka, "idle", HOLD);
-    let mut members = Vec::from(["a", "b", "c"].map(|client| kafka.join("idle", client, &["idle"], json!({}))));
+    let mut members =
+        Vec::from(["a", "b", "c"].map(|client| kafka.join("idle", client, &["idle"], json!({}))));
     lagtail.shows("idle_members", &[], 2);
-    until(|| finding(&lagtail, "idle", "idle_members").to_string(), |text| text.contains("Idle, 2 of 3 members"));
+    until(
+        || finding(&lagtail, "idle", "idle_members").to_string(),
+        |text| text.contains("Idle, 2 of 3 members"),
+    );
     members.truncate(1);
     lagtail.shows("finding", &["idle_members"], None);
 }

@@ -13,13 +13,18 @@ use crate::support::*;
 /// With all the logging there is, so that each test also shows that no secret gets out.
 fn talkative(listener: &str, flags: &[&str]) -> Command {
     let mut command = command(&secured().address(listener), flags);
-    command.args(["--log.level=debug", "--kafka.properties=debug=security,conf,broker,protocol"]);
+    command.args([
+        "--log.level=debug",
+        "--kafka.properties=debug=security,conf,broker,protocol",
+    ]);
     command
 }
 
 #[track_caller]
 fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
-    let everything = ["/metrics", "/readyz", "/", "/api/v1/groups"].map(|path| lagtail.get(path).1).concat()
+    let everything = ["/metrics", "/readyz", "/", "/api/v1/groups"]
+        .map(|path| lagtail.get(path).1)
+        .concat()
         + &lagtail.process.log();
     [secrets, &[PASSWORD, "PRIVATE KEY"]]
         .concat()
@@ -43,12 +48,21 @@ fn assert_follows(lagtail: &Lagtail, name: &str) {
     kafka.produce(name, 0, 9);
     kafka.commit(name, name, 0, 2);
     lagtail.shows("lag", &[name], 7);
-    assert_eq!(lagtail.shows("commits_total", &[name], 1).get("lagtail_rebuilds_total", &[]), Some(0.0));
+    assert_eq!(
+        lagtail
+            .shows("commits_total", &[name], 1)
+            .get("lagtail_rebuilds_total", &[]),
+        Some(0.0)
+    );
 }
 
 fn jwt(subject: &str, scope: &str, seconds: i64) -> String {
     let claims = json!({"sub": subject, "scope": [scope], "iat": now() / 1000 - 5, "exp": now() / 1000 + seconds});
-    format!("{}.{}.", URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#), URL_SAFE_NO_PAD.encode(claims.to_string()))
+    format!(
+        "{}.{}.",
+        URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#),
+        URL_SAFE_NO_PAD.encode(claims.to_string())
+    )
 }
 
 #[test]
@@ -56,7 +70,10 @@ fn tls_and_passwords() {
     let ca = format!("--tls.ca-file={}", pem("ca.crt"));
     works(&mut talkative("TLS", &["--tls.enabled", &ca]));
     works(talkative("TLS", &["--tls.enabled"]).env("SSL_CERT_FILE", pem("ca.crt")));
-    works(&mut talkative("TLS", &["--tls.enabled", "--tls.insecure-skip-tls-verify"]));
+    works(&mut talkative(
+        "TLS",
+        &["--tls.enabled", "--tls.insecure-skip-tls-verify"],
+    ));
     let login = ["--sasl.enabled", "--sasl.username=admin"];
     works(talkative("BOTH", &login).args([
         "--tls.enabled",
@@ -65,15 +82,25 @@ fn tls_and_passwords() {
         "--sasl.password",
         PASSWORD,
     ]));
-    for (flag, mechanism) in [("scram-sha256", "SCRAM-SHA-256"), ("SCRAM-SHA512", "SCRAM-SHA-512")] {
+    for (flag, mechanism) in [
+        ("scram-sha256", "SCRAM-SHA-256"),
+        ("SCRAM-SHA512", "SCRAM-SHA-512"),
+    ] {
         secured().set_password("admin", mechanism, PASSWORD);
-        works(talkative("SASL", &login).args(["--sasl.mechanism", flag]).env("LAGTAIL_SASL_PASSWORD", PASSWORD));
+        works(
+            talkative("SASL", &login)
+                .args(["--sasl.mechanism", flag])
+                .env("LAGTAIL_SASL_PASSWORD", PASSWORD),
+        );
     }
 }
 
 #[test]
 fn a_rotated_password_takes_effect() {
-    let (user, file) = (secured().user("rotor", &[["read", "topic", "*"]]), write(format!("{PASSWORD}\n")));
+    let (user, file) = (
+        secured().user("rotor", &[["read", "topic", "*"]]),
+        write(format!("{PASSWORD}\n")),
+    );
     let lagtail = works(&mut user(&["--sasl.password-file", &file]));
     secured().set_password("rotor", "SCRAM-SHA-256", "second-secret");
     lagtail.shows("lagtail_up", &[], 0);
@@ -84,9 +111,13 @@ fn a_rotated_password_takes_effect() {
 
 #[test]
 fn strimzis_command_line_works_and_its_certificates_rotate() {
-    let (kafka, [cert, key]) =
-        (&secured().kafka, ["alice.crt", "alice.key"].map(|name| write(std::fs::read(pem(name)).unwrap())));
-    ["CN=alice", "CN=bob"].iter().for_each(|user| kafka.grant(user, "read", "topic", "*"));
+    let (kafka, [cert, key]) = (
+        &secured().kafka,
+        ["alice.crt", "alice.key"].map(|name| write(std::fs::read(pem(name)).unwrap())),
+    );
+    ["CN=alice", "CN=bob"]
+        .iter()
+        .for_each(|user| kafka.grant(user, "read", "topic", "*"));
     let line = format!(
         "--group.filter=.* --topic.filter=.* --group.exclude=^x --topic.exclude=^x --web.listen-address=127.0.0.1:0 --kafka.server={} \
          --kafka.version=4.4.0 --verbosity=1 --log.enable-sarama --tls.enabled --tls.ca-file={} --tls.cert-file={cert} --tls.key-file={key}",
@@ -94,18 +125,37 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
         pem("ca.crt")
     );
     let lagtail = works(Lagtail::command(BINARY).args(line.split_whitespace()));
-    assert_has(lagtail.process.log(), &["--kafka.version only tunes the client inside kafka_exporter"]);
-    let owned_only = Lagtail::start(Lagtail::command(BINARY).args(line.split_whitespace()).arg("--no-offset.show-all"))
-        .ready()
-        .scrape();
-    assert_eq!((owned_only.get("group_lag", &["first"]), owned_only.get("members", &["first"])), (None, Some(0.0)));
-    assert_eq!(owned_only.get("kafka_broker_info", &[&secured().address("MTLS")]), Some(1.0));
+    assert_has(
+        lagtail.process.log(),
+        &["--kafka.version only tunes the client inside kafka_exporter"],
+    );
+    let owned_only = Lagtail::start(
+        Lagtail::command(BINARY)
+            .args(line.split_whitespace())
+            .arg("--no-offset.show-all"),
+    )
+    .ready()
+    .scrape();
+    assert_eq!(
+        (
+            owned_only.get("group_lag", &["first"]),
+            owned_only.get("members", &["first"])
+        ),
+        (None, Some(0.0))
+    );
+    assert_eq!(
+        owned_only.get("kafka_broker_info", &[&secured().address("MTLS")]),
+        Some(1.0)
+    );
 
     [("bob.crt", cert), ("bob.key", key)]
         .into_iter()
         .for_each(|(new, file)| _ = std::fs::copy(pem(new), file).unwrap());
     lagtail.process.logs("credentials changed on disk");
-    kafka.call("admin.revoke", json!({"user": "CN=alice", "operation": "read", "kind": "topic", "name": "*"}));
+    kafka.call(
+        "admin.revoke",
+        json!({"user": "CN=alice", "operation": "read", "kind": "topic", "name": "*"}),
+    );
     assert_follows(&lagtail, "strimzi");
 }
 
@@ -115,32 +165,63 @@ fn oauth_tokens_are_fetched_and_renewed() {
     let url = format!("http://{}/token", server.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut socket in server.incoming().flatten().map(BufReader::new) {
-            let head: Vec<_> =
-                (&mut socket).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
+            let head: Vec<_> = (&mut socket)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let length = head
+                .iter()
+                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+                .unwrap_or(0);
             let form = std::io::read_to_string((&mut socket).take(length)).unwrap();
-            let known =
-                head.contains(&format!("authorization: Basic {}", STANDARD.encode(format!("client:{PASSWORD}"))));
-            let (status, body) = match known && form == "grant_type=client_credentials&scope=lag+more" {
-                true => (200, json!({"access_token": jwt("admin", "lag", 5), "expires_in": 4})),
-                false => (401, json!({"error": "invalid_client"})),
-            };
-            write!(socket.get_mut(), "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}").ok();
+            let known = head.contains(&format!(
+                "authorization: Basic {}",
+                STANDARD.encode(format!("client:{PASSWORD}"))
+            ));
+            let (status, body) =
+                match known && form == "grant_type=client_credentials&scope=lag+more" {
+                    true => (
+                        200,
+                        json!({"access_token": jwt("admin", "lag", 5), "expires_in": 4}),
+                    ),
+                    false => (401, json!({"error": "invalid_client"})),
+                };
+            write!(
+                socket.get_mut(),
+                "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}"
+            )
+            .ok();
         }
     });
     let login = |secret: &str| {
-        let mut command =
-            talkative("SASL", &["--sasl.enabled", "--sasl.mechanism=oauthbearer", "--sasl.username=client"]);
+        let mut command = talkative(
+            "SASL",
+            &[
+                "--sasl.enabled",
+                "--sasl.mechanism=oauthbearer",
+                "--sasl.username=client",
+            ],
+        );
         command
-            .args(["--sasl.oauthbearer-scopes=lag,more", "--sasl.password", secret])
+            .args([
+                "--sasl.oauthbearer-scopes=lag,more",
+                "--sasl.password",
+                secret,
+            ])
             .env("SASL_OAUTHBEARER_TOKEN_URL", &url);
         command
     };
     let (lagtail, first_expired) = (works(&mut login(PASSWORD)), now() + 6000);
-    lagtail.shows_that("lagtail_last_refresh_timestamp_seconds", &[], |at| at > Some(first_expired as f64 / 1000.0));
+    lagtail.shows_that("lagtail_last_refresh_timestamp_seconds", &[], |at| {
+        at > Some(first_expired as f64 / 1000.0)
+    });
     assert_follows(&lagtail, "oauth");
     assert_discreet(&lagtail, &[&URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#)]);
-    is_told(&mut login("wrong-secret"), "cannot get a token: the token server answered 401 invalid_client");
+    is_told(
+        &mut login("wrong-secret"),
+        "cannot get a token: the token server answered 401 invalid_client",
+    );
 }
 
 #[test]
@@ -149,7 +230,12 @@ fn a_token_file_is_read_again() {
     let lagtail = is_told(
         &mut talkative(
             "SASL",
-            &["--sasl.enabled", "--sasl.mechanism=oauthbearer", "--sasl.oauthbearer-token-file", &file],
+            &[
+                "--sasl.enabled",
+                "--sasl.mechanism=oauthbearer",
+                "--sasl.oauthbearer-token-file",
+                &file,
+            ],
         ),
         "refused the login",
     );
@@ -171,52 +257,98 @@ fn msk_iam_tokens_are_signed_by_awss_rules() {
     };
     assert_discreet(
         &works(&mut login("made-up/secret+key")),
-        &["made-up/secret", &URL_SAFE_NO_PAD.encode("https://kafka.eu-w")],
+        &[
+            "made-up/secret",
+            &URL_SAFE_NO_PAD.encode("https://kafka.eu-w"),
+        ],
     );
     is_told(&mut login("another-key"), "refused the login");
 }
 
 #[test]
 fn kerberos_by_keytab_and_by_password() {
-    let [config, keytab] =
-        ["krb5.conf", "admin.keytab"].map(|name| secured().kerberos.join(name).display().to_string());
+    let [config, keytab] = ["krb5.conf", "admin.keytab"]
+        .map(|name| secured().kerberos.join(name).display().to_string());
     let login = |flags: &[&str]| {
         let mut command = talkative(
             "SASL",
-            &["--sasl.enabled", "--sasl.mechanism=gssapi", "--sasl.username=admin", "--sasl.realm=LAGTAIL.TEST"],
+            &[
+                "--sasl.enabled",
+                "--sasl.mechanism=gssapi",
+                "--sasl.username=admin",
+                "--sasl.realm=LAGTAIL.TEST",
+            ],
         );
-        command.args(["--sasl.kerberos-config-path", &config]).args(flags).env("TMPDIR", scratch());
+        command
+            .args(["--sasl.kerberos-config-path", &config])
+            .args(flags)
+            .env("TMPDIR", scratch());
         command
     };
     if !cfg!(feature = "kerberos") {
         return assert_has(finish(&mut login(&[])).1, &["--features kerberos"]);
     }
-    works(&mut login(&["--sasl.kerberos-auth-type=keytabAuth", "--sasl.keytab-path", &keytab]));
+    works(&mut login(&[
+        "--sasl.kerberos-auth-type=keytabAuth",
+        "--sasl.keytab-path",
+        &keytab,
+    ]));
     works(&mut login(&["--sasl.password", PASSWORD]));
-    is_told(&mut login(&["--sasl.password=wrong-secret"]), "no Kerberos ticket");
+    is_told(
+        &mut login(&["--sasl.password=wrong-secret"]),
+        "no Kerberos ticket",
+    );
 }
 
 /// The message is in `/readyz`, and is the log's only warning.
 #[track_caller]
 fn is_told(command: &mut Command, message: &str) -> Lagtail {
     let lagtail = Lagtail::start(command);
-    until(|| lagtail.get("/readyz"), |(status, reason)| *status == 503 && reason.contains(message));
+    until(
+        || lagtail.get("/readyz"),
+        |(status, reason)| *status == 503 && reason.contains(message),
+    );
     let log = lagtail.process.log();
-    let warnings: Vec<_> = log.lines().filter(|line| line.contains("level=warn")).collect();
-    assert!(matches!(warnings[..], [only] if only.contains(message)), "{warnings:#?}");
+    let warnings: Vec<_> = log
+        .lines()
+        .filter(|line| line.contains("level=warn"))
+        .collect();
+    assert!(
+        matches!(warnings[..], [only] if only.contains(message)),
+        "{warnings:#?}"
+    );
     assert_discreet(&lagtail, &["wrong-secret"]);
     lagtail
 }
 
 #[test]
 fn each_mistake_gets_one_clear_message() {
-    let wrong =
-        ["--sasl.enabled", "--sasl.mechanism=scram-sha256", "--sasl.username=admin", "--sasl.password=wrong-secret"];
+    let wrong = [
+        "--sasl.enabled",
+        "--sasl.mechanism=scram-sha256",
+        "--sasl.username=admin",
+        "--sasl.password=wrong-secret",
+    ];
     is_told(&mut talkative("SASL", &wrong), "refused the login");
     is_told(&mut talkative("SASL", &[]), "add --sasl.enabled");
-    is_told(&mut talkative("TLS", &["--tls.enabled", "--tls.ca-file", &pem("stranger.crt")]), "unknown CA");
+    is_told(
+        &mut talkative(
+            "TLS",
+            &["--tls.enabled", "--tls.ca-file", &pem("stranger.crt")],
+        ),
+        "unknown CA",
+    );
     is_told(&mut talkative("TLS", &[]), "add --tls.enabled");
-    is_told(&mut talkative("MTLS", &["--tls.enabled", "--tls.ca-file", &pem("ca.crt")]), "client certificate");
-    is_told(&mut talkative("SASL", &["--tls.enabled"]), "leave out --tls.enabled");
-    is_told(&mut talkative("ASTRAY", &[]), "the address that it advertises");
+    is_told(
+        &mut talkative("MTLS", &["--tls.enabled", "--tls.ca-file", &pem("ca.crt")]),
+        "client certificate",
+    );
+    is_told(
+        &mut talkative("SASL", &["--tls.enabled"]),
+        "leave out --tls.enabled",
+    );
+    is_told(
+        &mut talkative("ASTRAY", &[]),
+        "the address that it advertises",
+    );
 }

@@ -39,42 +39,89 @@ fn screenshot(name: &str, dark: bool, url: &str) -> u8 {
         ],
         url,
     );
-    let mut image = png::Decoder::new(std::io::Cursor::new(std::fs::read(file).unwrap())).read_info().unwrap();
+    let mut image = png::Decoder::new(std::io::Cursor::new(std::fs::read(file).unwrap()))
+        .read_info()
+        .unwrap();
     image.next_row().unwrap().unwrap().data()[0]
 }
 
 #[test]
 fn shows_the_worst_first_and_keeps_names_as_text() {
     let (_turn, kafka, hostile) = (heavy(), shared(), "page-<img src=x onerror=alert(1)>");
-    let lagtail =
-        watch(kafka, "page", &["--findings.hold=1s", "--findings.flapping-departures=1", "--refresh.offsets=1s"]);
+    let lagtail = watch(
+        kafka,
+        "page",
+        &[
+            "--findings.hold=1s",
+            "--findings.flapping-departures=1",
+            "--refresh.offsets=1s",
+        ],
+    );
     stage::with_demo_groups(kafka, "page-", || {
         kafka.commit(hostile, "page-invoices", 0, 500);
         lagtail.shows("finding", &["member_flapping"], 1);
         let group = format!("{}/groups/page-billing", lagtail.url);
         assert_has(
             chromium(&["--dump-dom"], &group),
-            &["member_flapping", "billing-1 on 127.0.0.1", "class=\"timeline\"", "<circle", "<polyline"],
+            &[
+                "member_flapping",
+                "billing-1 on 127.0.0.1",
+                "class=\"timeline\"",
+                "<circle",
+                "<polyline",
+            ],
         );
-        assert_eq!([screenshot("group-light", false, &group), screenshot("group-dark", true, &group)], [0xff, 0x12]);
+        assert_eq!(
+            [
+                screenshot("group-light", false, &group),
+                screenshot("group-dark", true, &group)
+            ],
+            [0xff, 0x12]
+        );
         let found = chromium(&["--dump-dom"], &format!("{}/?search=%3Cimg", lagtail.url));
-        let link = found.split("href=\"groups/").nth(1).unwrap().split('"').next().unwrap();
-        for page in [chromium(&["--dump-dom"], &format!("{}/groups/{link}", lagtail.url)), found.clone()] {
-            assert_has(&page, &["<bdi>page-&lt;img src=x onerror=alert(1)&gt;</bdi>"]);
-            assert!(!page.contains("<img src") && !page.contains("<script") && !page.contains("//"));
+        let link = found
+            .split("href=\"groups/")
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
+        for page in [
+            chromium(&["--dump-dom"], &format!("{}/groups/{link}", lagtail.url)),
+            found.clone(),
+        ] {
+            assert_has(
+                &page,
+                &["<bdi>page-&lt;img src=x onerror=alert(1)&gt;</bdi>"],
+            );
+            assert!(
+                !page.contains("<img src") && !page.contains("<script") && !page.contains("//")
+            );
         }
 
         load::in_parallel(&kafka.bootstrap, 0..2000, |it, group| {
-            it.commit(&format!("page-idle-{group}"), "page-invoices", 0..1, |_| 500)
+            it.commit(&format!("page-idle-{group}"), "page-invoices", 0..1, |_| {
+                500
+            })
         });
-        until(|| lagtail.api("groups?limit=0")["total"].take(), |total| *total == 2006);
+        until(
+            || lagtail.api("groups?limit=0")["total"].take(),
+            |total| *total == 2006,
+        );
         let all = chromium(&["--dump-dom"], &format!("{}/?limit=2006", lagtail.url));
         assert_eq!(all.matches("href=\"groups/").count(), 2006);
-        assert!(all.find("page-archiver") < all.find("page-idle") && all.find("page-notifier") < all.find("page-idle"));
+        assert!(
+            all.find("page-archiver") < all.find("page-idle")
+                && all.find("page-notifier") < all.find("page-idle")
+        );
         assert_eq!(
-            [screenshot("list-light", false, &lagtail.url), screenshot("list-dark", true, &lagtail.url)],
+            [
+                screenshot("list-light", false, &lagtail.url),
+                screenshot("list-dark", true, &lagtail.url)
+            ],
             [0xff, 0x12]
         );
     });
-    load::Connection::new(&kafka.bootstrap).delete_groups((0..2000).map(|group| format!("page-idle-{group}")));
+    load::Connection::new(&kafka.bootstrap)
+        .delete_groups((0..2000).map(|group| format!("page-idle-{group}")));
 }

@@ -13,27 +13,54 @@ fn stage(name: &str) -> Member {
     kafka.create_topic(name, 1);
     kafka.produce_at(name, 0, &[now() - 3_600_000; 300]);
     kafka.commit(name, name, 0, 100);
-    (kafka.join(name, "member", &[name], json!({"commits": false})), kafka.settled(name, 1)).0
+    (
+        kafka.join(name, "member", &[name], json!({"commits": false})),
+        kafka.settled(name, 1),
+    )
+        .0
 }
 
 fn assert_serves_lag(lagtail: &Lagtail, name: &str) {
-    assert_eq!(lagtail.shows("lag", &[name], 200).get("members", &[name]), Some(1.0));
-    lagtail.shows_that("lag_seconds", &[name], |age| age.is_some_and(|age| (3560.0..3800.0).contains(&age)));
+    assert_eq!(
+        lagtail.shows("lag", &[name], 200).get("members", &[name]),
+        Some(1.0)
+    );
+    lagtail.shows_that("lag_seconds", &[name], |age| {
+        age.is_some_and(|age| (3560.0..3800.0).contains(&age))
+    });
     lagtail.shows("status", &[name, "stalled"], 1);
 }
 
 #[test]
 fn tailing_needs_two_rights_and_states_a_third() {
-    let (_member, user) = (stage("least"), secured().user("least", &[READ_LOG, DESCRIBE_TOPICS]));
-    let lagtail = Lagtail::start(&mut user(&["--lag.status-window=2s", "--offsets.source=tail"])).ready();
+    let (_member, user) = (
+        stage("least"),
+        secured().user("least", &[READ_LOG, DESCRIBE_TOPICS]),
+    );
+    let lagtail = Lagtail::start(&mut user(&[
+        "--lag.status-window=2s",
+        "--offsets.source=tail",
+    ]))
+    .ready();
     assert_serves_lag(&lagtail, "least");
     assert_eq!(
-        ["generation", "rebalance_in_progress_seconds"].map(|name| lagtail.scrape().get(name, &["least"])),
+        ["generation", "rebalance_in_progress_seconds"]
+            .map(|name| lagtail.scrape().get(name, &["least"])),
         [Some(1.0), None]
     );
-    let strict = Lagtail::start(&mut user(&["--lag.tiered-topics=strict", "--group=least"])).ready().refreshes(4);
-    assert_eq!((strict.get("lag_seconds", &[]), strict.get("lagtail_probed_partitions_total", &[])), (None, Some(0.0)));
-    secured().kafka.grant("least", "describe", "cluster", "kafka-cluster");
+    let strict = Lagtail::start(&mut user(&["--lag.tiered-topics=strict", "--group=least"]))
+        .ready()
+        .refreshes(4);
+    assert_eq!(
+        (
+            strict.get("lag_seconds", &[]),
+            strict.get("lagtail_probed_partitions_total", &[])
+        ),
+        (None, Some(0.0))
+    );
+    secured()
+        .kafka
+        .grant("least", "describe", "cluster", "kafka-cluster");
     lagtail.shows("state", &["least", "Stable"], 1);
 }
 
@@ -41,16 +68,33 @@ fn tailing_needs_two_rights_and_states_a_third() {
 fn polls_until_the_log_may_be_read() {
     let _member = stage("refused");
     // The first may not even see that the offsets topic exists.
-    for (name, topics, right) in
-        [("hidden", ["describe", "topic", "refused"], "Describe"), ("refused", DESCRIBE_TOPICS, "Read")]
-    {
+    for (name, topics, right) in [
+        ("hidden", ["describe", "topic", "refused"], "Describe"),
+        ("refused", DESCRIBE_TOPICS, "Read"),
+    ] {
         let user = secured().user(name, &[topics, DESCRIBE_GROUPS]);
-        let lagtail = Lagtail::start(&mut user(&["--lag.status-window=2s", "--group.filter=refused"])).ready();
-        assert_eq!(lagtail.scrape().get("lag", &[]), Some(200.0), "ready means that lag is served");
+        let lagtail = Lagtail::start(&mut user(&[
+            "--lag.status-window=2s",
+            "--group.filter=refused",
+        ]))
+        .ready();
+        assert_eq!(
+            lagtail.scrape().get("lag", &[]),
+            Some(200.0),
+            "ready means that lag is served"
+        );
         assert_serves_lag(&lagtail, "refused");
         let metrics = lagtail.shows("lagtail_missing_right", &[right, "__consumer_offsets"], 1);
-        assert_eq!(metrics.get("lagtail_offsets_partitions", &["tail"]), Some(0.0));
-        for unknowable in ["generation", "rebalances_total", "commits_total", "last_commit_timestamp_seconds"] {
+        assert_eq!(
+            metrics.get("lagtail_offsets_partitions", &["tail"]),
+            Some(0.0)
+        );
+        for unknowable in [
+            "generation",
+            "rebalances_total",
+            "commits_total",
+            "last_commit_timestamp_seconds",
+        ] {
             assert_eq!(metrics.all(unknowable, &[]), []);
         }
         assert_has(lagtail.process.log(), &[&format!("missing right: {right}")]);
@@ -59,12 +103,16 @@ fn polls_until_the_log_may_be_read() {
             &report,
             &[
                 "connect and sign in",
-                &format!("--allow-principal User:{name} --operation Read --topic __consumer_offsets"),
+                &format!(
+                    "--allow-principal User:{name} --operation Read --topic __consumer_offsets"
+                ),
             ],
         );
         assert_eq!(status, 0, "{report}");
 
-        secured().kafka.grant(name, READ_LOG[0], READ_LOG[1], READ_LOG[2]);
+        secured()
+            .kafka
+            .grant(name, READ_LOG[0], READ_LOG[1], READ_LOG[2]);
         eventually(|| {
             let metrics = lagtail.scrape();
             assert_eq!(metrics.get("lag", &[]), Some(200.0));
@@ -84,7 +132,13 @@ fn a_hidden_topic_costs_only_its_own_series() {
     let user = secured().user("partial", &[READ_LOG, ["describe", "topic", "partial"]]);
     let lagtail = Lagtail::start(&mut user(&["--group.filter=partial"])).ready();
     let metrics = lagtail.shows("lagtail_missing_right", &["Describe", "first"], 1);
-    assert_eq!((metrics.get("lag", &[]), metrics.get("unknown_lag_partitions", &["first"])), (Some(200.0), Some(1.0)));
+    assert_eq!(
+        (
+            metrics.get("lag", &[]),
+            metrics.get("unknown_lag_partitions", &["first"])
+        ),
+        (Some(200.0), Some(1.0))
+    );
     let (status, report) = finish(&mut user(&["check", "--group.filter=partial"]));
     let acls = [
         "Describe --topic first",
@@ -99,17 +153,26 @@ fn a_hidden_topic_costs_only_its_own_series() {
     let (status, report) = finish(&mut command(&kafka.bootstrap, &["check"]));
     assert!(status == 0 && !report.contains("kafka-acls"), "{report}");
     assert_has(
-        finish(&mut user(&["check", "--timeout=5s", "--sasl.password=wrong"])).1,
+        finish(&mut user(&[
+            "check",
+            "--timeout=5s",
+            "--sasl.password=wrong",
+        ]))
+        .1,
         &["failed", "refused the login"],
     );
 }
 
 #[test]
 fn an_open_transaction_is_polled_around() {
-    let (_turn, kafka) = (heavy(), with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")));
+    let (_turn, kafka) = (
+        heavy(),
+        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")),
+    );
     kafka.produce("first", 0, 100);
     let early = watch(&kafka, "", &[]);
-    let transaction = json!({"transaction": "long", "group": "holder", "topic": "first", "offset": 7});
+    let transaction =
+        json!({"transaction": "long", "group": "holder", "topic": "first", "offset": 7});
     kafka.transact(&["begin", "sendOffset"], &transaction);
     (1..=60).for_each(|offset| kafka.commit("first", "first", 0, offset));
     let both = [early, watch(&kafka, "", &[])];
@@ -117,7 +180,8 @@ fn an_open_transaction_is_polled_around() {
         lagtail.shows("lag", &["first", "0"], 40);
         let metrics = lagtail.shows("lagtail_offsets_partitions", &["poll"], 1);
         assert!(
-            metrics.get("lagtail_tail_lag", &[]) >= Some(60.0) && metrics.get("current_offset", &["holder"]).is_none()
+            metrics.get("lagtail_tail_lag", &[]) >= Some(60.0)
+                && metrics.get("current_offset", &["holder"]).is_none()
         );
     }
     kafka.call("producer.commit", transaction);
@@ -125,7 +189,10 @@ fn an_open_transaction_is_polled_around() {
         until(
             || lagtail.scrape(),
             |metrics| {
-                assert_eq!(metrics.lag_table()[&("first".into(), "first".into(), 0)], (60, 40));
+                assert_eq!(
+                    metrics.lag_table()[&("first".into(), "first".into(), 0)],
+                    (60, 40)
+                );
                 metrics.get("lagtail_offsets_partitions", &["tail"]) == Some(1.0)
             },
         );

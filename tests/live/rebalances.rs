@@ -8,16 +8,35 @@ const KIP_848: fn() -> Value = || json!({"group.protocol": "consumer"});
 
 fn quick_joins(kafka: &Kafka) {
     kafka.create_topic("quick", 4);
-    let (lagtail, _stays) = (watch(kafka, "quick", &[]), kafka.join("quick", "stays", &["quick"], json!({})));
+    let (lagtail, _stays) = (
+        watch(kafka, "quick", &[]),
+        kafka.join("quick", "stays", &["quick"], json!({})),
+    );
     lagtail.shows("rebalances_total", &[], 1);
     for _ in 0..5 {
-        drop((kafka.join("quick", "visitor", &["quick"], json!({})), kafka.settled("quick", 2)));
+        drop((
+            kafka.join("quick", "visitor", &["quick"], json!({})),
+            kafka.settled("quick", 2),
+        ));
         kafka.settled("quick", 1);
     }
-    let completed = kafka.log(1).matches("for group quick for generation").count() as i64;
+    let completed = kafka
+        .log(1)
+        .matches("for group quick for generation")
+        .count() as i64;
     assert!(completed >= 11);
-    lagtail.shows("generation", &[], kafka.log(1).matches("Stabilized group quick generation").count() as i64);
-    assert_eq!(lagtail.scrape().get("rebalances_total", &[]), Some(completed as f64));
+    lagtail.shows(
+        "generation",
+        &[],
+        kafka
+            .log(1)
+            .matches("Stabilized group quick generation")
+            .count() as i64,
+    );
+    assert_eq!(
+        lagtail.scrape().get("rebalances_total", &[]),
+        Some(completed as f64)
+    );
 }
 
 /// `join` takes a client id.
@@ -33,36 +52,54 @@ fn second_member_joins_and_leaves<M>(
     let second = join("second");
     lagtail.shows("partitions_moved_total", &[], 2);
     let history = lagtail.api(&format!("groups/{group}/rebalances"))["rebalances"].take();
-    let joined = lagtail.api(&format!("groups/{group}/rebalances?cause=member_joined"))["rebalances"][0].take();
+    let joined =
+        lagtail.api(&format!("groups/{group}/rebalances?cause=member_joined"))["rebalances"][0]
+            .take();
     assert_eq!(
-        (&joined["joined"][0]["client_id"], &joined["joined"][0]["client_host"]),
+        (
+            &joined["joined"][0]["client_id"],
+            &joined["joined"][0]["client_host"]
+        ),
         (&json!("second"), &json!("127.0.0.1"))
     );
     let moved = &history[0]["moves"][0];
     assert_eq!(
-        json!([moved["topic"], moved["from"]["client_id"], moved["to"]["client_id"]]),
+        json!([
+            moved["topic"],
+            moved["from"]["client_id"],
+            moved["to"]["client_id"]
+        ]),
         json!([group, "first", "second"])
     );
     leave(second);
     let left = newest(&lagtail, group, "member_left");
     assert_eq!(
-        json!([left["left"][0]["client_id"], left["partitions_moved"], left["replayed"]]),
+        json!([
+            left["left"][0]["client_id"],
+            left["partitions_moved"],
+            left["replayed"]
+        ]),
         json!(["second", 2, false])
     );
     // Nothing was ever written to the topic, so there is no commit to time the departure by.
     assert_eq!(left["left"][0]["probable_reason"], "unknown");
     let metrics = lagtail.shows("members_joined_total", &[], 2);
     assert_eq!(
-        ["member_joined", "member_left", "unexplained"].map(|it| metrics.get("rebalance_causes_total", &[it])),
+        ["member_joined", "member_left", "unexplained"]
+            .map(|it| metrics.get("rebalance_causes_total", &[it])),
         [2.0, 1.0, 0.0].map(Some)
     );
     lagtail
 }
 
 fn classic_moves(kafka: &Kafka) {
-    second_member_joins_and_leaves(kafka, "eager", |client| kafka.join("eager", client, &["eager"], json!({})), drop);
-    let cooperative =
-        || json!({"partition.assignment.strategy": "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"});
+    second_member_joins_and_leaves(
+        kafka,
+        "eager",
+        |client| kafka.join("eager", client, &["eager"], json!({})),
+        drop,
+    );
+    let cooperative = || json!({"partition.assignment.strategy": "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"});
     let lagtail = second_member_joins_and_leaves(
         kafka,
         "coop",
@@ -74,12 +111,20 @@ fn classic_moves(kafka: &Kafka) {
 
 fn other_causes(kafka: &Kafka, group: &str, options: Value) {
     let more = format!("{group}-more");
-    [group, &more].iter().for_each(|topic| kafka.create_topic(topic, 1));
-    let (lagtail, member) = (watch(kafka, group, &[]), kafka.join(group, "member", &[group], options));
+    [group, &more]
+        .iter()
+        .for_each(|topic| kafka.create_topic(topic, 1));
+    let (lagtail, member) = (
+        watch(kafka, group, &[]),
+        kafka.join(group, "member", &[group], options),
+    );
     newest(&lagtail, group, "member_joined");
     member.subscribe(&[group, &more]);
     newest(&lagtail, group, "subscription_changed");
-    kafka.call("admin.addPartitions", json!({"topic": group, "partitions": 3}));
+    kafka.call(
+        "admin.addPartitions",
+        json!({"topic": group, "partitions": 3}),
+    );
     newest(&lagtail, group, "partitions_changed");
 }
 
@@ -89,20 +134,28 @@ fn classic_causes(kafka: &Kafka) {
 
 fn open_rebalance(kafka: &Kafka) {
     kafka.create_topic("stuck", 2);
-    let (lagtail, sleeper) =
-        (watch(kafka, "stuck", &["--findings.stuck-after=3s"]), kafka.join("stuck", "sleeper", &["stuck"], json!({})));
+    let (lagtail, sleeper) = (
+        watch(kafka, "stuck", &["--findings.stuck-after=3s"]),
+        kafka.join("stuck", "sleeper", &["stuck"], json!({})),
+    );
     lagtail.shows("state", &["Stable"], 1);
     lagtail.shows("rebalance_in_progress_seconds", &[], 0);
     sleeper.hang();
     lagtail.refreshes(1);
     let _joiner = kafka.join("stuck", "joiner", &["stuck"], json!({}));
     lagtail.shows("state", &["PreparingRebalance"], 1);
-    let open_for = lagtail.shows("finding", &["stuck_rebalance"], 1).get("rebalance_in_progress_seconds", &[]);
+    let open_for = lagtail
+        .shows("finding", &["stuck_rebalance"], 1)
+        .get("rebalance_in_progress_seconds", &[]);
     assert!(open_for >= Some(3.0));
-    lagtail.shows_that("rebalance_in_progress_seconds", &[], |later| later > open_for);
+    lagtail.shows_that("rebalance_in_progress_seconds", &[], |later| {
+        later > open_for
+    });
     drop(sleeper);
     assert!(newest(&lagtail, "stuck", "member_replaced")["duration_seconds"].as_f64() >= open_for);
-    lagtail.shows_that("observed_rebalancing_seconds_total", &[], |total| total >= open_for);
+    lagtail.shows_that("observed_rebalancing_seconds_total", &[], |total| {
+        total >= open_for
+    });
     lagtail.shows("finding", &["stuck_rebalance"], None);
 }
 
@@ -142,16 +195,28 @@ fn kip_848_moves() {
 
 #[test]
 fn kafka_go_moves() {
-    let join = |client: &str| Process::start(tools::kafka_go().args([&shared().bootstrap, "gopher", "gopher", client]));
-    second_member_joins_and_leaves(shared(), "gopher", join, |mut member| _ = member.terminate());
+    let join = |client: &str| {
+        Process::start(tools::kafka_go().args([&shared().bootstrap, "gopher", "gopher", client]))
+    };
+    second_member_joins_and_leaves(shared(), "gopher", join, |mut member| {
+        _ = member.terminate()
+    });
 }
 
 #[test]
 fn librdkafka_moves() {
     let join = |client: &str| {
-        let settings = ["-X", &format!("client.id={client}"), "-X", "heartbeat.interval.ms=300"];
+        let settings = [
+            "-X",
+            &format!("client.id={client}"),
+            "-X",
+            "heartbeat.interval.ms=300",
+        ];
         Process::start(
-            Command::new("kcat").args(["-b", &shared().bootstrap]).args(settings).args(["-G", "kcat", "kcat"]),
+            Command::new("kcat")
+                .args(["-b", &shared().bootstrap])
+                .args(settings)
+                .args(["-G", "kcat", "kcat"]),
         )
     };
     second_member_joins_and_leaves(shared(), "kcat", join, |mut member| _ = member.terminate());
@@ -161,14 +226,24 @@ fn librdkafka_moves() {
 fn kip_848_members_are_counted_and_the_one_that_holds_up_is_named() {
     let kafka = shared();
     kafka.create_topic("three", 6);
-    let (lagtail, polling) = (watch(kafka, "three", &[]), watch(kafka, "three", &["--offsets.source=poll"]));
-    let mut members = Vec::from(["a", "b", "c"].map(|client| kafka.join("three", client, &["three"], KIP_848())));
+    let (lagtail, polling) = (
+        watch(kafka, "three", &[]),
+        watch(kafka, "three", &["--offsets.source=poll"]),
+    );
+    let mut members =
+        Vec::from(["a", "b", "c"].map(|client| kafka.join("three", client, &["three"], KIP_848())));
     for count in [3, 2] {
         members.truncate(count);
-        [&lagtail, &polling].iter().for_each(|it| drop(it.shows("members", &[], count as i64)));
+        [&lagtail, &polling]
+            .iter()
+            .for_each(|it| drop(it.shows("members", &[], count as i64)));
     }
     members.truncate(1);
-    lagtail.shows("generation", &[], kafka.settled("three", 1)["epoch"].as_i64());
+    lagtail.shows(
+        "generation",
+        &[],
+        kafka.settled("three", 1)["epoch"].as_i64(),
+    );
     lagtail.shows("info", &["consumer"], 1);
     members[0].hang();
     lagtail.refreshes(1);
@@ -178,7 +253,9 @@ fn kip_848_members_are_counted_and_the_one_that_holds_up_is_named() {
         || lagtail.api("groups/three")["rebalance_waits_for"].take(),
         |who| who[0]["client_id"] == "a" && who[1].is_null(),
     );
-    lagtail.shows_that("rebalance_in_progress_seconds", &[], |open_for| open_for > Some(1.0));
+    lagtail.shows_that("rebalance_in_progress_seconds", &[], |open_for| {
+        open_for > Some(1.0)
+    });
 }
 
 #[test]
@@ -186,8 +263,9 @@ fn streams_and_share_groups_are_followed() {
     let kafka = shared();
     for kind in ["streams", "share"] {
         kafka.create_topic(kind, 4);
-        let (lagtail, join) =
-            (watch(kafka, kind, &[]), |client| kafka.join(kind, client, &[kind], json!({"kind": kind})));
+        let (lagtail, join) = (watch(kafka, kind, &[]), |client| {
+            kafka.join(kind, client, &[kind], json!({"kind": kind}))
+        });
         let _first = join("first");
         lagtail.shows("idle_members", &[], 0);
         lagtail.shows("unassigned_partitions", &[], 0);
@@ -195,11 +273,22 @@ fn streams_and_share_groups_are_followed() {
         lagtail.shows("members_joined_total", &[], 2);
         lagtail.shows("partitions_moved_total", &[], 2);
         drop(second);
-        assert_has(&newest(&lagtail, kind, "member_left")["left"][0]["client_id"], &["second"]);
+        assert_has(
+            &newest(&lagtail, kind, "member_left")["left"][0]["client_id"],
+            &["second"],
+        );
         let metrics = lagtail.shows("state", &["Stable"], 1);
         assert_eq!(metrics.all("info", &[])[0].0["group_type"], kind);
-        assert_eq!(["members", "unassigned_partitions"].map(|name| metrics.get(name, &[])), [Some(1.0), Some(0.0)]);
-        assert!(metrics.all("lagtail_records_skipped_total", &[]).iter().all(|(_, count)| *count == 0.0));
+        assert_eq!(
+            ["members", "unassigned_partitions"].map(|name| metrics.get(name, &[])),
+            [Some(1.0), Some(0.0)]
+        );
+        assert!(
+            metrics
+                .all("lagtail_records_skipped_total", &[])
+                .iter()
+                .all(|(_, count)| *count == 0.0)
+        );
     }
 }
 
@@ -212,20 +301,40 @@ fn a_connect_group_counts_rebalances_and_owns_no_partitions() {
         free_port()
     );
     settings.extend(
-        ["config", "offset", "status"]
-            .map(|it| format!("{it}.storage.topic=connect-{it}\n{it}.storage.replication.factor=1\n")),
+        ["config", "offset", "status"].map(|it| {
+            format!("{it}.storage.topic=connect-{it}\n{it}.storage.replication.factor=1\n")
+        }),
     );
-    settings.extend(
-        ["key", "value"].map(|it| format!("{it}.converter=org.apache.kafka.connect.storage.StringConverter\n")),
+    settings
+        .extend(["key", "value"].map(|it| {
+            format!("{it}.converter=org.apache.kafka.connect.storage.StringConverter\n")
+        }));
+    settings +=
+        "plugin.discovery=service_load\noffset.storage.partitions=1\nstatus.storage.partitions=1\n";
+    let lagtail = watch(
+        kafka,
+        "connect",
+        &["--metrics.enable=kafka_consumergroup_partition_owner_info"],
     );
-    settings += "plugin.discovery=service_load\noffset.storage.partitions=1\nstatus.storage.partitions=1\n";
-    let lagtail = watch(kafka, "connect", &["--metrics.enable=kafka_consumergroup_partition_owner_info"]);
-    let _worker =
-        Process::start(tools::java(LATEST).args(["org.apache.kafka.connect.cli.ConnectDistributed", &write(settings)]));
+    let _worker = Process::start(tools::java(LATEST).args([
+        "org.apache.kafka.connect.cli.ConnectDistributed",
+        &write(settings),
+    ]));
     lagtail.shows_that("rebalances_total", &[], |count| count >= Some(1.0));
     let metrics = lagtail.shows("state", &["Stable"], 1);
-    assert_eq!((&*metrics.all("info", &[])[0].0["protocol_type"], metrics.get("members", &[])), ("connect", Some(1.0)));
-    for name in ["idle_members", "unassigned_partitions", "partition_owner_info", "lag"] {
+    assert_eq!(
+        (
+            &*metrics.all("info", &[])[0].0["protocol_type"],
+            metrics.get("members", &[])
+        ),
+        ("connect", Some(1.0))
+    );
+    for name in [
+        "idle_members",
+        "unassigned_partitions",
+        "partition_owner_info",
+        "lag",
+    ] {
         assert_eq!(metrics.all(name, &[]), []);
     }
 }
@@ -234,32 +343,62 @@ fn a_connect_group_counts_rebalances_and_owns_no_partitions() {
 fn a_static_member_restarts_without_leaving() {
     let kafka = shared();
     kafka.create_topic("static", 2);
-    let join = || kafka.join("static", "member", &["static"], json!({"group.instance.id": "pod-0"}));
+    let join = || {
+        kafka.join(
+            "static",
+            "member",
+            &["static"],
+            json!({"group.instance.id": "pod-0"}),
+        )
+    };
     let (lagtail, first) = (watch(kafka, "static", &[]), join());
-    assert_eq!(newest(&lagtail, "static", "member_joined")["joined"][0]["instance_id"], "pod-0");
+    assert_eq!(
+        newest(&lagtail, "static", "member_joined")["joined"][0]["instance_id"],
+        "pod-0"
+    );
     let member_id = || lagtail.api("groups/static")["members"][0]["member_id"].take();
     let old = member_id();
     drop(first);
     let _second = join();
     until(member_id, |new| *new != old);
     let metrics = lagtail.scrape();
-    assert_eq!(["rebalances_total", "members_joined_total"].map(|name| metrics.get(name, &[])), [Some(1.0); 2]);
-    assert!(metrics.all("members_left_total", &[]).iter().all(|&(_, count)| count == 0.0));
+    assert_eq!(
+        ["rebalances_total", "members_joined_total"].map(|name| metrics.get(name, &[])),
+        [Some(1.0); 2]
+    );
+    assert!(
+        metrics
+            .all("members_left_total", &[])
+            .iter()
+            .all(|&(_, count)| count == 0.0)
+    );
 }
 
 #[test]
 fn a_group_is_followed_from_classic_to_kip_848_and_back() {
     let kafka = shared();
     kafka.create_topic("migrate", 4);
-    let (lagtail, _classic) = (watch(kafka, "migrate", &[]), kafka.join("migrate", "old", &["migrate"], json!({})));
+    let (lagtail, _classic) = (
+        watch(kafka, "migrate", &[]),
+        kafka.join("migrate", "old", &["migrate"], json!({})),
+    );
     lagtail.shows("info", &["classic"], 1);
     let modern = kafka.join("migrate", "new", &["migrate"], KIP_848());
     let metrics = lagtail.shows("partitions_moved_total", &[], 2);
-    assert_eq!((&*metrics.all("info", &[])[0].0["group_type"], metrics.get("members", &[])), ("consumer", Some(2.0)));
+    assert_eq!(
+        (
+            &*metrics.all("info", &[])[0].0["group_type"],
+            metrics.get("members", &[])
+        ),
+        ("consumer", Some(2.0))
+    );
     drop(modern);
     let metrics = lagtail.shows("partitions_moved_total", &[], 4);
     assert_eq!(
-        (&*metrics.all("info", &[])[0].0["group_type"], metrics.get("members_joined_total", &[])),
+        (
+            &*metrics.all("info", &[])[0].0["group_type"],
+            metrics.get("members_joined_total", &[])
+        ),
         ("classic", Some(2.0))
     );
     assert_eq!(metrics.sum("members_left_total"), 1.0);

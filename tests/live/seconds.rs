@@ -7,8 +7,11 @@ const HOUR: i64 = 3_600_000;
 /// The promised error: the larger of 1% and one refresh. A scrape's own duration adds to it.
 #[track_caller]
 fn assert_age(metrics: &Metrics, group: &str, written_at: i64, scraped: std::ops::Range<i64>) {
-    let (age, least, most) =
-        (metrics.get("lag_seconds", &[group]).unwrap() * 1000.0, scraped.start - written_at, scraped.end - written_at);
+    let (age, least, most) = (
+        metrics.get("lag_seconds", &[group]).unwrap() * 1000.0,
+        scraped.start - written_at,
+        scraped.end - written_at,
+    );
     let error = (most / 100).max(400);
     assert!(
         ((least - error) as f64..=(most + error) as f64).contains(&age),
@@ -30,12 +33,23 @@ fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
     let (kafka, began) = (shared(), now());
     let (old, burst) = (began - 3 * HOUR, began - HOUR / 6);
     kafka.create_topic("aged", 2);
-    kafka.produce_at("aged", 0, &Vec::from_iter((0..2000).map(|index| old + (index - 500) * 5000)));
-    kafka.produce_at("aged", 1, &[[began - 24 * HOUR; 300], [burst; 300]].concat());
+    kafka.produce_at(
+        "aged",
+        0,
+        &Vec::from_iter((0..2000).map(|index| old + (index - 500) * 5000)),
+    );
+    kafka.produce_at(
+        "aged",
+        1,
+        &[[began - 24 * HOUR; 300], [burst; 300]].concat(),
+    );
     kafka.commit("aged-backlog", "aged", 0, 500);
     kafka.commit("aged-burst", "aged", 1, 300);
     let lagtail = watch(kafka, "aged", &[]);
-    until(|| lagtail.scrape().all("lag_seconds", &[]).len(), |count| *count == 2);
+    until(
+        || lagtail.scrape().all("lag_seconds", &[]).len(),
+        |count| *count == 2,
+    );
     let (metrics, scraped) = timed_scrape(&lagtail);
     assert_age(&metrics, "aged-backlog", old, scraped.clone());
     assert_age(&metrics, "aged-burst", burst, scraped);
@@ -48,7 +62,11 @@ fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
 
     let frugal = watch(kafka, "aged", &["--lag.probe-budget=0"]).refreshes(2);
     assert_eq!(
-        (probes(&frugal), frugal.all("lag_seconds", &[]).len(), frugal.get("lagtail_probes_pending", &[])),
+        (
+            probes(&frugal),
+            frugal.all("lag_seconds", &[]).len(),
+            frugal.get("lagtail_probes_pending", &[])
+        ),
         (0.0, 0, Some(2.0))
     );
 }
@@ -66,15 +84,34 @@ fn a_random_bursty_log_is_timed_for_a_thousand_offsets() {
     kafka.create_topic("bursty", 1);
     kafka.produce_at("bursty", 0, &log);
     load::in_parallel(&kafka.bootstrap, 0..1000, |it, group| {
-        it.commit(&format!("bursty-{group}"), "bursty", 0..1, |_| group as i64 * 3)
+        it.commit(&format!("bursty-{group}"), "bursty", 0..1, |_| {
+            group as i64 * 3
+        })
     });
-    let lagtail =
-        watch(kafka, "bursty", &["--metrics.disable=kafka_*", "--metrics.enable=kafka_consumergroup_lag_seconds"]);
-    until(|| lagtail.scrape().all("lag_seconds", &[]).len(), |count| *count == 1000);
+    let lagtail = watch(
+        kafka,
+        "bursty",
+        &[
+            "--metrics.disable=kafka_*",
+            "--metrics.enable=kafka_consumergroup_lag_seconds",
+        ],
+    );
+    until(
+        || lagtail.scrape().all("lag_seconds", &[]).len(),
+        |count| *count == 1000,
+    );
     let (metrics, scraped) = timed_scrape(&lagtail);
-    (0..1000).for_each(|group| assert_age(&metrics, &format!("bursty-{group}"), log[group * 3], scraped.clone()));
+    (0..1000).for_each(|group| {
+        assert_age(
+            &metrics,
+            &format!("bursty-{group}"),
+            log[group * 3],
+            scraped.clone(),
+        )
+    });
     assert!(probes(&metrics) <= 1200.0, "{}", probes(&metrics));
-    load::Connection::new(&kafka.bootstrap).delete_groups((0..1000).map(|group| format!("bursty-{group}")));
+    load::Connection::new(&kafka.bootstrap)
+        .delete_groups((0..1000).map(|group| format!("bursty-{group}")));
 }
 
 #[test]
@@ -86,12 +123,19 @@ fn a_quiet_topic_is_not_lag() {
     let lagtail = watch(kafka, "quiet", &["--lag.status-window=5s"]);
     let metrics = lagtail.refreshes(14);
     assert_eq!(
-        (metrics.get("lag_seconds", &[]), metrics.get("status", &["ok"]), probes(&metrics)),
+        (
+            metrics.get("lag_seconds", &[]),
+            metrics.get("status", &["ok"]),
+            probes(&metrics)
+        ),
         (Some(0.0), Some(1.0), 0.0)
     );
     let arrived = now();
     kafka.produce_at("quiet", 0, &[arrived]);
-    assert_eq!(lagtail.shows("lag", &[], 1).get("status", &["ok"]), Some(1.0));
+    assert_eq!(
+        lagtail.shows("lag", &[], 1).get("status", &["ok"]),
+        Some(1.0)
+    );
     lagtail.shows_that("lag_seconds", &[], |age| age > Some(0.0));
     let (metrics, scraped) = timed_scrape(&lagtail);
     assert_age(&metrics, "quiet", arrived, scraped);
@@ -101,11 +145,15 @@ fn a_quiet_topic_is_not_lag() {
 fn a_transaction_marker_is_not_a_backlog() {
     let kafka = shared();
     kafka.create_topic("marker", 1);
-    let request = json!({"transaction": "marker", "topic": "marker", "timestamps": vec![now() - HOUR; 10]});
+    let request =
+        json!({"transaction": "marker", "topic": "marker", "timestamps": vec![now() - HOUR; 10]});
     kafka.transact(&["begin", "send", "commit"], &request);
     until(|| kafka.end("marker", 0), |end| *end == 11);
     kafka.commit("marker", "marker", 0, 10);
-    for (flag, seconds) in [("--lag.inspect-records=auto", Some(0)), ("--lag.inspect-records=never", None)] {
+    for (flag, seconds) in [
+        ("--lag.inspect-records=auto", Some(0)),
+        ("--lag.inspect-records=never", None),
+    ] {
         let lagtail = watch(kafka, "marker", &[flag, "--lag.status-window=1200ms"]);
         lagtail.shows("lag_seconds", &[], seconds);
         let (metrics, seconds) = (lagtail.refreshes(6), seconds.map(|it| it as f64));
@@ -137,6 +185,13 @@ fn tiered_topics_are_probed_only_on_request() {
     let careful = watch(&kafka, "", &[]);
     careful.shows_that("lag_seconds", &["local"], |age| age > Some(3500.0));
     let metrics = careful.refreshes(3);
-    assert_eq!(["lag", "lag_seconds"].map(|name| metrics.get(name, &["tiered"])), [Some(200.0), None]);
-    watch(&kafka, "", &["--lag.tiered-topics=probe"]).shows_that("lag_seconds", &["tiered"], |age| age > Some(3500.0));
+    assert_eq!(
+        ["lag", "lag_seconds"].map(|name| metrics.get(name, &["tiered"])),
+        [Some(200.0), None]
+    );
+    watch(&kafka, "", &["--lag.tiered-topics=probe"]).shows_that(
+        "lag_seconds",
+        &["tiered"],
+        |age| age > Some(3500.0),
+    );
 }

@@ -19,16 +19,34 @@ static CERTIFICATES: LazyLock<PathBuf> = LazyLock::new(|| {
         ("bob", Some("ca")),
     ];
     for (name, issuer) in issued {
-        let signer = issuer.map(|issuer| format!("-CA {issuer}.crt -CAkey {issuer}.key")).unwrap_or_default();
+        let signer = issuer
+            .map(|issuer| format!("-CA {issuer}.crt -CAkey {issuer}.key"))
+            .unwrap_or_default();
         let arguments = format!(
             "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1,DNS:localhost -keyout {name}.key -out {name}.crt {signer}"
         );
-        output(Command::new("openssl").args(arguments.split_whitespace()).current_dir(&folder));
+        output(
+            Command::new("openssl")
+                .args(arguments.split_whitespace())
+                .current_dir(&folder),
+        );
     }
-    let join =
-        |names: &[&str]| names.iter().flat_map(|name| std::fs::read(folder.join(name)).unwrap()).collect::<Vec<_>>();
-    std::fs::write(folder.join("chain.crt"), join(&["server.crt", "intermediate.crt"])).unwrap();
-    std::fs::write(folder.join("keystore.pem"), join(&["server.key", "chain.crt"])).unwrap();
+    let join = |names: &[&str]| {
+        names
+            .iter()
+            .flat_map(|name| std::fs::read(folder.join(name)).unwrap())
+            .collect::<Vec<_>>()
+    };
+    std::fs::write(
+        folder.join("chain.crt"),
+        join(&["server.crt", "intermediate.crt"]),
+    )
+    .unwrap();
+    std::fs::write(
+        folder.join("keystore.pem"),
+        join(&["server.key", "chain.crt"]),
+    )
+    .unwrap();
     folder
 });
 
@@ -45,22 +63,41 @@ pub struct Secured {
 
 impl Secured {
     pub fn address(&self, listener: &str) -> String {
-        format!("127.0.0.1:{}", self.kafka.spec.listeners.iter().find(|(name, ..)| *name == listener).unwrap().2)
+        format!(
+            "127.0.0.1:{}",
+            self.kafka
+                .spec
+                .listeners
+                .iter()
+                .find(|(name, ..)| *name == listener)
+                .unwrap()
+                .2
+        )
     }
 
     pub fn set_password(&self, user: &str, mechanism: &str, password: &str) {
-        self.kafka.call("admin.setPassword", json!({"user": user, "mechanism": mechanism, "password": password}));
+        self.kafka.call(
+            "admin.setPassword",
+            json!({"user": user, "mechanism": mechanism, "password": password}),
+        );
     }
 
     /// lagtail's command for a new user who has only these rights: an operation, a kind of resource and its name.
     pub fn user(&self, user: &str, rights: &[[&str; 3]]) -> impl Fn(&[&str]) -> Command + use<> {
         self.set_password(user, "SCRAM-SHA-256", PASSWORD);
-        rights.iter().for_each(|[operation, kind, name]| self.kafka.grant(user, operation, kind, name));
+        rights
+            .iter()
+            .for_each(|[operation, kind, name]| self.kafka.grant(user, operation, kind, name));
         let (address, user) = (self.address("SASL"), user.to_owned());
         move |flags| {
             let mut command = command(&address, flags);
             command
-                .args(["--sasl.enabled", "--sasl.mechanism=scram-sha256", "--sasl.username", &user])
+                .args([
+                    "--sasl.enabled",
+                    "--sasl.mechanism=scram-sha256",
+                    "--sasl.username",
+                    &user,
+                ])
                 .env("SASL_USER_PASSWORD", PASSWORD);
             command
         }
@@ -77,8 +114,10 @@ fn start_kdc(folder: &std::path::Path) -> Process {
     std::fs::write(folder.join("krb5.conf"), config).unwrap();
     let tool = |name: &str| {
         let mut tool = Command::new(name);
-        tool.env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin").current_dir(folder);
-        tool.env("KRB5_CONFIG", folder.join("krb5.conf")).env("KRB5_KDC_PROFILE", folder.join("krb5.conf"));
+        tool.env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin")
+            .current_dir(folder);
+        tool.env("KRB5_CONFIG", folder.join("krb5.conf"))
+            .env("KRB5_KDC_PROFILE", folder.join("krb5.conf"));
         tool
     };
     output(tool("kdb5_util").args(["create", "-s", "-P", "master"]));
@@ -98,7 +137,11 @@ pub fn secured() -> &'static Secured {
     static SECURED: LazyLock<Secured> = LazyLock::new(|| {
         let kerberos = scratch();
         let (_kdc, folder) = (start_kdc(&kerberos), kerberos.display());
-        let (keystore, ca, module) = (pem("keystore.pem"), pem("ca.crt"), "org.apache.kafka.common.security");
+        let (keystore, ca, module) = (
+            pem("keystore.pem"),
+            pem("ca.crt"),
+            "org.apache.kafka.common.security",
+        );
         let settings = format!(
             "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
              super.users=User:ANONYMOUS;User:admin
@@ -138,8 +181,17 @@ pub fn secured() -> &'static Secured {
             .collect();
         listeners.push(("ASTRAY", "PLAINTEXT", free_port(), free_port()));
         let jvm_options = vec![format!("-Djava.security.krb5.conf={folder}/krb5.conf")];
-        let kafka = with_offsets_topic(Kafka::start(Spec { settings, listeners, jvm_options, ..Spec::default() }));
-        Secured { kafka, kerberos, _kdc }
+        let kafka = with_offsets_topic(Kafka::start(Spec {
+            settings,
+            listeners,
+            jvm_options,
+            ..Spec::default()
+        }));
+        Secured {
+            kafka,
+            kerberos,
+            _kdc,
+        }
     });
     &SECURED
 }

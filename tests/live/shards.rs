@@ -7,8 +7,11 @@ use crate::support::*;
 
 /// Counters follow when an instance took a group up, and the rest follow the clock.
 fn comparable(metrics: Metrics) -> impl Iterator<Item = ((String, BTreeMap<String, String>), f64)> {
-    let moves =
-        |name: &str| name.ends_with("_total") || name.ends_with("lag_seconds") || name.ends_with("duration_seconds");
+    let moves = |name: &str| {
+        name.ends_with("_total")
+            || name.ends_with("lag_seconds")
+            || name.ends_with("duration_seconds")
+    };
     metrics
         .0
         .into_iter()
@@ -23,13 +26,25 @@ fn comparable(metrics: Metrics) -> impl Iterator<Item = ((String, BTreeMap<Strin
 #[track_caller]
 fn assert_union_is_whole(parts: &[Lagtail], whole: &Lagtail) {
     eventually(|| {
-        let mut union: Vec<_> = parts.iter().flat_map(|part| comparable(part.scrape())).collect();
+        let mut union: Vec<_> = parts
+            .iter()
+            .flat_map(|part| comparable(part.scrape()))
+            .collect();
         union.sort_by(|a, b| a.0.cmp(&b.0));
         let whole: Vec<_> = comparable(whole.scrape()).collect();
-        let odd = union.iter().filter(|it| !whole.contains(it)).chain(whole.iter().filter(|it| !union.contains(it)));
+        let odd = union
+            .iter()
+            .filter(|it| !whole.contains(it))
+            .chain(whole.iter().filter(|it| !union.contains(it)));
         (union == whole && whole.len() > 200)
             .then_some(())
-            .ok_or_else(|| (union.len(), whole.len(), odd.take(5).cloned().collect::<Vec<_>>()))
+            .ok_or_else(|| {
+                (
+                    union.len(),
+                    whole.len(),
+                    odd.take(5).cloned().collect::<Vec<_>>(),
+                )
+            })
     });
 }
 
@@ -37,7 +52,10 @@ fn assert_union_is_whole(parts: &[Lagtail], whole: &Lagtail) {
 fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     let (_turn, kafka) = (heavy(), three_brokers());
     let start = |flag: &str| watch(&kafka, "", &["--refresh.offsets=1s", flag]);
-    let (whole, slices) = (start("--offsets.source=auto"), [0, 1].map(|index| start(&format!("--shard={index}/2"))));
+    let (whole, slices) = (
+        start("--offsets.source=auto"),
+        [0, 1].map(|index| start(&format!("--shard={index}/2"))),
+    );
     let sidecars = [1, 2, 3].map(|broker| start(&format!("--shard.broker={broker}")));
     kafka.produce("orders", 0, 10);
     let _member = kafka.join("joined", "stays", &["orders"], json!({}));
@@ -48,8 +66,13 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     let old = kafka.settled("joined", 1)["coordinator"].as_u64().unwrap() as usize;
     let (new, mut highest) = (old % 3 + 1, [0.0f64; 3]);
     let mut tally = || {
-        let counts = sidecars.iter().map(|sidecar| sidecar.scrape().get("rebalances_total", &[]));
-        highest.iter_mut().zip(counts).for_each(|(highest, count)| *highest = highest.max(count.unwrap_or(0.0)));
+        let counts = sidecars
+            .iter()
+            .map(|sidecar| sidecar.scrape().get("rebalances_total", &[]));
+        highest
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(highest, count)| *highest = highest.max(count.unwrap_or(0.0)));
         highest
     };
     std::thread::scope(|scope| {
@@ -67,10 +90,16 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     });
     kafka.settled("joined", 1);
     assert_union_is_whole(&sidecars, &whole);
-    let (before, _late) = (tally()[new - 1], kafka.join("joined", "late", &["orders"], json!({})));
+    let (before, _late) = (
+        tally()[new - 1],
+        kafka.join("joined", "late", &["orders"], json!({})),
+    );
     whole.shows("members", &["joined"], 2);
     let counted = until(tally, |counted| counted[new - 1] > before);
-    assert!(Some(counted.iter().sum()) <= whole.scrape().get("rebalances_total", &[]), "{counted:?}");
+    assert!(
+        Some(counted.iter().sum()) <= whole.scrape().get("rebalances_total", &[]),
+        "{counted:?}"
+    );
     assert_eq!(sidecars[old - 1].scrape().all("members", &[]), []);
 }
 
@@ -82,19 +111,34 @@ fn a_sidecar_reads_one_offsets_partition_and_its_own_topics() {
     let lagtail = Lagtail::start(&mut command(&kafka.bootstrap, &["--group=beside"])).ready();
     kafka.commit("beside", "beside", 1, 3);
     let metrics = lagtail.shows("lag", &[], 7);
-    assert_eq!(["lagtail_groups", "kafka_topic_partitions"].map(|name| metrics.get(name, &[])), [Some(1.0), Some(2.0)]);
-    assert_eq!(metrics.get("lagtail_offsets_partitions", &["tail"]), Some(1.0));
+    assert_eq!(
+        ["lagtail_groups", "kafka_topic_partitions"].map(|name| metrics.get(name, &[])),
+        [Some(1.0), Some(2.0)]
+    );
+    assert_eq!(
+        metrics.get("lagtail_offsets_partitions", &["tail"]),
+        Some(1.0)
+    );
 }
 
 /// Raising the offsets topic's partition count leaves groups where the hash no longer points, as on other brokers.
 #[test]
 fn a_sidecar_reads_everything_when_its_group_is_elsewhere() {
-    let (_turn, kafka) = (heavy(), with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")));
+    let (_turn, kafka) = (
+        heavy(),
+        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")),
+    );
     kafka.commit("b", "first", 0, 0);
-    kafka.call("admin.addPartitions", json!({"topic": "__consumer_offsets", "partitions": 5}));
+    kafka.call(
+        "admin.addPartitions",
+        json!({"topic": "__consumer_offsets", "partitions": 5}),
+    );
     let lagtail = Lagtail::start(&mut command(&kafka.bootstrap, &["--group=b"]));
     lagtail.shows("lagtail_offsets_partitions", &["tail"], 5);
-    assert_eq!(lagtail.shows("lag", &["b"], 0).all("info", &[])[0].0["offsets_partition"], "0");
+    assert_eq!(
+        lagtail.shows("lag", &["b"], 0).all("info", &[])[0].0["offsets_partition"],
+        "0"
+    );
 }
 
 #[test]
@@ -102,14 +146,20 @@ fn past_the_limit_it_says_so_and_serves_what_it_has() {
     let kafka = shared();
     let lagtail = Lagtail::start(&mut command(
         &kafka.bootstrap,
-        &["--group.filter=^limit", "--group.limit=2", "--metrics.lag-level=group"],
+        &[
+            "--group.filter=^limit",
+            "--group.limit=2",
+            "--metrics.lag-level=group",
+        ],
     ))
     .ready();
     for group in ["limit-a", "limit-b"] {
         kafka.commit(group, "first", 0, 0);
         lagtail.shows("group_lag", &[group], 0);
     }
-    ["limit-c", "limit-a"].iter().for_each(|group| kafka.commit(group, "first", 0, 0));
+    ["limit-c", "limit-a"]
+        .iter()
+        .for_each(|group| kafka.commit(group, "first", 0, 0));
     lagtail.shows("lagtail_groups_over_limit", &[], 1);
     lagtail.process.logs("more groups than --group.limit");
     let metrics = lagtail.shows("commits_total", &["limit-a"], 2);

@@ -13,12 +13,20 @@ fn waiting_at_an_open_transaction_is_not_stalling() {
     kafka.transact(&["begin", "send"], &request);
     let (lagtail, _member) = (
         watch(kafka, "open", WINDOW),
-        kafka.join("open", "member", &["open"], json!({"isolation.level": "read_committed"})),
+        kafka.join(
+            "open",
+            "member",
+            &["open"],
+            json!({"isolation.level": "read_committed"}),
+        ),
     );
     lagtail.shows("lag", &[], 20);
     let metrics = lagtail.refreshes(12);
     assert_eq!(
-        (metrics.get("status", &["ok"]), metrics.get("kafka_topic_partition_last_stable_offset", &[])),
+        (
+            metrics.get("status", &["ok"]),
+            metrics.get("kafka_topic_partition_last_stable_offset", &[])
+        ),
         (Some(1.0), Some(5.0))
     );
 }
@@ -29,27 +37,49 @@ fn deleted_records_are_lost_and_a_step_back_is_a_rewind() {
     kafka.create_topic("lost", 1);
     kafka.produce("lost", 0, 1000);
     let lagtail = watch(kafka, "lost", &[]);
-    [10, 20, 30, 20, 20, 100].iter().for_each(|&offset| kafka.commit("lost", "lost", 0, offset));
-    assert_eq!(lagtail.shows("commits_total", &[], 6).get("rewinds_total", &[]), Some(1.0));
-    kafka.call("admin.deleteRecords", json!({"topic": "lost", "offset": 900}));
+    [10, 20, 30, 20, 20, 100]
+        .iter()
+        .for_each(|&offset| kafka.commit("lost", "lost", 0, offset));
+    assert_eq!(
+        lagtail
+            .shows("commits_total", &[], 6)
+            .get("rewinds_total", &[]),
+        Some(1.0)
+    );
+    kafka.call(
+        "admin.deleteRecords",
+        json!({"topic": "lost", "offset": 900}),
+    );
     lagtail.shows("lost_offsets", &[], 800);
     lagtail.shows("status", &["losing_data"], 1);
     lagtail.shows_that("lag_seconds", &[], |age| age.is_some());
     let requests = |metrics: Metrics| metrics.get("lagtail_probed_partitions_total", &[]);
-    assert_eq!(requests(lagtail.refreshes(3)), requests(lagtail.refreshes(3)));
+    assert_eq!(
+        requests(lagtail.refreshes(3)),
+        requests(lagtail.refreshes(3))
+    );
 }
 
 #[test]
 fn standing_still_is_stalled_with_members_and_stopped_without() {
     let kafka = shared();
-    ["still", "still-old"].iter().for_each(|topic| kafka.create_topic(topic, 1));
+    ["still", "still-old"]
+        .iter()
+        .for_each(|topic| kafka.create_topic(topic, 1));
     kafka.produce("still-old", 0, 50);
     kafka.commit("still", "still-old", 0, 0);
     kafka.produce("still", 0, 5);
-    let (lagtail, member) = (watch(kafka, "still", WINDOW), kafka.join("still", "member", &["still"], json!({})));
+    let (lagtail, member) = (
+        watch(kafka, "still", WINDOW),
+        kafka.join("still", "member", &["still"], json!({})),
+    );
     lagtail.shows("topic_subscribed", &["still-old"], 0);
     lagtail.shows("group_lag", &[], 0);
-    assert_eq!(lagtail.refreshes(10).get("status", &["ok"]), Some(1.0), "a topic that it no longer reads");
+    assert_eq!(
+        lagtail.refreshes(10).get("status", &["ok"]),
+        Some(1.0),
+        "a topic that it no longer reads"
+    );
     member.hang();
     kafka.produce("still", 0, 5);
     lagtail.shows("status", &["stalled"], 1);
@@ -68,13 +98,21 @@ fn a_group_without_members_is_judged_by_its_progress() {
         kafka.commit("pace-level", "pace", 0, end);
         kafka.commit("pace-half", "pace", 0, end / 2);
         let metrics = lagtail.scrape();
-        assert!(metrics.all("status", &["stopped"]).iter().all(|(_, value)| *value == 0.0));
+        assert!(
+            metrics
+                .all("status", &["stopped"])
+                .iter()
+                .all(|(_, value)| *value == 0.0)
+        );
         (metrics.get("status", &["pace-half", "falling_behind"]) == Some(1.0))
             .then_some(metrics)
             .ok_or("not falling behind")
     });
     assert_eq!(
-        (metrics.get("catch_up_seconds", &["pace-half"]), metrics.get("status", &["pace-level", "ok"])),
+        (
+            metrics.get("catch_up_seconds", &["pace-half"]),
+            metrics.get("status", &["pace-level", "ok"])
+        ),
         (None, Some(1.0))
     );
 
@@ -84,7 +122,12 @@ fn a_group_without_members_is_judged_by_its_progress() {
     let (start, began) = (kafka.end("pace", 0) - 10_000, now());
     let estimate = || {
         kafka.commit("pace-half", "pace", 0, start + (now() - began) / 10);
-        Some(lagtail.scrape().get("catch_up_seconds", &["pace-half"])? / (100.0 - (now() - began) as f64 / 1000.0))
+        Some(
+            lagtail.scrape().get("catch_up_seconds", &["pace-half"])?
+                / (100.0 - (now() - began) as f64 / 1000.0),
+        )
     };
-    until(estimate, |ratio| ratio.is_some_and(|ratio| (0.8..1.2).contains(&ratio)));
+    until(estimate, |ratio| {
+        ratio.is_some_and(|ratio| (0.8..1.2).contains(&ratio))
+    });
 }

@@ -27,20 +27,29 @@ pub fn heavy() -> MutexGuard<'static, ()> {
 
 pub fn command(server: &str, flags: &[&str]) -> Command {
     let mut command = Lagtail::command(BINARY);
-    command.env("LAGTAIL_KAFKA_SERVER", server).env("LAGTAIL_REFRESH_OFFSETS", "400ms").args(flags);
+    command
+        .env("LAGTAIL_KAFKA_SERVER", server)
+        .env("LAGTAIL_REFRESH_OFFSETS", "400ms")
+        .args(flags);
     command
 }
 
 /// A ready lagtail for the groups and topics that start with `prefix`.
 pub fn watch(kafka: &Kafka, prefix: &str, flags: &[&str]) -> Lagtail {
-    let filters = [format!("--group.filter=^{prefix}"), format!("--topic.filter=^{prefix}")];
+    let filters = [
+        format!("--group.filter=^{prefix}"),
+        format!("--topic.filter=^{prefix}"),
+    ];
     Lagtail::start(command(&kafka.bootstrap, flags).args(filters)).ready()
 }
 
 /// Runs a command to its end. Returns its exit status and all that it printed.
 pub fn finish(command: &mut Command) -> (i32, String) {
     let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 pub fn write(text: impl AsRef<[u8]>) -> String {
@@ -52,21 +61,39 @@ pub fn write(text: impl AsRef<[u8]>) -> String {
 /// Waits for the group's newest rebalance to have this cause, and returns it.
 #[track_caller]
 pub fn newest(lagtail: &Lagtail, group: &str, cause: &str) -> Value {
-    until(|| lagtail.api(&format!("groups/{group}/rebalances")), |it| it["rebalances"][0]["cause"] == cause)["rebalances"][0].take()
+    until(
+        || lagtail.api(&format!("groups/{group}/rebalances")),
+        |it| it["rebalances"][0]["cause"] == cause,
+    )["rebalances"][0]
+        .take()
 }
 
 #[track_caller]
 pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl AsRef<str>]) {
     let mut expected = kafka.lag_by_kafkas_tool(groups);
     assert!(!expected.is_empty());
-    expected.values_mut().for_each(|(_, lag)| *lag = (*lag).max(0));
+    expected
+        .values_mut()
+        .for_each(|(_, lag)| *lag = (*lag).max(0));
     let is_asked = |group: &str| groups.iter().any(|it| it.as_ref() == group);
-    let served = || lagtail.scrape().lag_table().into_iter().filter(|((group, ..), _)| is_asked(group)).collect();
-    until(|| (served(), &expected), |(served, expected): &(std::collections::BTreeMap<_, _>, _)| served == *expected);
+    let served = || {
+        lagtail
+            .scrape()
+            .lag_table()
+            .into_iter()
+            .filter(|((group, ..), _)| is_asked(group))
+            .collect()
+    };
+    until(
+        || (served(), &expected),
+        |(served, expected): &(std::collections::BTreeMap<_, _>, _)| served == *expected,
+    );
 }
 
 #[track_caller]
 pub fn assert_has(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
 }

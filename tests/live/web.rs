@@ -10,9 +10,22 @@ use crate::support::*;
 /// The status, 000 if there was no reply, and the headers and body.
 fn curl(url: &str, arguments: &[&str]) -> (String, String) {
     let mut curl = Command::new("curl");
-    curl.args(["-si", "--noproxy", "*", "-m", "30", "-w", "\n%{http_code}", "--cacert", &pem("ca.crt"), url]);
+    curl.args([
+        "-si",
+        "--noproxy",
+        "*",
+        "-m",
+        "30",
+        "-w",
+        "\n%{http_code}",
+        "--cacert",
+        &pem("ca.crt"),
+        url,
+    ]);
     let text = finish(curl.args(arguments)).1;
-    text.rsplit_once('\n').map(|(body, status)| (status.into(), body.into())).unwrap()
+    text.rsplit_once('\n')
+        .map(|(body, status)| (status.into(), body.into()))
+        .unwrap()
 }
 
 #[test]
@@ -23,12 +36,28 @@ fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
         json!({"tls_server_config": tls, "http_server_config": headers, "basic_auth_users": {"scraper": bcrypt::hash(password, 4).unwrap()}}).to_string()
     };
     let file = write(config("first"));
-    let lagtail = Lagtail::start(&mut command(&shared().bootstrap, &["--web.config.file", &file, "--group=first"]));
+    let lagtail = Lagtail::start(&mut command(
+        &shared().bootstrap,
+        &["--web.config.file", &file, "--group=first"],
+    ));
     let url = format!("https://{}/metrics", lagtail.address);
     let ask = |who: &str, login: &str| {
-        curl(&url, &["--cert", &pem(&format!("{who}.crt")), "--key", &pem(&format!("{who}.key")), "-u", login])
+        curl(
+            &url,
+            &[
+                "--cert",
+                &pem(&format!("{who}.crt")),
+                "--key",
+                &pem(&format!("{who}.key")),
+                "-u",
+                login,
+            ],
+        )
     };
-    assert_has(ask("alice", "scraper:first").1, &["lagtail_build_info", "x-frame-options: deny"]);
+    assert_has(
+        ask("alice", "scraper:first").1,
+        &["lagtail_build_info", "x-frame-options: deny"],
+    );
     let refused = [
         ask("alice", "scraper:wrong"),
         ask("alice", "other:first"),
@@ -36,13 +65,25 @@ fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
         curl(&url, &[]),
         curl(&lagtail.url, &[]),
     ];
-    assert_eq!(refused.map(|(status, _)| status), ["401", "401", "000", "000", "000"]);
+    assert_eq!(
+        refused.map(|(status, _)| status),
+        ["401", "401", "000", "000", "000"]
+    );
     std::fs::write(&file, config("second")).unwrap();
-    until(|| ask("alice", "scraper:second").0, |status| status == "200");
+    until(
+        || ask("alice", "scraper:second").0,
+        |status| status == "200",
+    );
     assert_eq!(ask("alice", "scraper:first").0, "401");
     std::fs::write(&file, "").unwrap();
     until(
-        || (assert_eq!(ask("alice", "scraper:first").0, "401"), lagtail.process.log()).1,
+        || {
+            (
+                assert_eq!(ask("alice", "scraper:first").0, "401"),
+                lagtail.process.log(),
+            )
+                .1
+        },
         |log| log.contains("needs a restart"),
     );
 }
@@ -57,14 +98,17 @@ fn kafka_exporters_flags_keep_their_meaning() {
         --topic.filter=^first$ --offset.show-all --sasl.handshake --no-sasl.enabled --no-kafka.allow-auto-topic-creation --no-use.consumelag.zookeeper \
         --refresh.metadata=30s --concurrent.enable --topic.workers=100 --group.workers=100 --group.metrics.timeout=5m --sasl.disable-PA-FX-FAST \
         --zookeeper.server=localhost:2181 --log.level=info --log.format=logfmt";
-    let lagtail = Lagtail::start(command(&shared().bootstrap, &[&cert, &key]).args(own.split_whitespace()));
-    let series =
-        r#"kafka_consumergroup_lag{cluster="main",zone="a",consumergroup="first",topic="first",partition="0"} 0"#;
+    let lagtail =
+        Lagtail::start(command(&shared().bootstrap, &[&cert, &key]).args(own.split_whitespace()));
+    let series = r#"kafka_consumergroup_lag{cluster="main",zone="a",consumergroup="first",topic="first",partition="0"} 0"#;
     let (_, reply) = until(
         || curl(&format!("https://{}/m", lagtail.address), &["--compressed"]),
         |(_, reply)| reply.contains(series),
     );
-    assert_has(reply, &["content-encoding: gzip", "process_resident_memory_bytes"]);
+    assert_has(
+        reply,
+        &["content-encoding: gzip", "process_resident_memory_bytes"],
+    );
     assert_eq!(lagtail.process.log().matches("has no effect").count(), 7);
 
     let refused = [
@@ -83,15 +127,22 @@ fn kafka_exporters_flags_keep_their_meaning() {
             "--kafka.allow-auto-topic-creation",
         ],
     );
-    let [short, long] =
-        ["-h", "--help"].map(|flag| finish(Command::new(BINARY).arg(flag)).1.contains("--topic.workers"));
+    let [short, long] = ["-h", "--help"].map(|flag| {
+        finish(Command::new(BINARY).arg(flag))
+            .1
+            .contains("--topic.workers")
+    });
     assert_eq!((status, short, long), (2, false, true));
 }
 
 #[test]
 fn idle_and_slow_clients_do_not_starve_a_scrape() {
     let lagtail = watch(shared(), "first", &[]);
-    let requests = ["", "GET /metrics HTTP/1.1\r\nHost: x", &"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n".repeat(20)];
+    let requests = [
+        "",
+        "GET /metrics HTTP/1.1\r\nHost: x",
+        &"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n".repeat(20),
+    ];
     let _clients: Vec<_> = (0..600)
         .map(|number| {
             let mut client = TcpStream::connect(&lagtail.address).unwrap();

@@ -45,7 +45,9 @@ pub struct Change {
 }
 
 fn canonical(topic: &TopicRef, cluster: &Cluster) -> TopicRef {
-    topic.name(cluster).map_or_else(|| topic.clone(), |name| TopicRef::Name(name.clone()))
+    topic
+        .name(cluster)
+        .map_or_else(|| topic.clone(), |name| TopicRef::Name(name.clone()))
 }
 
 fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
@@ -54,7 +56,10 @@ fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
         for owned in member.assignment.as_ref()? {
             let topic = canonical(&owned.topic, cluster);
             for &partition in &owned.partitions {
-                owners.entry((topic.clone(), partition)).or_default().push(member.who.clone());
+                owners
+                    .entry((topic.clone(), partition))
+                    .or_default()
+                    .push(member.who.clone());
             }
         }
     }
@@ -62,15 +67,30 @@ fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
 }
 
 impl Change {
-    pub fn between(before: &Membership, released: &Owners, after: &Membership, cluster: &Cluster) -> Self {
-        let earlier: BTreeMap<_, _> = before.members.iter().map(|it| (it.who.key(), &it.subscription)).collect();
+    pub fn between(
+        before: &Membership,
+        released: &Owners,
+        after: &Membership,
+        cluster: &Cluster,
+    ) -> Self {
+        let earlier: BTreeMap<_, _> = before
+            .members
+            .iter()
+            .map(|it| (it.who.key(), &it.subscription))
+            .collect();
         let subscription = after.members.iter().any(|member| {
             matches!((earlier.get(member.who.key()), &member.subscription), (Some(Some(old)), Some(new)) if old != new)
         });
         let (Some(old), Some(new)) = (owners(before, cluster), owners(after, cluster)) else {
-            return Self { subscription, ..Self::default() };
+            return Self {
+                subscription,
+                ..Self::default()
+            };
         };
-        let mut change = Self { subscription, ..Self::default() };
+        let mut change = Self {
+            subscription,
+            ..Self::default()
+        };
         let mut moves: BTreeMap<_, Move> = BTreeMap::new();
         for (partition, now) in &new {
             let Some(then) = old.get(partition).or(released.get(partition)) else {
@@ -79,23 +99,40 @@ impl Change {
             };
             change.handover |= !old.contains_key(partition);
             let only_in = |these: &[Identity], those: &[Identity]| {
-                these.iter().find(|who| those.iter().all(|other| other.key() != who.key())).cloned()
+                these
+                    .iter()
+                    .find(|who| those.iter().all(|other| other.key() != who.key()))
+                    .cloned()
             };
             if let (Some(from), Some(to)) = (only_in(then, now), only_in(now, then)) {
-                let (key, topic) =
-                    ((&partition.0, from.key().clone(), to.key().clone()), partition.0.name(cluster).cloned());
+                let (key, topic) = (
+                    (&partition.0, from.key().clone(), to.key().clone()),
+                    partition.0.name(cluster).cloned(),
+                );
                 moves
                     .entry(key)
-                    .or_insert(Move { topic, partitions: Vec::new(), from, to })
+                    .or_insert(Move {
+                        topic,
+                        partitions: Vec::new(),
+                        from,
+                        to,
+                    })
                     .partitions
                     .push(partition.1);
             }
         }
         change.moves = moves.into_values().collect();
-        change.released = old.into_iter().filter(|(partition, _)| !new.contains_key(partition)).collect();
+        change.released = old
+            .into_iter()
+            .filter(|(partition, _)| !new.contains_key(partition))
+            .collect();
         let still_read: BTreeSet<_> = new.keys().map(|(topic, _)| topic).collect();
         let cooperative = after.assignor.contains("cooperative") || &*after.assignor == "stream";
-        change.partitions |= !cooperative && change.released.keys().any(|(topic, _)| !still_read.contains(topic));
+        change.partitions |= !cooperative
+            && change
+                .released
+                .keys()
+                .any(|(topic, _)| !still_read.contains(topic));
         change
     }
 

@@ -52,14 +52,23 @@ struct Silence {
 }
 
 pub fn explain(member: &Member, scene: &Scene) -> Departure {
-    let session = member.session_timeout.unwrap_or(scene.rules.broker_session_timeout);
+    let session = member
+        .session_timeout
+        .unwrap_or(scene.rules.broker_session_timeout);
     let silence = silence(member, scene);
-    let gap = silence.as_ref().map(|silence| (scene.at - silence.since).max(0));
+    let gap = silence
+        .as_ref()
+        .map(|silence| (scene.at - silence.since).max(0));
     let (reason, why) = match &silence {
         Some(silence) => classify(silence, session, member.poll_timeout, scene),
-        None => (Reason::Unknown, " with no commit of its own to time it by".into()),
+        None => (
+            Reason::Unknown,
+            " with no commit of its own to time it by".into(),
+        ),
     };
-    let when = gap.map(|gap| format!(" {} after its last commit", span(gap))).unwrap_or_default();
+    let when = gap
+        .map(|gap| format!(" {} after its last commit", span(gap)))
+        .unwrap_or_default();
     let seconds = |length: Millis| length as f64 / 1000.0;
     let verdict = match reason {
         Reason::Clean => "probably a clean shutdown",
@@ -80,24 +89,50 @@ pub fn explain(member: &Member, scene: &Scene) -> Departure {
 fn silence(member: &Member, scene: &Scene) -> Option<Silence> {
     let mut slots: Vec<&Slot> = Vec::new();
     for owned in member.owned() {
-        let topic = owned.topic.name(scene.cluster).and_then(|name| scene.offsets.topic(name));
-        slots.extend(owned.partitions.iter().filter_map(|&partition| topic?.slot(partition)));
+        let topic = owned
+            .topic
+            .name(scene.cluster)
+            .and_then(|name| scene.offsets.topic(name));
+        slots.extend(
+            owned
+                .partitions
+                .iter()
+                .filter_map(|&partition| topic?.slot(partition)),
+        );
     }
     slots.retain(|slot| slot.committed_at >= scene.member_since);
     let since = slots.iter().map(|slot| slot.committed_at).max()?;
     // The member was as steady as the busiest of the partitions that it was still committing at the end.
-    let kept_up = |slot: &&&Slot| slot.commits >= STEADY_COMMITS && since - slot.committed_at <= slot.pace.into();
-    let pace = slots.iter().filter(kept_up).map(|slot| Millis::from(slot.pace)).min();
+    let kept_up = |slot: &&&Slot| {
+        slot.commits >= STEADY_COMMITS && since - slot.committed_at <= slot.pace.into()
+    };
+    let pace = slots
+        .iter()
+        .filter(kept_up)
+        .map(|slot| Millis::from(slot.pace))
+        .min();
     let waiting_since = slots
         .iter()
-        .filter_map(|slot| slot.reading.as_ref().filter(|reading| reading.commit == slot.commit)?.waiting_since())
+        .filter_map(|slot| {
+            slot.reading
+                .as_ref()
+                .filter(|reading| reading.commit == slot.commit)?
+                .waiting_since()
+        })
         .min();
     let soon = pace.unwrap_or(0) + 2 * scene.rules.refresh;
-    let on_a_timer = slots.iter().any(|slot| slot.repeated && slot.committed_at == since);
+    let on_a_timer = slots
+        .iter()
+        .any(|slot| slot.repeated && slot.committed_at == since);
     // A replay has no samples to show that records waited. Others reading on in the same topics stands in for them.
     let unsampled = slots.iter().all(|slot| slot.reading.is_none());
-    let topics = member.owned().iter().filter_map(|owned| scene.offsets.topic(owned.topic.name(scene.cluster)?));
-    let others_read_on = topics.flat_map(|topic| &topic.slots).any(|slot| slot.moved_at > since.midpoint(scene.at));
+    let topics = member
+        .owned()
+        .iter()
+        .filter_map(|owned| scene.offsets.topic(owned.topic.name(scene.cluster)?));
+    let others_read_on = topics
+        .flat_map(|topic| &topic.slots)
+        .any(|slot| slot.moved_at > since.midpoint(scene.at));
     Some(Silence {
         since,
         pace: pace.unwrap_or(0),
@@ -110,7 +145,12 @@ fn silence(member: &Member, scene: &Scene) -> Option<Silence> {
     })
 }
 
-fn classify(silence: &Silence, session: Millis, poll: Option<Millis>, scene: &Scene) -> (Reason, String) {
+fn classify(
+    silence: &Silence,
+    session: Millis,
+    poll: Option<Millis>,
+    scene: &Scene,
+) -> (Reason, String) {
     let unknown = |why: &str| (Reason::Unknown, format!(", {why}"));
     if !silence.steady {
         return unknown("and had not been committing steadily");
@@ -121,18 +161,24 @@ fn classify(silence: &Silence, session: Millis, poll: Option<Millis>, scene: &Sc
     // A session runs from the last heartbeat, which can be a third of it earlier than the last commit.
     let shortest_session = session - (session / 3).min(NOTICE);
     let fits = |gap: Millis| {
-        let within = |from: Millis, timeout: Millis| (from..=timeout + silence.pace + NOTICE).contains(&gap);
+        let within =
+            |from: Millis, timeout: Millis| (from..=timeout + silence.pace + NOTICE).contains(&gap);
         // A handler can commit part of a batch before it hangs, so the poll limit may strike a little early.
         let poll_from = poll.map(|poll| poll - (poll / 10).max(silence.pace).min(poll / 3));
         [
             gap < shortest_session.min(poll_from.unwrap_or(Millis::MAX)),
             within(shortest_session, session),
-            poll_from.zip(poll).is_some_and(|(from, poll)| within(from, poll)),
+            poll_from
+                .zip(poll)
+                .is_some_and(|(from, poll)| within(from, poll)),
         ]
     };
     let fit = fits(scene.at - silence.since);
     // A slow survivor stretches a classic rebalance, which would make a clean leave look like a timeout.
-    if scene.open_since.is_some_and(|open| scene.at - open > NOTICE && fits(open - silence.since) != fit) {
+    if scene
+        .open_since
+        .is_some_and(|open| scene.at - open > NOTICE && fits(open - silence.since) != fit)
+    {
         return unknown("during a long rebalance that hides when it went");
     }
     match fit {
@@ -140,10 +186,14 @@ fn classify(silence: &Silence, session: Millis, poll: Option<Millis>, scene: &Sc
         [_, false, false] => unknown("which matches neither of its timeouts"),
         _ if !silence.unexpected => unknown("but may simply have had nothing to read"),
         [_, true, true] => unknown("which matches both its session timeout and its poll limit"),
-        [_, true, false] => (Reason::SessionTimeout, format!(", which matches its {} session timeout", span(session))),
-        [_, false, true] => {
-            (Reason::PollTimeout, format!(", which matches its {} poll limit", span(poll.unwrap_or(0))))
-        }
+        [_, true, false] => (
+            Reason::SessionTimeout,
+            format!(", which matches its {} session timeout", span(session)),
+        ),
+        [_, false, true] => (
+            Reason::PollTimeout,
+            format!(", which matches its {} poll limit", span(poll.unwrap_or(0))),
+        ),
     }
 }
 
@@ -153,22 +203,58 @@ mod tests {
 
     fn reason(gap: Millis, poll: Millis, unexpected: bool, open_since: Option<Millis>) -> Reason {
         let (offsets, cluster, rules) = Default::default();
-        let scene = Scene { offsets: &offsets, cluster: &cluster, rules: &rules, at: gap, member_since: 0, open_since };
-        let silence = Silence { since: 0, pace: 1000, steady: true, unexpected, spinning: false };
+        let scene = Scene {
+            offsets: &offsets,
+            cluster: &cluster,
+            rules: &rules,
+            at: gap,
+            member_since: 0,
+            open_since,
+        };
+        let silence = Silence {
+            since: 0,
+            pace: 1000,
+            steady: true,
+            unexpected,
+            spinning: false,
+        };
         classify(&silence, 10_000, Some(poll), &scene).0
     }
 
     #[test]
     fn gaps_match_the_timeout_that_caused_them() {
         use Reason::*;
-        let reasons = [1200, 10_600, 14_000, 19_000, 28_600, 60_000].map(|gap| reason(gap, 25_000, true, None));
-        assert_eq!(reasons, [Clean, SessionTimeout, SessionTimeout, Unknown, PollTimeout, Unknown]);
+        let reasons = [1200, 10_600, 14_000, 19_000, 28_600, 60_000]
+            .map(|gap| reason(gap, 25_000, true, None));
+        assert_eq!(
+            reasons,
+            [
+                Clean,
+                SessionTimeout,
+                SessionTimeout,
+                Unknown,
+                PollTimeout,
+                Unknown
+            ]
+        );
     }
 
     #[test]
     fn weak_evidence_is_unknown() {
-        assert_eq!(reason(27_000, 25_000, false, None), Reason::Unknown, "a topic that went quiet");
-        assert_eq!(reason(11_000, 10_000, true, None), Reason::Unknown, "equal timeouts");
-        assert_eq!(reason(26_000, 25_000, true, Some(2000)), Reason::Unknown, "a slow survivor");
+        assert_eq!(
+            reason(27_000, 25_000, false, None),
+            Reason::Unknown,
+            "a topic that went quiet"
+        );
+        assert_eq!(
+            reason(11_000, 10_000, true, None),
+            Reason::Unknown,
+            "equal timeouts"
+        );
+        assert_eq!(
+            reason(26_000, 25_000, true, Some(2000)),
+            Reason::Unknown,
+            "a slow survivor"
+        );
     }
 }

@@ -84,20 +84,33 @@ impl Tracker {
     }
 
     pub fn last_completed(&self) -> Option<&Arc<Rebalance>> {
-        self.history.iter().rev().find(|rebalance| rebalance.members > 0)
+        self.history
+            .iter()
+            .rev()
+            .find(|rebalance| rebalance.members > 0)
     }
 
     /// Forgets the members, after a deletion or an unreadable record. `lost` says that they may still be there.
     pub fn interrupt(&mut self, lost: bool) {
-        let (history, counters, gaps) = (std::mem::take(&mut self.history), self.counters, self.gaps);
-        *self = Self { history, counters, gaps, broken: lost, ..Self::default() };
+        let (history, counters, gaps) =
+            (std::mem::take(&mut self.history), self.counters, self.gaps);
+        *self = Self {
+            history,
+            counters,
+            gaps,
+            broken: lost,
+            ..Self::default()
+        };
     }
 
     /// Takes the membership after each whole operation. Half of one would show states that never existed.
     pub fn observe(&mut self, now: &Arc<Membership>, offsets: &Offsets, moment: &Moment) {
-        let Some(generation) = now.generation else { return self.interrupt(false) };
+        let Some(generation) = now.generation else {
+            return self.interrupt(false);
+        };
         let restarted = |before: &Arc<Membership>| {
-            before.generation > now.generation || (before.group_type != now.group_type && before.members.is_empty())
+            before.generation > now.generation
+                || (before.group_type != now.group_type && before.members.is_empty())
         };
         if self.previous.as_ref().is_some_and(restarted) {
             self.interrupt(false);
@@ -111,12 +124,25 @@ impl Tracker {
             Some(earlier) => generation - 1 == earlier,
             None => generation <= if classic { 1 } else { 2 } && !now.members.is_empty(),
         };
-        self.broken |= std::mem::replace(&mut self.gaps, moment.gaps) != moment.gaps && !consecutive && !moment.live;
+        self.broken |= std::mem::replace(&mut self.gaps, moment.gaps) != moment.gaps
+            && !consecutive
+            && !moment.live;
 
-        let state = if now.members.is_empty() { State::Empty } else { State::Stable };
-        let sighting =
-            (classic && rose && moment.live).then(|| self.watch.settle(state, moment.at, moment.now)).flatten();
-        self.note_comings_and_goings(before.as_deref(), now, offsets, moment, sighting.map(|it| it.since));
+        let state = if now.members.is_empty() {
+            State::Empty
+        } else {
+            State::Stable
+        };
+        let sighting = (classic && rose && moment.live)
+            .then(|| self.watch.settle(state, moment.at, moment.now))
+            .flatten();
+        self.note_comings_and_goings(
+            before.as_deref(),
+            now,
+            offsets,
+            moment,
+            sighting.map(|it| it.since),
+        );
 
         if classic {
             self.opened_at = None;
@@ -124,7 +150,10 @@ impl Tracker {
             self.opened_at.get_or_insert(moment.at);
         }
         if (classic && rose) || (self.opened_at.is_some() && now.converged) {
-            let began = self.opened_at.take().or(sighting.filter(|it| it.start_seen).map(|it| it.since));
+            let began = self
+                .opened_at
+                .take()
+                .or(sighting.filter(|it| it.start_seen).map(|it| it.since));
             self.complete(now, generation, began, moment);
         } else if self.opened_at.is_none() && self.broken {
             self.start_afresh(now);
@@ -147,18 +176,32 @@ impl Tracker {
             let since = earlier.get(member.who.key());
             if since.is_none() {
                 self.counters.joined += counted;
-                self.joined.extend((self.joined.len() < MAX_LISTED).then(|| member.who.clone()));
+                self.joined
+                    .extend((self.joined.len() < MAX_LISTED).then(|| member.who.clone()));
             }
-            self.member_since.insert(member.who.key().clone(), since.copied().unwrap_or(moment.at));
+            self.member_since.insert(
+                member.who.key().clone(),
+                since.copied().unwrap_or(moment.at),
+            );
         }
         let members = before.into_iter().flat_map(|before| &before.members);
         for member in members.filter(|member| !self.member_since.contains_key(member.who.key())) {
             let member_since = earlier.get(member.who.key()).copied().unwrap_or(moment.at);
-            let Moment { at, cluster, rules, .. } = *moment;
-            let scene = departure::Scene { offsets, cluster, rules, at, member_since, open_since };
+            let Moment {
+                at, cluster, rules, ..
+            } = *moment;
+            let scene = departure::Scene {
+                offsets,
+                cluster,
+                rules,
+                at,
+                member_since,
+                open_since,
+            };
             let departure = departure::explain(member, &scene);
             self.counters.left[departure.probable_reason as usize] += counted;
-            self.left.extend((self.left.len() < MAX_LISTED).then_some(departure));
+            self.left
+                .extend((self.left.len() < MAX_LISTED).then_some(departure));
         }
     }
 
@@ -167,7 +210,13 @@ impl Tracker {
         (self.joined, self.left, self.released) = Default::default();
     }
 
-    fn complete(&mut self, now: &Arc<Membership>, generation: i32, began: Option<Millis>, moment: &Moment) {
+    fn complete(
+        &mut self,
+        now: &Arc<Membership>,
+        generation: i32,
+        began: Option<Millis>,
+        moment: &Moment,
+    ) {
         let mut rebalance = Rebalance {
             at: moment.at,
             from_generation: self.settled.as_ref().and_then(|settled| settled.generation),
@@ -191,10 +240,17 @@ impl Tracker {
                 () if before.members.is_empty() => Cause::MemberJoined,
                 () => cause,
             });
-            rebalance.partitions_moved = change.moves.iter().map(|moved| moved.partitions.len()).sum();
+            rebalance.partitions_moved = change
+                .moves
+                .iter()
+                .map(|moved| moved.partitions.len())
+                .sum();
             change.moves.truncate(MAX_LISTED);
             rebalance.moves = change.moves;
-            (rebalance.joined, rebalance.left) = (std::mem::take(&mut self.joined), std::mem::take(&mut self.left));
+            (rebalance.joined, rebalance.left) = (
+                std::mem::take(&mut self.joined),
+                std::mem::take(&mut self.left),
+            );
             // A coordinator that takes over may have an earlier clock.
             rebalance.duration = began.map(|began| (moment.at - began).max(0));
             if !now.members.is_empty() {

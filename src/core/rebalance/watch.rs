@@ -31,7 +31,11 @@ impl Watch {
                 open.closed_by = (!state.is_rebalancing()).then_some(now)
             }
             open if state.is_rebalancing() => {
-                *open = Some(Sighting { since: now, start_seen: watching, closed_by: None })
+                *open = Some(Sighting {
+                    since: now,
+                    start_seen: watching,
+                    closed_by: None,
+                })
             }
             open if !watching => *open = None,
             _ => {}
@@ -47,15 +51,24 @@ impl Watch {
             return None;
         }
         (self.open, self.settled_at) = (None, now);
-        self.polled.iter_mut().for_each(|(polled, _)| *polled = state);
-        open.filter(|open| open.closed_by.is_none_or(|closed| at <= closed + CLOCK_SKEW))
+        self.polled
+            .iter_mut()
+            .for_each(|(polled, _)| *polled = state);
+        open.filter(|open| {
+            open.closed_by
+                .is_none_or(|closed| at <= closed + CLOCK_SKEW)
+        })
     }
 
     pub fn state(&self, now: Millis, max_age: Millis) -> Option<State> {
-        self.polled.filter(|(_, at)| now - at <= max_age).map(|(state, _)| state)
+        self.polled
+            .filter(|(_, at)| now - at <= max_age)
+            .map(|(state, _)| state)
     }
 
     pub fn open_since(&self) -> Option<Millis> {
-        self.open.filter(|open| open.closed_by.is_none()).map(|open| open.since)
+        self.open
+            .filter(|open| open.closed_by.is_none())
+            .map(|open| open.since)
     }
 }

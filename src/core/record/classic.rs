@@ -24,14 +24,27 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
     }
     let members = reader.structs(|reader| member(reader, version, protocol_type))?;
     reader.finish()?;
-    Ok(ClassicGroup { protocol_type: protocol_type.into(), generation, assignor, members })
+    Ok(ClassicGroup {
+        protocol_type: protocol_type.into(),
+        generation,
+        assignor,
+        members,
+    })
 }
 
 fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Member> {
     let id = reader.string()?;
-    let instance_id = if version >= 3 { reader.nullable_string()? } else { None };
+    let instance_id = if version >= 3 {
+        reader.nullable_string()?
+    } else {
+        None
+    };
     let mut member = Member::new(id, instance_id, reader.string()?, reader.string()?);
-    let poll_timeout = if version >= 1 { Some(reader.i32()?) } else { None };
+    let poll_timeout = if version >= 1 {
+        Some(reader.i32()?)
+    } else {
+        None
+    };
     let session_timeout = reader.i32()?;
     member.session_timeout = Some(session_timeout.into());
     member.poll_timeout = Some(poll_timeout.unwrap_or(session_timeout).into());

@@ -20,6 +20,10 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
     if version == 1 {
         let _expires_at = reader.i64()?;
     }
-    let topic_id = reader.finish()?.map(|mut tag| tag.topic_id()).transpose()?.flatten();
+    let topic_id = reader
+        .finish()?
+        .map(|mut tag| tag.topic_id())
+        .transpose()?
+        .flatten();
     Ok(Commit { offset, topic_id })
 }

@@ -8,7 +8,12 @@ use crate::core::Name;
 use crate::core::membership::{Member, Owned, TopicRef};
 
 /// Other protocols, such as Kafka Connect's, put something other than partitions in these bytes.
-pub fn read_into(member: &mut Member, protocol_type: &str, subscription_bytes: &[u8], assignment_bytes: &[u8]) {
+pub fn read_into(
+    member: &mut Member,
+    protocol_type: &str,
+    subscription_bytes: &[u8],
+    assignment_bytes: &[u8],
+) {
     if protocol_type == "consumer" {
         member.subscription = subscription(subscription_bytes);
         member.assignment = assignment(assignment_bytes);
@@ -31,7 +36,10 @@ pub fn assignment(bytes: &[u8]) -> Option<Vec<Owned>> {
     }
     past_version(bytes)?
         .array(|reader| {
-            Ok(Owned { topic: TopicRef::Name(reader.string()?.into()), partitions: reader.array(Reader::i32)? })
+            Ok(Owned {
+                topic: TopicRef::Name(reader.string()?.into()),
+                partitions: reader.array(Reader::i32)?,
+            })
         })
         .ok()
 }

@@ -44,7 +44,11 @@ pub enum Value<T> {
 
 #[derive(Debug, PartialEq)]
 pub enum Record<'a> {
-    Offset { topic: &'a str, partition: i32, value: Value<Commit> },
+    Offset {
+        topic: &'a str,
+        partition: i32,
+        value: Value<Commit>,
+    },
     Classic(Value<ClassicGroup>),
     Modern(GroupType, Part<'a>),
 }
@@ -88,7 +92,12 @@ impl<'a> Keyed<'a> {
             17 | 19..=23 => RecordType::Streams,
             _ => return Err(Error::UnknownType),
         };
-        Ok(Self { group: rest.string()?, record_type, number, rest })
+        Ok(Self {
+            group: rest.string()?,
+            record_type,
+            number,
+            rest,
+        })
     }
 
     pub fn decode(mut self, value: Option<&[u8]>) -> Result<Record<'a>, Error> {
@@ -96,9 +105,15 @@ impl<'a> Keyed<'a> {
         let group_type = match self.record_type {
             RecordType::Commit => {
                 let (topic, partition) = (key.string()?, key.i32()?);
-                return Ok(Record::Offset { topic, partition, value: versioned(value, 4, commit::decode) });
+                return Ok(Record::Offset {
+                    topic,
+                    partition,
+                    value: versioned(value, 4, commit::decode),
+                });
             }
-            RecordType::Classic => return Ok(Record::Classic(versioned(value, 4, classic::decode))),
+            RecordType::Classic => {
+                return Ok(Record::Classic(versioned(value, 4, classic::decode)));
+            }
             RecordType::Consumer => GroupType::Consumer,
             RecordType::Share => GroupType::Share,
             RecordType::Streams => GroupType::Streams,
@@ -110,8 +125,14 @@ impl<'a> Keyed<'a> {
             5 => Part::Profile(key.string()?, flexible(value, modern::consumer_profile)),
             10 => Part::Profile(key.string()?, flexible(value, modern::share_profile)),
             19 => Part::Profile(key.string()?, flexible(value, streams::profile)),
-            8 => Part::Current(key.string()?, flexible(value, |reader| modern::current(reader, true))),
-            14 => Part::Current(key.string()?, flexible(value, |reader| modern::current(reader, false))),
+            8 => Part::Current(
+                key.string()?,
+                flexible(value, |reader| modern::current(reader, true)),
+            ),
+            14 => Part::Current(
+                key.string()?,
+                flexible(value, |reader| modern::current(reader, false)),
+            ),
             22 => Part::Current(key.string()?, flexible(value, streams::current)),
             16 => Part::Regex(key.string()?, flexible(value, names)),
             23 => Part::Topology(flexible(value, streams::topology)),
@@ -125,12 +146,18 @@ impl Record<'_> {
     pub fn error(&self) -> Option<Error> {
         use {Part as P, Value::Unreadable as U};
         match self {
-            Self::Offset { value: U(error), .. }
-            | Self::Classic(U(error))
-            | Self::Modern(_, P::Epoch(U(error)) | P::TargetEpoch(U(error)) | P::Topology(U(error)))
-            | Self::Modern(_, P::Profile(_, U(error)) | P::Current(_, U(error)) | P::Regex(_, U(error))) => {
-                Some(*error)
+            Self::Offset {
+                value: U(error), ..
             }
+            | Self::Classic(U(error))
+            | Self::Modern(
+                _,
+                P::Epoch(U(error)) | P::TargetEpoch(U(error)) | P::Topology(U(error)),
+            )
+            | Self::Modern(
+                _,
+                P::Profile(_, U(error)) | P::Current(_, U(error)) | P::Regex(_, U(error)),
+            ) => Some(*error),
             _ => None,
         }
     }
@@ -142,16 +169,25 @@ fn versioned<T>(
     newest: i16,
     fields: impl FnOnce(&mut Reader, i16) -> reader::Result<T>,
 ) -> Value<T> {
-    let Some(bytes) = bytes else { return Value::Tombstone };
+    let Some(bytes) = bytes else {
+        return Value::Tombstone;
+    };
     let mut reader = Reader::new(bytes);
     let decoded = reader.i16().and_then(|version| {
         reader.flexible = version == newest;
-        if (0..=newest).contains(&version) { fields(&mut reader, version) } else { Err(Error::UnknownVersion) }
+        if (0..=newest).contains(&version) {
+            fields(&mut reader, version)
+        } else {
+            Err(Error::UnknownVersion)
+        }
     });
     decoded.map_or_else(Value::Unreadable, Value::Set)
 }
 
-fn flexible<T>(bytes: Option<&[u8]>, fields: impl FnOnce(&mut Reader) -> reader::Result<T>) -> Value<T> {
+fn flexible<T>(
+    bytes: Option<&[u8]>,
+    fields: impl FnOnce(&mut Reader) -> reader::Result<T>,
+) -> Value<T> {
     versioned(bytes, 0, |reader, _| fields(reader))
 }
 

@@ -28,7 +28,10 @@ pub struct Current {
 }
 
 pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
-    Ok(Epoch { number: reader.i32()?, validated_topology: None })
+    Ok(Epoch {
+        number: reader.i32()?,
+        validated_topology: None,
+    })
 }
 
 pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
@@ -36,7 +39,10 @@ pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
     let mut member = Member::new("", instance_id, reader.string()?, reader.string()?);
     member.subscription = Some(names(reader)?);
     // librdkafka writes "no regex" as an empty string.
-    let regex = reader.nullable_string()?.filter(|regex| !regex.is_empty()).map(Name::from);
+    let regex = reader
+        .nullable_string()?
+        .filter(|regex| !regex.is_empty())
+        .map(Name::from);
     member.poll_timeout = Some(reader.i32()?.into());
     let assignor = reader.nullable_string()?.map(Name::from);
     // The tag is there for every member, and is null unless it speaks the classic protocol.
@@ -45,7 +51,11 @@ pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
     {
         member.session_timeout = Some(classic.i32()?.into());
     }
-    Ok(Profile { member, regex, assignor })
+    Ok(Profile {
+        member,
+        regex,
+        assignor,
+    })
 }
 
 pub fn share_profile(reader: &mut Reader) -> Result<Profile> {
@@ -53,7 +63,11 @@ pub fn share_profile(reader: &mut Reader) -> Result<Profile> {
     let mut member = Member::new("", None, reader.string()?, reader.string()?);
     member.subscription = Some(names(reader)?);
     reader.finish()?;
-    Ok(Profile { member, regex: None, assignor: None })
+    Ok(Profile {
+        member,
+        regex: None,
+        assignor: None,
+    })
 }
 
 pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<Current> {
@@ -63,10 +77,24 @@ pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<Current> {
         partitions.extend(owned(reader)?);
     }
     reader.finish()?;
-    Ok(Current { epoch, stable: state == 0, revoking: state == 1, partitions, ..Current::default() })
+    Ok(Current {
+        epoch,
+        stable: state == 0,
+        revoking: state == 1,
+        partitions,
+        ..Current::default()
+    })
 }
 
 fn owned(reader: &mut Reader) -> Result<Vec<Owned>> {
     let topics = reader.structs(|reader| Ok((reader.topic_id()?, reader.array(Reader::i32)?)))?;
-    Ok(topics.into_iter().filter_map(|(id, partitions)| Some(Owned { topic: TopicRef::Id(id?), partitions })).collect())
+    Ok(topics
+        .into_iter()
+        .filter_map(|(id, partitions)| {
+            Some(Owned {
+                topic: TopicRef::Id(id?),
+                partitions,
+            })
+        })
+        .collect())
 }

@@ -12,7 +12,10 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, flexible: false }
+        Self {
+            bytes,
+            flexible: false,
+        }
     }
 
     fn take(&mut self, length: usize) -> Result<&'a [u8]> {
@@ -42,7 +45,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn topic_id(&mut self) -> Result<Option<TopicId>> {
-        self.fixed().map(|bytes| TopicId::new(u128::from_be_bytes(bytes)))
+        self.fixed()
+            .map(|bytes| TopicId::new(u128::from_be_bytes(bytes)))
     }
 
     pub fn varint(&mut self) -> Result<usize> {
@@ -59,11 +63,17 @@ impl<'a> Reader<'a> {
 
     /// `None` is null. `classic` reads the length of a version that is not flexible.
     fn length(&mut self, classic: impl FnOnce(&mut Self) -> Result<i32>) -> Result<Option<usize>> {
-        if self.flexible { Ok(self.varint()?.checked_sub(1)) } else { Ok(usize::try_from(classic(self)?).ok()) }
+        if self.flexible {
+            Ok(self.varint()?.checked_sub(1))
+        } else {
+            Ok(usize::try_from(classic(self)?).ok())
+        }
     }
 
     fn string_bytes(&mut self) -> Result<Option<&'a [u8]>> {
-        self.length(|reader| reader.i16().map(i32::from))?.map(|length| self.take(length)).transpose()
+        self.length(|reader| reader.i16().map(i32::from))?
+            .map(|length| self.take(length))
+            .transpose()
     }
 
     pub fn skip_string(&mut self) -> Result<()> {
@@ -71,7 +81,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn nullable_string(&mut self) -> Result<Option<&'a str>> {
-        self.string_bytes()?.map(|bytes| str::from_utf8(bytes).map_err(|_| Error::Malformed)).transpose()
+        self.string_bytes()?
+            .map(|bytes| str::from_utf8(bytes).map_err(|_| Error::Malformed))
+            .transpose()
     }
 
     pub fn string(&mut self) -> Result<&'a str> {
@@ -111,7 +123,10 @@ impl<'a> Reader<'a> {
                 let (tag, size) = (self.varint()?, self.varint()?);
                 let bytes = self.take(size)?;
                 if tag == 0 {
-                    first = Some(Self { bytes, flexible: true });
+                    first = Some(Self {
+                        bytes,
+                        flexible: true,
+                    });
                 }
             }
         }
@@ -121,6 +136,10 @@ impl<'a> Reader<'a> {
     /// Ends a whole value. Leftover bytes mean another layout under the same version, as early-access releases wrote.
     pub fn finish(&mut self) -> Result<Option<Self>> {
         let first_tag = self.end_struct()?;
-        if self.bytes.is_empty() { Ok(first_tag) } else { Err(Error::Malformed) }
+        if self.bytes.is_empty() {
+            Ok(first_tag)
+        } else {
+            Err(Error::Malformed)
+        }
     }
 }

@@ -18,14 +18,33 @@ use crate::{VERSION, clock};
 const VALID_SECONDS: i64 = 900;
 
 pub fn token(region: &str) -> Result<Token> {
-    let context = Context::new().with_env(OsEnv).with_file_read(Blocking).with_http_send(Blocking);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let credential = runtime.block_on(DefaultCredentialProvider::new().provide_credential(&context))?;
+    let context = Context::new()
+        .with_env(OsEnv)
+        .with_file_read(Blocking)
+        .with_http_send(Blocking);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let credential =
+        runtime.block_on(DefaultCredentialProvider::new().provide_credential(&context))?;
     let credential = credential.context("no AWS credentials were found")?;
     let (now, host) = (clock::now(), format!("kafka.{region}.amazonaws.com"));
-    let request = Presign { host: &host, path: "/", region, service: "kafka-cluster", seconds: VALID_SECONDS };
-    let url = request.url(&[("Action", "kafka-cluster:Connect")], &credential, &hex_sha256(b""), now);
-    let credential_ends = credential.expires_in.map_or(Millis::MAX, |at| at.as_second() * 1000);
+    let request = Presign {
+        host: &host,
+        path: "/",
+        region,
+        service: "kafka-cluster",
+        seconds: VALID_SECONDS,
+    };
+    let url = request.url(
+        &[("Action", "kafka-cluster:Connect")],
+        &credential,
+        &hex_sha256(b""),
+        now,
+    );
+    let credential_ends = credential
+        .expires_in
+        .map_or(Millis::MAX, |at| at.as_second() * 1000);
     Ok(Token {
         text: URL_SAFE_NO_PAD.encode(format!("{url}&User-Agent=lagtail%2F{VERSION}")),
         expires_at: credential_ends.min(now + VALID_SECONDS * 1000),
@@ -41,22 +60,62 @@ struct Presign<'a> {
 }
 
 impl Presign<'_> {
-    fn url(&self, parameters: &[(&str, &str)], credential: &Credential, payload_hash: &str, now: Millis) -> String {
-        let Self { host, path, region, service, seconds } = *self;
+    fn url(
+        &self,
+        parameters: &[(&str, &str)],
+        credential: &Credential,
+        payload_hash: &str,
+        now: Millis,
+    ) -> String {
+        let Self {
+            host,
+            path,
+            region,
+            service,
+            seconds,
+        } = *self;
         let time = format!("{}Z", clock::format(now)[..19].replace(['-', ':'], ""));
         let scope = [&time[..8], region, service, "aws4_request"];
-        let (who, seconds) = (format!("{}/{}", credential.access_key_id, scope.join("/")), seconds.to_string());
+        let (who, seconds) = (
+            format!("{}/{}", credential.access_key_id, scope.join("/")),
+            seconds.to_string(),
+        );
         let mut query = parameters.to_vec();
-        query.extend([("X-Amz-Algorithm", "AWS4-HMAC-SHA256"), ("X-Amz-Credential", &who), ("X-Amz-Date", &time)]);
-        query.extend([("X-Amz-Expires", &*seconds), ("X-Amz-SignedHeaders", "host")]);
-        query.extend(credential.session_token.as_deref().map(|token| ("X-Amz-Security-Token", token)));
+        query.extend([
+            ("X-Amz-Algorithm", "AWS4-HMAC-SHA256"),
+            ("X-Amz-Credential", &who),
+            ("X-Amz-Date", &time),
+        ]);
+        query.extend([
+            ("X-Amz-Expires", &*seconds),
+            ("X-Amz-SignedHeaders", "host"),
+        ]);
+        query.extend(
+            credential
+                .session_token
+                .as_deref()
+                .map(|token| ("X-Amz-Security-Token", token)),
+        );
         query.sort();
-        let query = query.iter().map(|(name, value)| format!("{name}={}", escape(value))).collect::<Vec<_>>().join("&");
+        let query = query
+            .iter()
+            .map(|(name, value)| format!("{name}={}", escape(value)))
+            .collect::<Vec<_>>()
+            .join("&");
         let request = format!("GET\n{path}\n{query}\nhost:{host}\n\nhost\n{payload_hash}");
-        let signed = format!("AWS4-HMAC-SHA256\n{time}\n{}\n{}", scope.join("/"), hex_sha256(request.as_bytes()));
+        let signed = format!(
+            "AWS4-HMAC-SHA256\n{time}\n{}\n{}",
+            scope.join("/"),
+            hex_sha256(request.as_bytes())
+        );
         let root = format!("AWS4{}", credential.secret_access_key).into_bytes();
-        let key = scope.iter().fold(root, |key, part| hmac_sha256(&key, part.as_bytes()));
-        format!("https://{host}{path}?{query}&X-Amz-Signature={}", hex_hmac_sha256(&key, signed.as_bytes()))
+        let key = scope
+            .iter()
+            .fold(root, |key, part| hmac_sha256(&key, part.as_bytes()));
+        format!(
+            "https://{host}{path}?{query}&X-Amz-Signature={}",
+            hex_hmac_sha256(&key, signed.as_bytes())
+        )
     }
 }
 
@@ -71,11 +130,19 @@ impl FileRead for Blocking {
 }
 
 impl HttpSend for Blocking {
-    async fn http_send(&self, request: http::Request<Bytes>) -> reqsign_core::Result<http::Response<Bytes>> {
+    async fn http_send(
+        &self,
+        request: http::Request<Bytes>,
+    ) -> reqsign_core::Result<http::Response<Bytes>> {
         let failed = |error: ureq::Error| Error::unexpected(error.to_string());
-        let reply = super::http_client(Duration::from_secs(5)).run(request.map(Vec::from)).map_err(failed)?;
+        let reply = super::http_client(Duration::from_secs(5))
+            .run(request.map(Vec::from))
+            .map_err(failed)?;
         let (head, mut body) = reply.into_parts();
-        Ok(http::Response::from_parts(head, body.read_to_vec().map_err(failed)?.into()))
+        Ok(http::Response::from_parts(
+            head,
+            body.read_to_vec().map_err(failed)?.into(),
+        ))
     }
 }
 
@@ -88,7 +155,21 @@ fn reproduces_the_published_example() {
         ..Credential::default()
     };
     let (host, path) = ("examplebucket.s3.amazonaws.com", "/test.txt");
-    let request = Presign { host, path, region: "us-east-1", service: "s3", seconds: 86_400 };
-    let url = request.url(&[], &credential, "UNSIGNED-PAYLOAD", clock::parse("2013-05-24T00:00:00Z").unwrap());
-    assert!(url.ends_with("Signature=aeeed9bbccd4d02ee5c0109b86d86835f995330da4c265957d157751f604d404"), "{url}");
+    let request = Presign {
+        host,
+        path,
+        region: "us-east-1",
+        service: "s3",
+        seconds: 86_400,
+    };
+    let url = request.url(
+        &[],
+        &credential,
+        "UNSIGNED-PAYLOAD",
+        clock::parse("2013-05-24T00:00:00Z").unwrap(),
+    );
+    assert!(
+        url.ends_with("Signature=aeeed9bbccd4d02ee5c0109b86d86835f995330da4c265957d157751f604d404"),
+        "{url}"
+    );
 }

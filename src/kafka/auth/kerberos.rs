@@ -11,12 +11,18 @@ use crate::kafka::ffi::process::set_variable;
 
 /// Call it before any thread is started. Returns the private folder that holds the ticket cache.
 pub fn prepare(connection: &Connection) -> Result<Option<TempDir>> {
-    let Some(Login::Kerberos(kerberos)) = &connection.login else { return Ok(None) };
-    kerberos.config.iter().for_each(|path| set_variable("KRB5_CONFIG", path));
+    let Some(Login::Kerberos(kerberos)) = &connection.login else {
+        return Ok(None);
+    };
+    kerberos
+        .config
+        .iter()
+        .for_each(|path| set_variable("KRB5_CONFIG", path));
     if kerberos.keytab.is_none() && kerberos.password.is_none() {
         return Ok(None);
     }
-    let folder = TempDir::with_prefix("lagtail-").context("Kerberos needs a writable temporary folder")?;
+    let folder =
+        TempDir::with_prefix("lagtail-").context("Kerberos needs a writable temporary folder")?;
     set_variable("KRB5CCNAME", folder.path().join("tickets"));
     Ok(Some(folder))
 }
@@ -28,11 +34,22 @@ pub fn renew(kerberos: &Kerberos) -> Result<()> {
         (None, Some(password)) => password.reveal().map_err(|why| anyhow!(why))?,
         (None, None) => return Ok(()),
     };
-    kinit.arg(&kerberos.principal).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    kinit
+        .arg(&kerberos.principal)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
     let mut child = kinit.spawn().context("cannot run kinit")?;
     // kinit may have ended without reading, and then its own message says why.
-    child.stdin.take().map(|mut input| writeln!(input, "{password}"));
+    child
+        .stdin
+        .take()
+        .map(|mut input| writeln!(input, "{password}"));
     let output = child.wait_with_output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(())
 }

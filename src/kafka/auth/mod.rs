@@ -19,10 +19,21 @@ pub struct Token {
 
 pub fn token(login: Option<&Login>) -> Result<Token> {
     match login {
-        Some(Login::OAuthClient { url, id, secret, scopes }) => {
-            oauth::request(url, id, &secret.reveal().map_err(|why| anyhow!(why))?, scopes)
-        }
-        Some(Login::TokenFile(file)) => Ok(oauth::dated(file.reveal().map_err(|why| anyhow!(why))?.trim(), None)),
+        Some(Login::OAuthClient {
+            url,
+            id,
+            secret,
+            scopes,
+        }) => oauth::request(
+            url,
+            id,
+            &secret.reveal().map_err(|why| anyhow!(why))?,
+            scopes,
+        ),
+        Some(Login::TokenFile(file)) => Ok(oauth::dated(
+            file.reveal().map_err(|why| anyhow!(why))?.trim(),
+            None,
+        )),
         Some(Login::AwsIam { region }) => aws::token(region),
         _ => bail!("set --sasl.enabled and --sasl.mechanism=oauthbearer"),
     }
@@ -30,7 +41,10 @@ pub fn token(login: Option<&Login>) -> Result<Token> {
 
 /// An HTTP client that trusts the system's CAs, and leaves the status to the caller.
 pub fn http_client(timeout: Duration) -> ureq::Agent {
-    let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(RootCerts::PlatformVerifier).build();
+    let tls = TlsConfig::builder()
+        .provider(TlsProvider::NativeTls)
+        .root_certs(RootCerts::PlatformVerifier)
+        .build();
     ureq::Agent::config_builder()
         .tls_config(tls)
         .timeout_global(Some(timeout))

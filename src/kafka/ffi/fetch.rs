@@ -36,11 +36,22 @@ impl Fetcher {
         let name = c_string(topic);
         // SAFETY: the handle is live, and the name is copied.
         let (topic, queue) = unsafe {
-            let topic =
-                Owned(rd_kafka_topic_new(client.native(), name.as_ptr(), std::ptr::null_mut()), rd_kafka_topic_destroy);
-            (topic, Owned(rd_kafka_queue_new(client.native()), rd_kafka_queue_destroy))
+            let topic = Owned(
+                rd_kafka_topic_new(client.native(), name.as_ptr(), std::ptr::null_mut()),
+                rd_kafka_topic_destroy,
+            );
+            (
+                topic,
+                Owned(rd_kafka_queue_new(client.native()), rd_kafka_queue_destroy),
+            )
         };
-        (!topic.0.is_null()).then(|| Self { name, started: BTreeSet::new(), topic, queue, client })
+        (!topic.0.is_null()).then(|| Self {
+            name,
+            started: BTreeSet::new(),
+            topic,
+            queue,
+            client,
+        })
     }
 
     pub fn is_reading(&self, partition: i32) -> bool {
@@ -50,7 +61,9 @@ impl Fetcher {
     pub fn start(&mut self, partition: i32, offset: i64) {
         self.stop(partition);
         // SAFETY: the topic and the queue are live, and the partition is not being read.
-        if unsafe { rd_kafka_consume_start_queue(self.topic.0, partition, offset, self.queue.0) } == 0 {
+        if unsafe { rd_kafka_consume_start_queue(self.topic.0, partition, offset, self.queue.0) }
+            == 0
+        {
             self.started.insert(partition);
         }
     }
@@ -68,28 +81,41 @@ impl Fetcher {
         let (mut low, mut high) = (-1, -1);
         // SAFETY: the handle is live, and both numbers are ours.
         unsafe {
-            rd_kafka_get_watermark_offsets(self.client.native(), self.name.as_ptr(), partition, &mut low, &mut high)
+            rd_kafka_get_watermark_offsets(
+                self.client.native(),
+                self.name.as_ptr(),
+                partition,
+                &mut low,
+                &mut high,
+            )
         };
         (high >= 0).then_some(high)
     }
 
     /// Hands over all that has been fetched, which is always whole batches.
     pub fn deliver<F: FnMut(i32, Delivery)>(&self, patience: Duration, mut take: F) {
-        unsafe extern "C" fn relay<F: FnMut(i32, Delivery)>(message: *mut rd_kafka_message_t, take: *mut c_void) {
+        unsafe extern "C" fn relay<F: FnMut(i32, Delivery)>(
+            message: *mut rd_kafka_message_t,
+            take: *mut c_void,
+        ) {
             // SAFETY: the message lives until this returns, and `take` is the closure passed below.
             unsafe {
                 let mut clock = rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-                let (timestamp, message) = (rd_kafka_message_timestamp(message, &mut clock), &*message);
+                let (timestamp, message) =
+                    (rd_kafka_message_timestamp(message, &mut clock), &*message);
                 let untimed = clock == rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
                 let delivery = match Code::from(message.err) {
-                    Code::NoError if untimed && message.key.is_null() && message.payload.is_null() => {
+                    Code::NoError
+                        if untimed && message.key.is_null() && message.payload.is_null() =>
+                    {
                         Delivery::Skipped(message.offset + 1)
                     }
                     Code::NoError => Delivery::Record(Entry {
                         offset: message.offset,
                         timestamp,
                         key: slice(message.key.cast(), message.key_len),
-                        value: (!message.payload.is_null()).then(|| slice(message.payload.cast(), message.len)),
+                        value: (!message.payload.is_null())
+                            .then(|| slice(message.payload.cast(), message.len)),
                     }),
                     Code::PartitionEOF => Delivery::End(message.offset),
                     code => Delivery::Failed(code),
@@ -99,13 +125,21 @@ impl Fetcher {
         }
         // SAFETY: the queue is live, and `take` outlives the call.
         unsafe {
-            rd_kafka_consume_callback_queue(self.queue.0, millis(patience), Some(relay::<F>), (&raw mut take).cast())
+            rd_kafka_consume_callback_queue(
+                self.queue.0,
+                millis(patience),
+                Some(relay::<F>),
+                (&raw mut take).cast(),
+            )
         };
     }
 }
 
 impl Drop for Fetcher {
     fn drop(&mut self) {
-        self.started.clone().into_iter().for_each(|partition| self.stop(partition));
+        self.started
+            .clone()
+            .into_iter()
+            .for_each(|partition| self.stop(partition));
     }
 }

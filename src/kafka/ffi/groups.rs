@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use rdkafka::bindings::*;
 
-use super::{Client, Code, Owned, Pending, Result, c_string, items, millis, outcome, outcome_of, slice, text};
+use super::{
+    Client, Code, Owned, Pending, Result, c_string, items, millis, outcome, outcome_of, slice, text,
+};
 use crate::core::Name;
 use crate::core::membership::{self, GroupType, Member, Membership, State, TopicRef};
 use crate::core::record::embedded;
@@ -40,9 +42,14 @@ fn state(state: rd_kafka_consumer_group_state_t) -> Option<State> {
 
 /// # Safety
 /// `list` is null, or lives for `'a`.
-unsafe fn partitions<'a>(list: *const rd_kafka_topic_partition_list_t) -> &'a [rd_kafka_topic_partition_t] {
+unsafe fn partitions<'a>(
+    list: *const rd_kafka_topic_partition_list_t,
+) -> &'a [rd_kafka_topic_partition_t] {
     // SAFETY: by the caller's promise.
-    unsafe { list.as_ref().map_or(&[], |list| slice(list.elems, list.cnt)) }
+    unsafe {
+        list.as_ref()
+            .map_or(&[], |list| slice(list.elems, list.cnt))
+    }
 }
 
 impl Client {
@@ -50,7 +57,9 @@ impl Client {
     pub fn list_groups(&self, timeout: Duration) -> Pending<Vec<Listed>> {
         // SAFETY: see the module's rules.
         unsafe {
-            let send = |handle, options: *mut _, queue| rd_kafka_ListConsumerGroups(handle, options, queue);
+            let send = |handle, options: *mut _, queue| {
+                rd_kafka_ListConsumerGroups(handle, options, queue)
+            };
             self.request(timeout, send, |event| {
                 let read = |&group: &*const rd_kafka_ConsumerGroupListing_t| Listed {
                     name: text(rd_kafka_ConsumerGroupListing_group_id(group)).into(),
@@ -59,7 +68,10 @@ impl Client {
                         == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER,
                 };
                 let result = rd_kafka_event_ListConsumerGroups_result(event);
-                items(result, rd_kafka_ListConsumerGroups_result_valid).iter().map(read).collect()
+                items(result, rd_kafka_ListConsumerGroups_result_valid)
+                    .iter()
+                    .map(read)
+                    .collect()
             })
         }
     }
@@ -69,34 +81,69 @@ impl Client {
         let mut list = std::ptr::null();
         // SAFETY: see the module's rules. The list is freed once, after it has been copied.
         unsafe {
-            let outcome = outcome(rd_kafka_list_groups(self.native(), std::ptr::null(), &mut list, millis(timeout)));
-            let Some(groups) = list.as_ref() else { return outcome.map(|()| Vec::new()) };
+            let outcome = outcome(rd_kafka_list_groups(
+                self.native(),
+                std::ptr::null(),
+                &mut list,
+                millis(timeout),
+            ));
+            let Some(groups) = list.as_ref() else {
+                return outcome.map(|()| Vec::new());
+            };
             let read_member = |info: &rd_kafka_group_member_info, protocol_type: &str| {
-                let mut member =
-                    Member::new(&text(info.member_id), None, &text(info.client_id), &text(info.client_host));
+                let mut member = Member::new(
+                    &text(info.member_id),
+                    None,
+                    &text(info.client_id),
+                    &text(info.client_host),
+                );
                 let subscription = slice(info.member_metadata.cast(), info.member_metadata_size);
                 // While a group rebalances, brokers send neither part.
                 if !subscription.is_empty() {
-                    let assignment = slice(info.member_assignment.cast(), info.member_assignment_size);
+                    let assignment =
+                        slice(info.member_assignment.cast(), info.member_assignment_size);
                     embedded::read_into(&mut member, protocol_type, subscription, assignment);
                 }
                 Arc::new(member)
             };
             let read = |info: &rd_kafka_group_info| {
-                let state = GroupType::Classic.states().iter().copied().find(|state| state.label() == text(info.state));
+                let state = GroupType::Classic
+                    .states()
+                    .iter()
+                    .copied()
+                    .find(|state| state.label() == text(info.state));
                 let membership = state.map(|_| {
                     let protocol_type = text(info.protocol_type);
-                    let members = slice(info.members, info.member_cnt).iter().map(|it| read_member(it, &protocol_type));
-                    let group_type = if protocol_type.is_empty() { GroupType::Simple } else { GroupType::Classic };
+                    let members = slice(info.members, info.member_cnt)
+                        .iter()
+                        .map(|it| read_member(it, &protocol_type));
+                    let group_type = if protocol_type.is_empty() {
+                        GroupType::Simple
+                    } else {
+                        GroupType::Classic
+                    };
                     Membership {
                         state,
-                        ..Membership::new(group_type, &protocol_type, &text(info.protocol), members.collect())
+                        ..Membership::new(
+                            group_type,
+                            &protocol_type,
+                            &text(info.protocol),
+                            members.collect(),
+                        )
                     }
                 });
                 let denied = Code::from(info.err) == Code::GroupAuthorizationFailed;
-                Described { name: text(info.group).into(), coordinator: info.broker.id, denied, membership }
+                Described {
+                    name: text(info.group).into(),
+                    coordinator: info.broker.id,
+                    denied,
+                    membership,
+                }
             };
-            let described = slice(groups.groups, groups.group_cnt).iter().map(read).collect();
+            let described = slice(groups.groups, groups.group_cnt)
+                .iter()
+                .map(read)
+                .collect();
             rd_kafka_group_list_destroy(list);
             Ok(described)
         }
@@ -118,7 +165,8 @@ impl Client {
             };
             self.request(timeout, send, |event| {
                 let result = rd_kafka_event_DescribeConsumerGroups_result(event);
-                let &group = items(result, rd_kafka_DescribeConsumerGroups_result_groups).first()?;
+                let &group =
+                    items(result, rd_kafka_DescribeConsumerGroups_result_groups).first()?;
                 outcome_of(rd_kafka_ConsumerGroupDescription_error(group)).ok()?;
                 let read_member = |index| {
                     let info = rd_kafka_ConsumerGroupDescription_member(group, index);
@@ -129,19 +177,28 @@ impl Client {
                         &text(rd_kafka_MemberDescription_client_id(info)),
                         &text(rd_kafka_MemberDescription_host(info)),
                     );
-                    let owned =
-                        partitions(rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(info)));
-                    let topics = owned.chunk_by(|a, b| text(a.topic) == text(b.topic)).map(|same| membership::Owned {
-                        topic: TopicRef::Name(text(same[0].topic).into()),
-                        partitions: same.iter().map(|it| it.partition).collect(),
-                    });
+                    let owned = partitions(rd_kafka_MemberAssignment_partitions(
+                        rd_kafka_MemberDescription_assignment(info),
+                    ));
+                    let topics =
+                        owned
+                            .chunk_by(|a, b| text(a.topic) == text(b.topic))
+                            .map(|same| membership::Owned {
+                                topic: TopicRef::Name(text(same[0].topic).into()),
+                                partitions: same.iter().map(|it| it.partition).collect(),
+                            });
                     member.assignment = Some(topics.collect());
                     Arc::new(member)
                 };
-                let members = (0..rd_kafka_ConsumerGroupDescription_member_count(group)).map(read_member).collect();
+                let members = (0..rd_kafka_ConsumerGroupDescription_member_count(group))
+                    .map(read_member)
+                    .collect();
                 let assignor = text(rd_kafka_ConsumerGroupDescription_partition_assignor(group));
                 let state = state(rd_kafka_ConsumerGroupDescription_state(group));
-                Some(Membership { state, ..Membership::new(GroupType::Consumer, "consumer", &assignor, members) })
+                Some(Membership {
+                    state,
+                    ..Membership::new(GroupType::Consumer, "consumer", &assignor, members)
+                })
             })
         }
     }
@@ -156,7 +213,8 @@ impl Client {
         assert!(self.has_group_id());
         // SAFETY: see the module's rules.
         unsafe {
-            let question = rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), std::ptr::null());
+            let question =
+                rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), std::ptr::null());
             let mut question = Owned(question, rd_kafka_ListConsumerGroupOffsets_destroy);
             let send = |handle, options: *mut _, queue| {
                 rd_kafka_AdminOptions_set_broker(options, coordinator, std::ptr::null_mut(), 0);
@@ -164,8 +222,9 @@ impl Client {
             };
             self.request(timeout, send, |event| {
                 let result = rd_kafka_event_ListConsumerGroupOffsets_result(event);
-                let &group =
-                    items(result, rd_kafka_ListConsumerGroupOffsets_result_groups).first().ok_or(Code::BadMessage)?;
+                let &group = items(result, rd_kafka_ListConsumerGroupOffsets_result_groups)
+                    .first()
+                    .ok_or(Code::BadMessage)?;
                 outcome_of(rd_kafka_group_result_error(group))?;
                 let (mut offsets, mut topic) = (Vec::new(), Name::default());
                 for answer in partitions(rd_kafka_group_result_partitions(group)) {
@@ -173,7 +232,10 @@ impl Client {
                     if *topic != *text(answer.topic) {
                         topic = text(answer.topic).into();
                     }
-                    offsets.extend((answer.offset >= 0).then(|| (topic.clone(), answer.partition, answer.offset)));
+                    offsets.extend(
+                        (answer.offset >= 0)
+                            .then(|| (topic.clone(), answer.partition, answer.offset)),
+                    );
                 }
                 Ok(offsets)
             })

@@ -51,13 +51,18 @@ impl<T> Pending<T> {
     pub fn poll(&self, patience: Duration) -> Option<Result<T>> {
         // SAFETY: the queue is live, and holds only the reply that `read` was written for.
         unsafe {
-            let event = Owned(rd_kafka_queue_poll(self.queue.0, millis(patience)), rd_kafka_event_destroy);
-            (!event.0.is_null()).then(|| outcome(rd_kafka_event_error(event.0)).map(|()| (self.read)(event.0)))
+            let event = Owned(
+                rd_kafka_queue_poll(self.queue.0, millis(patience)),
+                rd_kafka_event_destroy,
+            );
+            (!event.0.is_null())
+                .then(|| outcome(rd_kafka_event_error(event.0)).map(|()| (self.read)(event.0)))
         }
     }
 
     pub fn wait(self) -> Result<T> {
-        self.poll(self.timeout + Duration::from_secs(1)).unwrap_or(Err(Code::OperationTimedOut))
+        self.poll(self.timeout + Duration::from_secs(1))
+            .unwrap_or(Err(Code::OperationTimedOut))
     }
 }
 
@@ -71,11 +76,24 @@ impl Client {
         // SAFETY: the handle is live, and an error buffer of length 0 is never written to.
         unsafe {
             let queue = Owned(rd_kafka_queue_new(self.native()), rd_kafka_queue_destroy);
-            let options = rd_kafka_AdminOptions_new(self.native(), rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY);
+            let options = rd_kafka_AdminOptions_new(
+                self.native(),
+                rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY,
+            );
             let options = Owned(options, rd_kafka_AdminOptions_destroy);
-            rd_kafka_AdminOptions_set_request_timeout(options.0, millis(timeout), std::ptr::null_mut(), 0);
+            rd_kafka_AdminOptions_set_request_timeout(
+                options.0,
+                millis(timeout),
+                std::ptr::null_mut(),
+                0,
+            );
             send(self.native(), options.0, queue.0);
-            Pending { queue, read, timeout, _client: self.clone() }
+            Pending {
+                queue,
+                read,
+                timeout,
+                _client: self.clone(),
+            }
         }
     }
 
@@ -84,7 +102,13 @@ impl Client {
         // SAFETY: the string is ours to free, and is copied first.
         unsafe {
             let id = rd_kafka_clusterid(self.native(), 0);
-            (!id.is_null()).then(|| (text(id).into_owned(), rd_kafka_mem_free(self.native(), id.cast())).0)
+            (!id.is_null()).then(|| {
+                (
+                    text(id).into_owned(),
+                    rd_kafka_mem_free(self.native(), id.cast()),
+                )
+                    .0
+            })
         }
     }
 }
@@ -99,35 +123,52 @@ fn c_string(name: &str) -> CString {
 }
 
 fn outcome(error: rd_kafka_resp_err_t) -> Result<()> {
-    Some(Code::from(error)).filter(|&code| code != Code::NoError).map_or(Ok(()), Err)
+    Some(Code::from(error))
+        .filter(|&code| code != Code::NoError)
+        .map_or(Ok(()), Err)
 }
 
 /// # Safety
 /// `error` is null or live.
 unsafe fn outcome_of(error: *const rd_kafka_error_t) -> Result<()> {
     // SAFETY: by the caller's promise.
-    if error.is_null() { Ok(()) } else { outcome(unsafe { rd_kafka_error_code(error) }) }
+    if error.is_null() {
+        Ok(())
+    } else {
+        outcome(unsafe { rd_kafka_error_code(error) })
+    }
 }
 
 /// # Safety
 /// `pointer` is null, or a C string that lives for `'a`.
 unsafe fn text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     // SAFETY: by the caller's promise.
-    if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
+    if pointer.is_null() {
+        "".into()
+    } else {
+        unsafe { CStr::from_ptr(pointer) }.to_string_lossy()
+    }
 }
 
 /// # Safety
 /// `pointer` is null, or `length` items that live for `'a`.
 unsafe fn slice<'a, T>(pointer: *const T, length: impl TryInto<usize>) -> &'a [T] {
     // SAFETY: by the caller's promise.
-    if pointer.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(pointer, length.try_into().unwrap_or(0)) } }
+    if pointer.is_null() {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(pointer, length.try_into().unwrap_or(0)) }
+    }
 }
 
 /// Calls one of the getters that return an array and store its length.
 ///
 /// # Safety
 /// `owner` lives for `'a`.
-unsafe fn items<'a, O, T>(owner: *const O, getter: unsafe extern "C" fn(*const O, *mut usize) -> *mut T) -> &'a [T] {
+unsafe fn items<'a, O, T>(
+    owner: *const O,
+    getter: unsafe extern "C" fn(*const O, *mut usize) -> *mut T,
+) -> &'a [T] {
     let mut length = 0;
     // SAFETY: the array belongs to `owner`.
     unsafe { slice(getter(owner, &mut length), length) }

@@ -44,7 +44,11 @@ unsafe fn rights<O>(
     use rd_kafka_AclOperation_t::*;
     let mut length = 0;
     // SAFETY: the array belongs to `owner`.
-    let granted = unsafe { Some(getter(owner, &mut length)).filter(|it| !it.is_null()).map(|it| slice(it, length))? };
+    let granted = unsafe {
+        Some(getter(owner, &mut length))
+            .filter(|it| !it.is_null())
+            .map(|it| slice(it, length))?
+    };
     Some(Rights {
         read: granted.contains(&RD_KAFKA_ACL_OPERATION_READ),
         describe: granted.contains(&RD_KAFKA_ACL_OPERATION_DESCRIBE),
@@ -62,15 +66,22 @@ impl Client {
         timeout: Duration,
     ) -> Pending<Vec<Found>> {
         let level = match isolation {
-            Isolation::Committed => rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED,
-            Isolation::Uncommitted => rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED,
+            Isolation::Committed => {
+                rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED
+            }
+            Isolation::Uncommitted => {
+                rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED
+            }
         };
         // SAFETY: see the module's rules.
         unsafe {
-            let list =
-                Owned(rd_kafka_topic_partition_list_new(questions.len() as _), rd_kafka_topic_partition_list_destroy);
+            let list = Owned(
+                rd_kafka_topic_partition_list_new(questions.len() as _),
+                rd_kafka_topic_partition_list_destroy,
+            );
             for (topic, partition, time) in questions {
-                (*rd_kafka_topic_partition_list_add(list.0, c_string(topic).as_ptr(), partition)).offset = time;
+                (*rd_kafka_topic_partition_list_add(list.0, c_string(topic).as_ptr(), partition))
+                    .offset = time;
             }
             let send = |handle, options, queue| {
                 rd_kafka_AdminOptions_set_isolation_level(options, level);
@@ -78,7 +89,10 @@ impl Client {
             };
             self.request(timeout, send, |event| {
                 let (mut found, mut topic) = (Vec::new(), Name::default());
-                for &info in items(rd_kafka_event_ListOffsets_result(event), rd_kafka_ListOffsets_result_infos) {
+                for &info in items(
+                    rd_kafka_event_ListOffsets_result(event),
+                    rd_kafka_ListOffsets_result_infos,
+                ) {
                     let answer = &*rd_kafka_ListOffsetsResultInfo_topic_partition(info);
                     // A partition that got no reply has no error, only an offset of -1001.
                     if outcome(answer.err).is_ok() && answer.offset >= -1 {
@@ -111,30 +125,43 @@ impl Client {
         let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         // SAFETY: see the module's rules.
         unsafe {
-            let topics = rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
+            let topics =
+                rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
             let topics = Owned(topics, rd_kafka_TopicCollection_destroy);
             let send = |handle, options, queue| {
                 if let Some(broker) = broker {
                     rd_kafka_AdminOptions_set_broker(options, broker, std::ptr::null_mut(), 0);
                 }
-                rd_kafka_AdminOptions_set_include_authorized_operations(options, with_rights.into());
+                rd_kafka_AdminOptions_set_include_authorized_operations(
+                    options,
+                    with_rights.into(),
+                );
                 rd_kafka_DescribeTopics(handle, topics.0, options, queue);
             };
             self.request(timeout, send, |event| {
                 let read = |&topic: &*const rd_kafka_TopicDescription_t| {
                     let facts = outcome_of(rd_kafka_TopicDescription_error(topic)).map(|()| {
                         let id = rd_kafka_TopicDescription_topic_id(topic);
-                        let (high, low) =
-                            (rd_kafka_Uuid_most_significant_bits(id), rd_kafka_Uuid_least_significant_bits(id));
-                        let id = TopicId::new(u128::from(high as u64) << 64 | u128::from(low as u64));
-                        TopicFacts { id, rights: rights(topic, rd_kafka_TopicDescription_authorized_operations) }
+                        let (high, low) = (
+                            rd_kafka_Uuid_most_significant_bits(id),
+                            rd_kafka_Uuid_least_significant_bits(id),
+                        );
+                        let id =
+                            TopicId::new(u128::from(high as u64) << 64 | u128::from(low as u64));
+                        TopicFacts {
+                            id,
+                            rights: rights(topic, rd_kafka_TopicDescription_authorized_operations),
+                        }
                     });
                     (text(rd_kafka_TopicDescription_name(topic)).into(), facts)
                 };
-                items(rd_kafka_event_DescribeTopics_result(event), rd_kafka_DescribeTopics_result_topics)
-                    .iter()
-                    .map(read)
-                    .collect()
+                items(
+                    rd_kafka_event_DescribeTopics_result(event),
+                    rd_kafka_DescribeTopics_result_topics,
+                )
+                .iter()
+                .map(read)
+                .collect()
             })
         }
     }
@@ -167,21 +194,36 @@ impl Client {
                 Owned(new, rd_kafka_ConfigResource_destroy)
             };
             let resources: Vec<_> = names.iter().map(resource).collect();
-            let mut pointers: Vec<_> = resources.iter().map(|it| it.0).filter(|it| !it.is_null()).collect();
+            let mut pointers: Vec<_> = resources
+                .iter()
+                .map(|it| it.0)
+                .filter(|it| !it.is_null())
+                .collect();
             let send = |handle, options: *mut _, queue| {
-                rd_kafka_DescribeConfigs(handle, pointers.as_mut_ptr(), pointers.len(), options, queue);
+                rd_kafka_DescribeConfigs(
+                    handle,
+                    pointers.as_mut_ptr(),
+                    pointers.len(),
+                    options,
+                    queue,
+                );
             };
             self.request(timeout, send, |event| {
                 let read = |&resource: &*const rd_kafka_ConfigResource_t| {
                     outcome(rd_kafka_ConfigResource_error(resource)).ok()?;
-                    let tiered = items(resource, rd_kafka_ConfigResource_configs).iter().any(|&entry| {
-                        text(rd_kafka_ConfigEntry_name(entry)) == "remote.storage.enable"
-                            && text(rd_kafka_ConfigEntry_value(entry)) == "true"
-                    });
+                    let tiered =
+                        items(resource, rd_kafka_ConfigResource_configs)
+                            .iter()
+                            .any(|&entry| {
+                                text(rd_kafka_ConfigEntry_name(entry)) == "remote.storage.enable"
+                                    && text(rd_kafka_ConfigEntry_value(entry)) == "true"
+                            });
                     Some((text(rd_kafka_ConfigResource_name(resource)).into(), tiered))
                 };
-                let resources =
-                    items(rd_kafka_event_DescribeConfigs_result(event), rd_kafka_DescribeConfigs_result_resources);
+                let resources = items(
+                    rd_kafka_event_DescribeConfigs_result(event),
+                    rd_kafka_DescribeConfigs_result_resources,
+                );
                 resources.iter().filter_map(read).collect()
             })
         }

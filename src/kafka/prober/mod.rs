@@ -38,18 +38,35 @@ struct Prober<'a> {
 
 pub fn run(engine: &Engine) {
     let per_minute = f64::from(engine.reading.probes_per_minute);
-    let (link, (tiered, unreadable, failed)) = (Link::new(&engine.connector, Role::Prober), Default::default());
-    let mut prober = Prober { engine, link, budget: per_minute, tiered, unreadable, failed };
+    let (link, (tiered, unreadable, failed)) = (
+        Link::new(&engine.connector, Role::Prober),
+        Default::default(),
+    );
+    let mut prober = Prober {
+        engine,
+        link,
+        budget: per_minute,
+        tiered,
+        unreadable,
+        failed,
+    };
     let (mut refilled_at, mut used_at) = (Instant::now(), Instant::now());
     loop {
         engine.probe.wait_until(Instant::now() + IDLE_CLIENT);
-        prober.tiered.retain(|_, (_, at)| at.elapsed() < STORAGE_REMEMBERED);
-        prober.unreadable.retain(|_, at| at.elapsed() < REFUSAL_REMEMBERED);
+        prober
+            .tiered
+            .retain(|_, (_, at)| at.elapsed() < STORAGE_REMEMBERED);
+        prober
+            .unreadable
+            .retain(|_, at| at.elapsed() < REFUSAL_REMEMBERED);
         // This client does not follow leaders by itself.
         if !std::mem::take(&mut prober.failed).is_empty() || used_at.elapsed() > IDLE_CLIENT {
             prober.link.disconnect();
         }
-        let minutes = std::mem::replace(&mut refilled_at, Instant::now()).elapsed().as_secs_f64() / 60.0;
+        let minutes = std::mem::replace(&mut refilled_at, Instant::now())
+            .elapsed()
+            .as_secs_f64()
+            / 60.0;
         prober.budget = (prober.budget + minutes * per_minute).min(per_minute);
         while prober.round() {
             used_at = Instant::now();
@@ -67,10 +84,20 @@ impl Prober<'_> {
         if self.budget < 1.0 || (needs.lookups.is_empty() && needs.fetches.is_empty()) {
             return false;
         }
-        let Ok(client) = self.link.client() else { return false };
-        let topics: BTreeSet<&Name> = needs.lookups.iter().chain(&needs.fetches).map(|need| &need.key.0).collect();
-        let unknown: Vec<Name> =
-            topics.into_iter().filter(|topic| !self.tiered.contains_key(*topic)).cloned().collect();
+        let Ok(client) = self.link.client() else {
+            return false;
+        };
+        let topics: BTreeSet<&Name> = needs
+            .lookups
+            .iter()
+            .chain(&needs.fetches)
+            .map(|need| &need.key.0)
+            .collect();
+        let unknown: Vec<Name> = topics
+            .into_iter()
+            .filter(|topic| !self.tiered.contains_key(*topic))
+            .cloned()
+            .collect();
         if self.engine.reading.tiered != Tiered::Probe && !unknown.is_empty() {
             return self.learn_storage(&client, unknown);
         }
@@ -91,8 +118,16 @@ impl Prober<'_> {
             Err(Code::UnsupportedFeature | Code::UnsupportedVersion) => Vec::new(),
             Err(_) => return false,
         };
-        self.tiered.extend(topics.into_iter().map(|topic| (topic, (None, Instant::now()))));
-        self.tiered.extend(answers.into_iter().map(|(topic, tiered)| (topic, (Some(tiered), Instant::now()))));
+        self.tiered.extend(
+            topics
+                .into_iter()
+                .map(|topic| (topic, (None, Instant::now()))),
+        );
+        self.tiered.extend(
+            answers
+                .into_iter()
+                .map(|(topic, tiered)| (topic, (Some(tiered), Instant::now()))),
+        );
         true
     }
 
@@ -115,19 +150,36 @@ impl Prober<'_> {
     fn look_up(&mut self, client: &Client, needs: Vec<Need>) {
         let mut batches: Vec<Batch> = Vec::new();
         let allowed = (self.budget as usize).min(REQUESTS_PER_ROUND);
-        for Need { key, leader, argument, end, .. } in needs {
+        for Need {
+            key,
+            leader,
+            argument,
+            end,
+            ..
+        } in needs
+        {
             let fits = |(broker, batch): &Batch| {
-                *broker == leader && batch.len() < PARTITIONS_PER_REQUEST && !batch.contains_key(&key)
+                *broker == leader
+                    && batch.len() < PARTITIONS_PER_REQUEST
+                    && !batch.contains_key(&key)
             };
             match batches.iter().position(fits) {
                 Some(index) => drop(batches[index].1.insert(key, (argument, end))),
-                None if batches.len() < allowed => batches.push((leader, [(key, (argument, end))].into())),
+                None if batches.len() < allowed => {
+                    batches.push((leader, [(key, (argument, end))].into()))
+                }
                 None => {}
             }
         }
-        self.spend(batches.len(), 0, batches.iter().map(|(_, batch)| batch.len()).sum());
+        self.spend(
+            batches.len(),
+            0,
+            batches.iter().map(|(_, batch)| batch.len()).sum(),
+        );
         let send = |(_, batch): &Batch| {
-            let questions = batch.iter().map(|((topic, partition), (time, _))| (&**topic, *partition, *time));
+            let questions = batch
+                .iter()
+                .map(|((topic, partition), (time, _))| (&**topic, *partition, *time));
             client.list_offsets(questions, Isolation::Uncommitted, REQUEST_TIMEOUT)
         };
         let requests: Vec<_> = batches.iter().map(send).collect();
@@ -136,8 +188,14 @@ impl Prober<'_> {
             let mut logs = self.engine.store.logs.lock();
             for found in answers {
                 let asked = batch.remove(&(found.topic.clone(), found.partition));
-                if let Some(((time, end), log)) = asked.zip(logs.partition_mut(&found.topic, found.partition)) {
-                    log.timeline.answered(time, (found.offset >= 0).then_some((found.offset, found.timestamp)), end);
+                if let Some(((time, end), log)) =
+                    asked.zip(logs.partition_mut(&found.topic, found.partition))
+                {
+                    log.timeline.answered(
+                        time,
+                        (found.offset >= 0).then_some((found.offset, found.timestamp)),
+                        end,
+                    );
                 }
             }
             self.failed.extend(batch.into_keys());

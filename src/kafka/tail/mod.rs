@@ -40,10 +40,26 @@ struct Tail<'a> {
 }
 
 pub fn run(engine: &Engine) {
-    let link =
-        Link::new(&engine.connector, if engine.store.scope.named.is_empty() { Role::Tail } else { Role::SidecarTail });
+    let link = Link::new(
+        &engine.connector,
+        if engine.store.scope.named.is_empty() {
+            Role::Tail
+        } else {
+            Role::SidecarTail
+        },
+    );
     let (fetcher, layout, ledgers, seen, denied_at, replay, skips_logged) = Default::default();
-    let mut tail = Tail { engine, link, fetcher, layout, ledgers, seen, denied_at, replay, skips_logged };
+    let mut tail = Tail {
+        engine,
+        link,
+        fetcher,
+        layout,
+        ledgers,
+        seen,
+        denied_at,
+        replay,
+        skips_logged,
+    };
     loop {
         tail.review();
         let due = Instant::now() + REVIEW;
@@ -60,14 +76,28 @@ impl Tail<'_> {
         let (engine, store, now) = (self.engine, &self.engine.store, clock::now());
         self.layout.update(engine);
         let wanted = store.ledgers_by_partition();
-        let count = wanted.keys().flatten().max().map_or(0, |last| last + 1).max(self.ledgers.len() as i32);
+        let count = wanted
+            .keys()
+            .flatten()
+            .max()
+            .map_or(0, |last| last + 1)
+            .max(self.ledgers.len() as i32);
         self.ledgers.resize(count as usize, None);
         self.seen.resize(count as usize, (0, now));
-        let client = (engine.reading.may_tail && count > 0).then(|| self.link.client().ok()).flatten();
-        if !self.fetcher.as_ref().zip(client.as_ref()).is_some_and(|(fetcher, client)| fetcher.client.is_same(client)) {
+        let client = (engine.reading.may_tail && count > 0)
+            .then(|| self.link.client().ok())
+            .flatten();
+        if !self
+            .fetcher
+            .as_ref()
+            .zip(client.as_ref())
+            .is_some_and(|(fetcher, client)| fetcher.client.is_same(client))
+        {
             self.fetcher = client.and_then(|client| Fetcher::new(client, OFFSETS_TOPIC));
         }
-        let Some(fetcher) = &mut self.fetcher else { return };
+        let Some(fetcher) = &mut self.fetcher else {
+            return;
+        };
         let retry = self.denied_at.is_none_or(|at| at.elapsed() > RETRY_DENIED);
         let (mut stuck, mut to_replay, mut lost) = (false, 0, Vec::new());
         for ((partition, current), seen) in (0..).zip(&mut self.ledgers).zip(&mut self.seen) {
@@ -76,24 +106,38 @@ impl Tail<'_> {
                 fetcher.stop(partition);
                 *current = wanted.cloned();
             }
-            let Some(progress) = wanted.map(|ledger| ledger.lock().progress.clone()) else { continue };
-            let starting = !fetcher.is_reading(partition) && (progress.access == Access::Readable || retry);
+            let Some(progress) = wanted.map(|ledger| ledger.lock().progress.clone()) else {
+                continue;
+            };
+            let starting =
+                !fetcher.is_reading(partition) && (progress.access == Access::Readable || retry);
             if starting {
                 fetcher.start(partition, progress.position);
             }
-            let waiting = progress.log.is_some_and(|log| log.stable > progress.position && now - log.at < STUCK);
-            if starting || !waiting || progress.access != Access::Readable || seen.0 != progress.position {
+            let waiting = progress
+                .log
+                .is_some_and(|log| log.stable > progress.position && now - log.at < STUCK);
+            if starting
+                || !waiting
+                || progress.access != Access::Readable
+                || seen.0 != progress.position
+            {
                 *seen = (progress.position, now);
             }
             stuck |= now - seen.1 > STUCK;
-            to_replay += progress.tail_lag().filter(|_| !progress.caught_up()).unwrap_or(0);
+            to_replay += progress
+                .tail_lag()
+                .filter(|_| !progress.caught_up())
+                .unwrap_or(0);
             lost.extend(progress.is_out_of_touch(now).then_some(partition));
         }
         if stuck {
             info!("the tail has stopped receiving; reconnecting");
             self.link.disconnect();
         }
-        lost.into_iter().for_each(|partition| self.rebuild(partition, "it has not been read to its end for 12 hours"));
+        lost.into_iter().for_each(|partition| {
+            self.rebuild(partition, "it has not been read to its end for 12 hours")
+        });
         self.judge_replay(to_replay);
     }
 
@@ -105,7 +149,8 @@ impl Tail<'_> {
             return self.replay = (left > 0).then(|| (Instant::now(), left));
         };
         // The first moments go on connecting, and say little about the pace.
-        let expected = began.elapsed().as_secs_f64() * at_first as f64 / (at_first - left).max(1) as f64;
+        let expected =
+            began.elapsed().as_secs_f64() * at_first as f64 / (at_first - left).max(1) as f64;
         if began.elapsed() >= 2 * REVIEW && expected > SLOW_REPLAY.as_secs_f64() {
             for ledger in self.ledgers.iter().flatten() {
                 let progress = &mut ledger.lock().progress;
@@ -118,7 +163,9 @@ impl Tail<'_> {
 
     fn rebuild(&mut self, partition: i32, why: &str) {
         warn!(partition, "rebuilding an offsets partition: {why}");
-        self.fetcher.iter_mut().for_each(|fetcher| fetcher.stop(partition));
+        self.fetcher
+            .iter_mut()
+            .for_each(|fetcher| fetcher.stop(partition));
         self.engine.store.health.lock().rebuilds += 1;
         layout::take_up(self.engine, Some(partition), None);
     }

@@ -23,16 +23,25 @@ impl Tail<'_> {
     pub(super) fn read(&mut self) {
         let Some(fetcher) = &self.fetcher else { return };
         let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
-        let mut context = Context { scope: &store.scope, rules: &store.rules, cluster: &cluster, now: 0 };
+        let mut context = Context {
+            scope: &store.scope,
+            rules: &store.rules,
+            cluster: &cluster,
+            now: 0,
+        };
         let (mut records, mut skipped) = ([0; RecordType::ALL.len()], [0; Error::ALL.len()]);
         let (mut failures, mut replay_ended, mut regained) = (Vec::new(), false, false);
         let mut open: Open = None;
         let mut close = |open: Open, context: &Context| {
-            let Some((_, mut ledger, was_caught_up)) = open else { return };
+            let Some((_, mut ledger, was_caught_up)) = open else {
+                return;
+            };
             ledger.end_operation(context);
             replay_ended |= !was_caught_up && ledger.progress.caught_up();
             if ledger.misplaced && !self.engine.hash_disproved.swap(true, Relaxed) {
-                warn!("this cluster does not place groups as Apache Kafka does; reading every offsets partition");
+                warn!(
+                    "this cluster does not place groups as Apache Kafka does; reading every offsets partition"
+                );
             }
         };
         fetcher.deliver(REVIEW, |partition, delivery| {
@@ -77,34 +86,52 @@ impl Tail<'_> {
         });
         close(open, &context);
         let mut health = store.health.lock();
-        health.records.iter_mut().zip(records).for_each(|(total, more)| *total += more);
-        health.skipped.iter_mut().zip(skipped).for_each(|(total, more)| *total += more);
+        health
+            .records
+            .iter_mut()
+            .zip(records)
+            .for_each(|(total, more)| *total += more);
+        health
+            .skipped
+            .iter_mut()
+            .zip(skipped)
+            .for_each(|(total, more)| *total += more);
         drop(health);
         if regained && self.denied_at.take().is_some() {
             info!("{OFFSETS_TOPIC} can be read again");
         }
         let replayed = |ledger: &SharedLedger| {
-            Some(&ledger.lock().progress).is_some_and(|it| it.caught_up() || it.cannot_tail() || it.stranded)
+            Some(&ledger.lock().progress)
+                .is_some_and(|it| it.caught_up() || it.cannot_tail() || it.stranded)
         };
         if replay_ended && self.ledgers.iter().flatten().all(replayed) {
             self.engine.sample.ring();
         }
-        failures.into_iter().for_each(|(partition, code)| self.recover(partition, code));
+        failures
+            .into_iter()
+            .for_each(|(partition, code)| self.recover(partition, code));
     }
 
     fn recover(&mut self, partition: i32, code: Code) {
-        let (Some(Some(ledger)), Some(fetcher)) = (self.ledgers.get(partition as usize), &mut self.fetcher) else {
+        let (Some(Some(ledger)), Some(fetcher)) =
+            (self.ledgers.get(partition as usize), &mut self.fetcher)
+        else {
             return;
         };
         let untouched = ledger.lock().progress.position == 0;
         match code {
             Code::TopicAuthorizationFailed => {
                 fetcher.stop(partition);
-                if std::mem::replace(&mut ledger.lock().progress.access, Access::Denied) != Access::Denied {
+                if std::mem::replace(&mut ledger.lock().progress.access, Access::Denied)
+                    != Access::Denied
+                {
                     self.engine.poll.ring();
                 }
                 if self.denied_at.replace(Instant::now()).is_none() {
-                    warn!(polling = self.engine.reading.may_poll, "missing right: Read on topic {OFFSETS_TOPIC}");
+                    warn!(
+                        polling = self.engine.reading.may_poll,
+                        "missing right: Read on topic {OFFSETS_TOPIC}"
+                    );
                 }
             }
             Code::AutoOffsetReset if untouched => fetcher.start(partition, Fetcher::BEGINNING),

@@ -14,11 +14,17 @@ use crate::core::words::list;
 use crate::report::{Group, Rebalance, RebalanceList, RebalanceQuery, Topic};
 use crate::web::api::{GroupName, Refusal, find};
 
-pub async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> (StatusCode, Html<String>) {
+pub async fn group(
+    State(store): State<Arc<Store>>,
+    GroupName(name): GroupName,
+) -> (StatusCode, Html<String>) {
     let (status, content) = match find(&store, &name) {
         Ok(detail) => {
             let history = RebalanceList::of(detail.named_history(), &RebalanceQuery::default());
-            (StatusCode::OK, draw(&Group::of(&detail, &store.cluster()), &history.rebalances))
+            (
+                StatusCode::OK,
+                draw(&Group::of(&detail, &store.cluster()), &history.rebalances),
+            )
         }
         Err(Refusal(status, why)) => (status, html! { h1 { "Not found" } p { (why) } }),
     };

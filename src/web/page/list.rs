@@ -14,16 +14,24 @@ use crate::report::{GroupList, GroupQuery, Sort, escape, group_path, or_dash, sp
 
 const FIRST_PAGE: usize = 200;
 
-pub async fn list(State(store): State<Arc<Store>>, Query(mut query): Query<GroupQuery>) -> Html<String> {
+pub async fn list(
+    State(store): State<Arc<Store>>,
+    Query(mut query): Query<GroupQuery>,
+) -> Html<String> {
     query.limit.get_or_insert(FIRST_PAGE);
     crate::web::aside(move || draw(&store, &query)).await
 }
 
 fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
     let now = clock::now();
-    let (list, search) = (GroupList::of(store, query, now), query.search.as_deref().unwrap_or_default());
+    let (list, search) = (
+        GroupList::of(store, query, now),
+        query.search.as_deref().unwrap_or_default(),
+    );
     let sorted = |sort: Sort| format!("?search={}&sort={}", escape(search), sort.label());
-    let ago = |at: &String| clock::parse(at).map(|at| format!("{} ago", crate::core::words::span(now - at)));
+    let ago = |at: &String| {
+        clock::parse(at).map(|at| format!("{} ago", crate::core::words::span(now - at)))
+    };
     let content = html! {
         .title {
             h1 { (count(list.total, "group")) }

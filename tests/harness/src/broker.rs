@@ -75,16 +75,30 @@ pub struct Kafka {
 
 impl Kafka {
     pub fn with(settings: &str) -> Self {
-        Self::start(Spec { settings: settings.into(), ..Spec::default() })
+        Self::start(Spec {
+            settings: settings.into(),
+            ..Spec::default()
+        })
     }
 
     pub fn start(spec: Spec) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let ports: Vec<u16> =
-            (0..=spec.brokers).map(|id| spec.port.filter(|_| id == 1).unwrap_or_else(free_port)).collect();
-        let bootstrap = ports[1..].iter().map(|port| format!("127.0.0.1:{port}")).collect::<Vec<_>>().join(",");
+        let ports: Vec<u16> = (0..=spec.brokers)
+            .map(|id| spec.port.filter(|_| id == 1).unwrap_or_else(free_port))
+            .collect();
+        let bootstrap = ports[1..]
+            .iter()
+            .map(|port| format!("127.0.0.1:{port}"))
+            .collect::<Vec<_>>()
+            .join(",");
         let id = format!("lagtailTestCluster{:03}A", COUNT.fetch_add(1, Relaxed));
-        let kafka = Self { spec, bootstrap, id, folder: scratch(), nodes: Mutex::default() };
+        let kafka = Self {
+            spec,
+            bootstrap,
+            id,
+            folder: scratch(),
+            nodes: Mutex::default(),
+        };
         let first = usize::from(!kafka.uses_zookeeper() && kafka.spec.brokers == 1);
         std::thread::scope(|scope| {
             for id in first..ports.len() {
@@ -94,12 +108,22 @@ impl Kafka {
         });
         for (id, &port) in ports.iter().enumerate().skip(1) {
             eventually(|| {
-                TcpStream::connect(("127.0.0.1", port))
-                    .map_err(|_| kafka.log(id).lines().rev().take(20).collect::<Vec<_>>().join("\n"))
+                TcpStream::connect(("127.0.0.1", port)).map_err(|_| {
+                    kafka
+                        .log(id)
+                        .lines()
+                        .rev()
+                        .take(20)
+                        .collect::<Vec<_>>()
+                        .join("\n")
+                })
             });
         }
-        until(|| kafka.try_call("admin.brokers", json!({})), |brokers| *brokers == Ok(json!(kafka.spec.brokers)))
-            .unwrap();
+        until(
+            || kafka.try_call("admin.brokers", json!({})),
+            |brokers| *brokers == Ok(json!(kafka.spec.brokers)),
+        )
+        .unwrap();
         kafka
     }
 
@@ -108,13 +132,25 @@ impl Kafka {
     }
 
     fn set_up(&self, id: usize, ports: &[u16]) {
-        let (spec, data, quorum) = (&self.spec, self.folder.join(id.to_string()).display().to_string(), ports[0]);
+        let (spec, data, quorum) = (
+            &self.spec,
+            self.folder.join(id.to_string()).display().to_string(),
+            ports[0],
+        );
         let file = self.folder.join(format!("{id}.properties"));
-        let all = [&[("PLAINTEXT", "PLAINTEXT", ports[id], ports[id])], &spec.listeners[..]].concat();
-        let join = |each: fn(&(&str, &str, u16, u16)) -> String| all.iter().map(each).collect::<Vec<_>>().join(",");
+        let all = [
+            &[("PLAINTEXT", "PLAINTEXT", ports[id], ports[id])],
+            &spec.listeners[..],
+        ]
+        .concat();
+        let join = |each: fn(&(&str, &str, u16, u16)) -> String| {
+            all.iter().map(each).collect::<Vec<_>>().join(",")
+        };
         let bound = join(|(name, _, port, _)| format!("{name}://127.0.0.1:{port}"));
-        let (advertised, protocols) =
-            (join(|(name, .., port)| format!("{name}://127.0.0.1:{port}")), join(|it| format!("{}:{}", it.0, it.1)));
+        let (advertised, protocols) = (
+            join(|(name, .., port)| format!("{name}://127.0.0.1:{port}")),
+            join(|it| format!("{}:{}", it.0, it.1)),
+        );
         let controller = format!("CONTROLLER://127.0.0.1:{quorum}");
         let kraft = |roles: &str, listeners: &str, voter: usize| {
             format!(
@@ -123,22 +159,42 @@ impl Kafka {
         };
         let role = match (self.uses_zookeeper(), id, spec.brokers) {
             (true, 0, _) => {
-                format!("dataDir={data}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\nadmin.enableServer=false")
+                format!(
+                    "dataDir={data}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\nadmin.enableServer=false"
+                )
             }
-            (true, ..) => format!("broker.id={id}\nlisteners={bound}\nzookeeper.connect=127.0.0.1:{quorum}"),
+            (true, ..) => {
+                format!("broker.id={id}\nlisteners={bound}\nzookeeper.connect=127.0.0.1:{quorum}")
+            }
             (false, 0, _) => kraft("controller", &controller, 0),
             (false, _, 1) => kraft("broker,controller", &format!("{bound},{controller}"), 1),
             (false, ..) => kraft("broker", &bound, 0),
         };
-        let advertised = if id > 0 { format!("advertised.listeners={advertised}") } else { String::new() };
+        let advertised = if id > 0 {
+            format!("advertised.listeners={advertised}")
+        } else {
+            String::new()
+        };
         let (replicas, settings) = (spec.brokers, &spec.settings);
         let properties = format!(
             "{role}\n{advertised}\nlistener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
              offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n{SETTINGS}\n{settings}"
         );
-        std::fs::write(&file, if id == 0 && self.uses_zookeeper() { role } else { properties }).unwrap();
+        std::fs::write(
+            &file,
+            if id == 0 && self.uses_zookeeper() {
+                role
+            } else {
+                properties
+            },
+        )
+        .unwrap();
         if !self.uses_zookeeper() {
-            output(java(spec.version).args(["kafka.tools.StorageTool", "format", "-t", &self.id, "-c"]).arg(file));
+            output(
+                java(spec.version)
+                    .args(["kafka.tools.StorageTool", "format", "-t", &self.id, "-c"])
+                    .arg(file),
+            );
         }
         self.resume(id);
     }
@@ -151,8 +207,13 @@ impl Kafka {
             "kafka.Kafka"
         };
         let mut java = java(self.spec.version);
-        java.args(&self.spec.jvm_options).arg(class).arg(self.folder.join(format!("{id}.properties")));
-        self.nodes.lock().unwrap().insert(id, Process::start(&mut java));
+        java.args(&self.spec.jvm_options)
+            .arg(class)
+            .arg(self.folder.join(format!("{id}.properties")));
+        self.nodes
+            .lock()
+            .unwrap()
+            .insert(id, Process::start(&mut java));
     }
 
     pub fn data_folder(&self, id: usize) -> PathBuf {
@@ -178,7 +239,11 @@ impl Kafka {
 
     /// Runs `kafka-consumer-groups` of the cluster's own version.
     pub fn consumer_groups_tool(&self, arguments: &[&str]) -> String {
-        let package = if self.uses_zookeeper() { "kafka.admin" } else { "org.apache.kafka.tools.consumer.group" };
+        let package = if self.uses_zookeeper() {
+            "kafka.admin"
+        } else {
+            "org.apache.kafka.tools.consumer.group"
+        };
         let mut tool = java(self.spec.version);
         tool.arg(format!("{package}.ConsumerGroupCommand")).args([
             "--bootstrap-server",

@@ -17,15 +17,25 @@ pub struct Driver {
 fn call(port: u16, operation: &str, mut request: Value) -> Result<Value, String> {
     request["op"] = operation.into();
     let mut socket = TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())?;
-    socket.write_all(format!("{request}\n").as_bytes()).map_err(|error| error.to_string())?;
+    socket
+        .write_all(format!("{request}\n").as_bytes())
+        .map_err(|error| error.to_string())?;
     let mut reply: Value = serde_json::from_reader(socket).map_err(|error| error.to_string())?;
-    reply["error"].as_str().map(|error| format!("{operation}: {error}")).map_or_else(|| Ok(reply["ok"].take()), Err)
+    reply["error"]
+        .as_str()
+        .map(|error| format!("{operation}: {error}"))
+        .map_or_else(|| Ok(reply["ok"].take()), Err)
 }
 
 impl Driver {
     pub fn start() -> Self {
-        let process = Process::start(java(LATEST).args(["-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "Driver"]));
-        Self { port: process.logs("driver port=").parse().unwrap(), process }
+        let process = Process::start(
+            java(LATEST).args(["-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "Driver"]),
+        );
+        Self {
+            port: process.logs("driver port=").parse().unwrap(),
+            process,
+        }
     }
 
     pub fn shared() -> &'static Self {
@@ -33,13 +43,25 @@ impl Driver {
         &SHARED
     }
 
-    pub fn call(&self, kafka: &Kafka, operation: &str, mut request: Value) -> Result<Value, String> {
+    pub fn call(
+        &self,
+        kafka: &Kafka,
+        operation: &str,
+        mut request: Value,
+    ) -> Result<Value, String> {
         (request["cluster"], request["bootstrap"]) = (json!(kafka.id), json!(kafka.bootstrap));
         call(self.port, operation, request)
     }
 
     /// Options with a dot in their name are the client's own settings. The others are Members.java's.
-    pub fn join(&self, kafka: &Kafka, group: &str, client: &str, topics: &[&str], options: Value) -> Member {
+    pub fn join(
+        &self,
+        kafka: &Kafka,
+        group: &str,
+        client: &str,
+        topics: &[&str],
+        options: Value,
+    ) -> Member {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let id = COUNT.fetch_add(1, Relaxed);
         let mut request = json!({"id": id, "kind": "consumer", "topics": topics, "config": {
@@ -50,10 +72,17 @@ impl Driver {
             request["config"]["heartbeat.interval.ms"] = json!(300);
         }
         for (key, value) in options.as_object().into_iter().flatten() {
-            (if key.contains('.') { &mut request["config"] } else { &mut request })[key] = value.clone();
+            (if key.contains('.') {
+                &mut request["config"]
+            } else {
+                &mut request
+            })[key] = value.clone();
         }
         self.call(kafka, "member.start", request).unwrap();
-        Member { port: self.port, id }
+        Member {
+            port: self.port,
+            id,
+        }
     }
 }
 
@@ -71,7 +100,12 @@ impl Member {
     }
 
     pub fn subscribe(&self, topics: &[&str]) {
-        call(self.port, "member.subscribe", json!({"id": self.id, "topics": topics})).unwrap();
+        call(
+            self.port,
+            "member.subscribe",
+            json!({"id": self.id, "topics": topics}),
+        )
+        .unwrap();
     }
 }
 

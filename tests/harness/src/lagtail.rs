@@ -19,14 +19,24 @@ pub fn get(url: &str) -> Result<(u16, String), ureq::Error> {
         .build()
         .into();
     let mut reply = agent.get(url).call()?;
-    Ok((reply.status().as_u16(), reply.body_mut().with_config().limit(u64::MAX).read_to_string()?))
+    Ok((
+        reply.status().as_u16(),
+        reply
+            .body_mut()
+            .with_config()
+            .limit(u64::MAX)
+            .read_to_string()?,
+    ))
 }
 
 impl Lagtail {
     /// A command that inherits no settings, proxies or cloud credentials, and looks up no instance metadata.
     pub fn command(binary: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(binary);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("AWS_EC2_METADATA_DISABLED", "true");
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("AWS_EC2_METADATA_DISABLED", "true");
         command.env("LAGTAIL_WEB_LISTEN_ADDRESS", "127.0.0.1:0");
         command
     }
@@ -34,7 +44,11 @@ impl Lagtail {
     pub fn start(command: &mut Command) -> Self {
         let process = Process::start(command);
         let address = process.logs(" address=");
-        Self { url: format!("http://{address}"), address, process }
+        Self {
+            url: format!("http://{address}"),
+            address,
+            process,
+        }
     }
 
     #[track_caller]
@@ -44,7 +58,8 @@ impl Lagtail {
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
-        get(&format!("{}{path}", self.url)).unwrap_or_else(|error| panic!("{path}: {error}\n{}", self.process.log()))
+        get(&format!("{}{path}", self.url))
+            .unwrap_or_else(|error| panic!("{path}: {error}\n{}", self.process.log()))
     }
 
     pub fn api(&self, path: &str) -> Value {
@@ -65,12 +80,29 @@ impl Lagtail {
     }
 
     #[track_caller]
-    pub fn shows_that(&self, name: &str, labels: &[&str], passes: impl Fn(Option<f64>) -> bool) -> Metrics {
+    pub fn shows_that(
+        &self,
+        name: &str,
+        labels: &[&str],
+        passes: impl Fn(Option<f64>) -> bool,
+    ) -> Metrics {
         crate::eventually(|| {
             let metrics = self.scrape();
             let seen = metrics.get(name, labels);
-            let log = || self.process.log().lines().rev().take(15).map(String::from).collect::<Vec<_>>();
-            if passes(seen) { Ok(metrics) } else { Err((format!("{name} {labels:?} is {seen:?}"), log())) }
+            let log = || {
+                self.process
+                    .log()
+                    .lines()
+                    .rev()
+                    .take(15)
+                    .map(String::from)
+                    .collect::<Vec<_>>()
+            };
+            if passes(seen) {
+                Ok(metrics)
+            } else {
+                Err((format!("{name} {labels:?} is {seen:?}"), log()))
+            }
         })
     }
 

@@ -30,11 +30,18 @@ pub use serde_json::{Value, json};
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().into()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .into()
 }
 
 pub fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap()
+        .as_millis() as i64
 }
 
 /// From below the ephemeral range, so that no outgoing connection takes it while a broker is down.
@@ -42,7 +49,9 @@ pub fn free_port() -> u16 {
     static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
     let first = 10_000 + (std::process::id() % 40) as u16 * 500;
     (first..32_000)
-        .find(|&port| GIVEN.lock().unwrap().insert(port) && TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .find(|&port| {
+            GIVEN.lock().unwrap().insert(port) && TcpListener::bind(("127.0.0.1", port)).is_ok()
+        })
         .unwrap()
 }
 
@@ -50,7 +59,9 @@ pub fn free_port() -> u16 {
 pub fn dice() -> impl FnMut(usize) -> usize {
     let mut state = 9308u64;
     move |sides| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % sides
     }
 }
@@ -80,5 +91,9 @@ pub fn eventually<T, E: Debug>(mut attempt: impl FnMut() -> Result<T, E>) -> T {
 /// Looks until what it sees passes the test, and returns that.
 #[track_caller]
 pub fn until<T: Debug>(mut look: impl FnMut() -> T, passes: impl Fn(&T) -> bool) -> T {
-    eventually(|| Some(look()).map(|seen| if passes(&seen) { Ok(seen) } else { Err(seen) }).unwrap())
+    eventually(|| {
+        Some(look())
+            .map(|seen| if passes(&seen) { Ok(seen) } else { Err(seen) })
+            .unwrap()
+    })
 }

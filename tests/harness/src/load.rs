@@ -5,8 +5,12 @@ use std::net::TcpStream;
 use std::ops::Range;
 
 use bytes::{Bytes, BytesMut};
-use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
-use kafka_protocol::messages::{DeleteGroupsRequest, GroupId, OffsetCommitRequest, RequestHeader, TopicName};
+use kafka_protocol::messages::offset_commit_request::{
+    OffsetCommitRequestPartition, OffsetCommitRequestTopic,
+};
+use kafka_protocol::messages::{
+    DeleteGroupsRequest, GroupId, OffsetCommitRequest, RequestHeader, TopicName,
+};
 use kafka_protocol::protocol::{Decodable, Encodable, Request, StrBytes};
 
 /// A broker answers one connection's requests one by one, and holds each commit for a few milliseconds.
@@ -40,24 +44,43 @@ impl Connection {
     }
 
     /// The offsets topic must exist already.
-    pub fn commit(&mut self, group: &str, topic: &str, partitions: Range<i32>, offset: impl Fn(i32) -> i64) {
+    pub fn commit(
+        &mut self,
+        group: &str,
+        topic: &str,
+        partitions: Range<i32>,
+        offset: impl Fn(i32) -> i64,
+    ) {
         let partition = |number| {
-            OffsetCommitRequestPartition::default().with_partition_index(number).with_committed_offset(offset(number))
+            OffsetCommitRequestPartition::default()
+                .with_partition_index(number)
+                .with_committed_offset(offset(number))
         };
         let topic = OffsetCommitRequestTopic::default()
             .with_name(TopicName(text(topic)))
             .with_partitions(partitions.map(partition).collect());
-        let request = OffsetCommitRequest::default().with_group_id(GroupId(text(group))).with_topics(vec![topic]);
+        let request = OffsetCommitRequest::default()
+            .with_group_id(GroupId(text(group)))
+            .with_topics(vec![topic]);
         crate::eventually(|| {
             let reply = self.ask(&request, 7);
-            reply.topics[0].partitions.iter().find(|it| it.error_code != 0).map_or(Ok(()), |it| Err(it.error_code))
+            reply.topics[0]
+                .partitions
+                .iter()
+                .find(|it| it.error_code != 0)
+                .map_or(Ok(()), |it| Err(it.error_code))
         });
     }
 
     pub fn delete_groups(&mut self, groups: impl Iterator<Item = String>) {
-        let request =
-            DeleteGroupsRequest::default().with_groups_names(groups.map(|name| GroupId(text(&name))).collect());
-        assert!(self.ask(&request, 1).results.iter().all(|result| result.error_code == 0));
+        let request = DeleteGroupsRequest::default()
+            .with_groups_names(groups.map(|name| GroupId(text(&name))).collect());
+        assert!(
+            self.ask(&request, 1)
+                .results
+                .iter()
+                .all(|result| result.error_code == 0)
+        );
     }
 }
 
@@ -66,7 +89,11 @@ fn text(text: &str) -> StrBytes {
 }
 
 /// Calls `work` for each number in the range, over many connections at once.
-pub fn in_parallel(address: &str, numbers: Range<usize>, work: impl Fn(&mut Connection, usize) + Sync) {
+pub fn in_parallel(
+    address: &str,
+    numbers: Range<usize>,
+    work: impl Fn(&mut Connection, usize) + Sync,
+) {
     std::thread::scope(|scope| {
         for first in 0..CONNECTIONS.min(numbers.len()) {
             let (share, work) = (numbers.clone().skip(first).step_by(CONNECTIONS), &work);

@@ -16,7 +16,11 @@ impl Metrics {
             let value: f64 = value.parse().unwrap();
             assert!(value >= 0.0, "{line}");
             let (name, labels) = series.split_once('{').unwrap_or((series, ""));
-            assert!(all.insert((name.to_owned(), parse_labels(labels)), value).is_none(), "repeated: {line}");
+            assert!(
+                all.insert((name.to_owned(), parse_labels(labels)), value)
+                    .is_none(),
+                "repeated: {line}"
+            );
         }
         Self(all)
     }
@@ -24,9 +28,19 @@ impl Metrics {
     /// `name` may leave out `kafka_consumergroup_`. `values` are label values that the series must have, in any label.
     pub fn all(&self, name: &str, values: &[&str]) -> Vec<(&Labels, f64)> {
         let names = [name.to_owned(), format!("kafka_consumergroup_{name}")];
-        let named = self.0.iter().filter(|((other, _), _)| names.contains(other));
-        let has_values = |labels: &Labels| values.iter().all(|value| labels.values().any(|other| other == value));
-        named.filter(|((_, labels), _)| has_values(labels)).map(|((_, labels), &value)| (labels, value)).collect()
+        let named = self
+            .0
+            .iter()
+            .filter(|((other, _), _)| names.contains(other));
+        let has_values = |labels: &Labels| {
+            values
+                .iter()
+                .all(|value| labels.values().any(|other| other == value))
+        };
+        named
+            .filter(|((_, labels), _)| has_values(labels))
+            .map(|((_, labels), &value)| (labels, value))
+            .collect()
     }
 
     #[track_caller]
@@ -52,13 +66,23 @@ impl Metrics {
     /// In the shape of `Kafka::lag_by_kafkas_tool`, with -1 for a commit that has no lag.
     pub fn lag_table(&self) -> BTreeMap<(String, String, i32), (i64, i64)> {
         let row = |(labels, commit): (&Labels, f64)| {
-            let lag = self.0.get(&("kafka_consumergroup_lag".into(), labels.clone())).map_or(-1, |&lag| lag as i64);
+            let lag = self
+                .0
+                .get(&("kafka_consumergroup_lag".into(), labels.clone()))
+                .map_or(-1, |&lag| lag as i64);
             (
-                (labels["consumergroup"].clone(), labels["topic"].clone(), labels["partition"].parse().unwrap()),
+                (
+                    labels["consumergroup"].clone(),
+                    labels["topic"].clone(),
+                    labels["partition"].parse().unwrap(),
+                ),
                 (commit as i64, lag),
             )
         };
-        self.all("current_offset", &[]).into_iter().map(row).collect()
+        self.all("current_offset", &[])
+            .into_iter()
+            .map(row)
+            .collect()
     }
 }
 
@@ -69,7 +93,12 @@ fn parse_labels(mut rest: &str) -> Labels {
         loop {
             match characters.next().unwrap() {
                 '"' => break,
-                '\\' => value.push(characters.next().map(|it| if it == 'n' { '\n' } else { it }).unwrap()),
+                '\\' => value.push(
+                    characters
+                        .next()
+                        .map(|it| if it == 'n' { '\n' } else { it })
+                        .unwrap(),
+                ),
                 other => value.push(other),
             }
         }

@@ -16,30 +16,50 @@ impl Kafka {
 
     /// Returns once every partition answers.
     pub fn create_topic(&self, topic: &str, partitions: i32) {
-        eventually(|| self.try_call("admin.createTopic", json!({"topic": topic, "partitions": partitions})));
+        eventually(|| {
+            self.try_call(
+                "admin.createTopic",
+                json!({"topic": topic, "partitions": partitions}),
+            )
+        });
         self.end(topic, partitions - 1);
     }
 
     pub fn end(&self, topic: &str, partition: i32) -> i64 {
-        eventually(|| self.try_call("admin.end", json!({"topic": topic, "partition": partition}))).as_i64().unwrap()
+        eventually(|| self.try_call("admin.end", json!({"topic": topic, "partition": partition})))
+            .as_i64()
+            .unwrap()
     }
 
     pub fn produce(&self, topic: &str, partition: i32, count: usize) {
-        self.call("producer.send", json!({"topic": topic, "partition": partition, "timestamps": vec![(); count]}));
+        self.call(
+            "producer.send",
+            json!({"topic": topic, "partition": partition, "timestamps": vec![(); count]}),
+        );
     }
 
     pub fn produce_at(&self, topic: &str, partition: i32, timestamps: &[i64]) {
-        self.call("producer.send", json!({"topic": topic, "partition": partition, "timestamps": timestamps}));
+        self.call(
+            "producer.send",
+            json!({"topic": topic, "partition": partition, "timestamps": timestamps}),
+        );
     }
 
     /// Takes these steps of Producing.java, all in the transaction that the request names.
     pub fn transact(&self, steps: &[&str], request: &Value) {
-        steps.iter().for_each(|step| drop(self.call(&format!("producer.{step}"), request.clone())));
+        steps
+            .iter()
+            .for_each(|step| drop(self.call(&format!("producer.{step}"), request.clone())));
     }
 
     /// Writes one record to each partition at this interval.
     pub fn trickle(&self, topic: &str, millis: u64) -> Member {
-        self.join("", "trickle", &[topic], json!({"kind": "trickle", "millisPerRecord": millis}))
+        self.join(
+            "",
+            "trickle",
+            &[topic],
+            json!({"kind": "trickle", "millisPerRecord": millis}),
+        )
     }
 
     /// Commits without joining.
@@ -60,7 +80,8 @@ impl Kafka {
     #[track_caller]
     pub fn settled(&self, group: &str, members: usize) -> Value {
         let is_settled = |facts: &Value| {
-            facts["members"] == members && facts["state"] == if members == 0 { "Empty" } else { "Stable" }
+            facts["members"] == members
+                && facts["state"] == if members == 0 { "Empty" } else { "Stable" }
         };
         until(
             || self.try_call("admin.describeGroup", json!({"group": group})),
@@ -70,20 +91,36 @@ impl Kafka {
     }
 
     pub fn grant(&self, user: &str, operation: &str, kind: &str, name: &str) {
-        self.call("admin.grant", json!({"user": user, "operation": operation, "kind": kind, "name": name}));
+        self.call(
+            "admin.grant",
+            json!({"user": user, "operation": operation, "kind": kind, "name": name}),
+        );
     }
 
     /// The commit and the lag that Kafka's own tool prints, by group, topic and partition.
-    pub fn lag_by_kafkas_tool(&self, groups: &[impl AsRef<str>]) -> BTreeMap<(String, String, i32), (i64, i64)> {
-        let arguments: Vec<_> =
-            groups.iter().flat_map(|group| ["--group", group.as_ref()]).chain(["--describe"]).collect();
+    pub fn lag_by_kafkas_tool(
+        &self,
+        groups: &[impl AsRef<str>],
+    ) -> BTreeMap<(String, String, i32), (i64, i64)> {
+        let arguments: Vec<_> = groups
+            .iter()
+            .flat_map(|group| ["--group", group.as_ref()])
+            .chain(["--describe"])
+            .collect();
         let row = |line: &str| {
-            let [group, topic, partition, commit, _end, lag, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            let [group, topic, partition, commit, _end, lag, ..] =
+                line.split_whitespace().collect::<Vec<_>>()[..]
             else {
                 return None;
             };
-            Some(((group.into(), topic.into(), partition.parse().ok()?), (commit.parse().ok()?, lag.parse().ok()?)))
+            Some((
+                (group.into(), topic.into(), partition.parse().ok()?),
+                (commit.parse().ok()?, lag.parse().ok()?),
+            ))
         };
-        self.consumer_groups_tool(&arguments).lines().filter_map(row).collect()
+        self.consumer_groups_tool(&arguments)
+            .lines()
+            .filter_map(row)
+            .collect()
     }
 }

@@ -12,14 +12,24 @@ use crate::eventually;
 /// Runs `action` once this process is gone. Statics are never dropped, and Ctrl-C drops nothing.
 fn undertaker(action: &str, subject: impl AsRef<std::ffi::OsStr>) -> Child {
     let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("read _; {action}"), "sh"]).arg(subject).process_group(0);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    shell
+        .args(["-c", &format!("read _; {action}"), "sh"])
+        .arg(subject)
+        .process_group(0);
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
 }
 
 /// A new, empty folder.
 pub fn scratch() -> PathBuf {
     static ROOT: LazyLock<(PathBuf, Child)> = LazyLock::new(|| {
-        let root = tempfile::TempDir::with_prefix("lagtail-harness-").unwrap().keep();
+        let root = tempfile::TempDir::with_prefix("lagtail-harness-")
+            .unwrap()
+            .keep();
         let undertaker = undertaker(r#"sleep 1; rm -rf "$1""#, &root);
         (root, undertaker)
     });
@@ -30,15 +40,24 @@ pub fn scratch() -> PathBuf {
 }
 
 fn missing(command: &Command, error: std::io::Error) -> ! {
-    panic!("cannot run {:?} ({error}); docs/development.md lists what must be installed", command.get_program())
+    panic!(
+        "cannot run {:?} ({error}); docs/development.md lists what must be installed",
+        command.get_program()
+    )
 }
 
 /// Runs a command that must succeed, and returns what it printed.
 #[track_caller]
 pub fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| missing(command, error));
-    let [printed, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    assert!(output.status.success(), "{command:?} failed:\n{printed}\n{errors}");
+    let output = command
+        .output()
+        .unwrap_or_else(|error| missing(command, error));
+    let [printed, errors] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{printed}\n{errors}"
+    );
     printed
 }
 
@@ -56,9 +75,19 @@ impl Process {
     pub fn start(command: &mut Command) -> Self {
         let log = scratch().join("log");
         let file = File::create(&log).unwrap();
-        command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).process_group(0);
-        let child = command.spawn().unwrap_or_else(|error| missing(command, error));
-        Self { undertaker: undertaker(r#"kill -9 "$1""#, child.id().to_string()), child, log }
+        command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .process_group(0);
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| missing(command, error));
+        Self {
+            undertaker: undertaker(r#"kill -9 "$1""#, child.id().to_string()),
+            child,
+            log,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -75,9 +104,19 @@ impl Process {
     pub fn logs(&self, marker: &str) -> String {
         eventually(|| {
             let log = self.log();
-            let word =
-                log.split_once(marker).and_then(|(_, rest)| Some(rest.split_once(char::is_whitespace)?.0.to_owned()));
-            word.ok_or_else(|| (marker, log.lines().rev().take(30).map(String::from).collect::<Vec<_>>()))
+            let word = log
+                .split_once(marker)
+                .and_then(|(_, rest)| Some(rest.split_once(char::is_whitespace)?.0.to_owned()));
+            word.ok_or_else(|| {
+                (
+                    marker,
+                    log.lines()
+                        .rev()
+                        .take(30)
+                        .map(String::from)
+                        .collect::<Vec<_>>(),
+                )
+            })
         })
     }
 

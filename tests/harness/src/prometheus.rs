@@ -25,22 +25,41 @@ impl Prometheus {
             "--storage.tsdb.path=data",
             &format!("--web.listen-address=127.0.0.1:{port}"),
         ]);
-        let prometheus = Self { port, _process: Process::start(command.current_dir(folder)) };
+        let prometheus = Self {
+            port,
+            _process: Process::start(command.current_dir(folder)),
+        };
         eventually(|| {
-            prometheus
-                .query("up == 1")
-                .and_then(|up| (up.len() == targets.len()).then_some(()).ok_or(format!("{up:?}")))
+            prometheus.query("up == 1").and_then(|up| {
+                (up.len() == targets.len())
+                    .then_some(())
+                    .ok_or(format!("{up:?}"))
+            })
         });
         prometheus
     }
 
     /// Each series' labels and value.
     pub fn query(&self, expression: &str) -> Result<Vec<(Value, f64)>, String> {
-        let encoded: String = expression.bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let (_, body) = get(&format!("http://127.0.0.1:{}/api/v1/query?query={encoded}", self.port))
-            .map_err(|error| error.to_string())?;
+        let encoded: String = expression
+            .bytes()
+            .map(|byte| format!("%{byte:02X}"))
+            .collect();
+        let (_, body) = get(&format!(
+            "http://127.0.0.1:{}/api/v1/query?query={encoded}",
+            self.port
+        ))
+        .map_err(|error| error.to_string())?;
         let reply: Value = serde_json::from_str(&body).unwrap_or_default();
         let series = reply["data"]["result"].as_array().ok_or(body)?;
-        Ok(series.iter().map(|it| (it["metric"].clone(), it["value"][1].as_str().unwrap().parse().unwrap())).collect())
+        Ok(series
+            .iter()
+            .map(|it| {
+                (
+                    it["metric"].clone(),
+                    it["value"][1].as_str().unwrap().parse().unwrap(),
+                )
+            })
+            .collect())
     }
 }

@@ -15,10 +15,22 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
     kafka.produce_at(&invoices, 0, &[now() - 3 * 3_600_000; 500]);
     kafka.commit(&name("archiver"), &invoices, 0, 100);
     let _traffic = [kafka.trickle(&orders, 200), kafka.trickle(&refunds, 500)];
-    let join = |group: &str, client: &str, topic: &str, options| kafka.join(&name(group), client, &[topic], options);
+    let join = |group: &str, client: &str, topic: &str, options| {
+        kafka.join(&name(group), client, &[topic], options)
+    };
     let _members = [
-        join("checkout", "checkout-1", &orders, json!({"group.protocol": "consumer"})),
-        join("checkout", "checkout-2", &orders, json!({"group.protocol": "consumer"})),
+        join(
+            "checkout",
+            "checkout-1",
+            &orders,
+            json!({"group.protocol": "consumer"}),
+        ),
+        join(
+            "checkout",
+            "checkout-2",
+            &orders,
+            json!({"group.protocol": "consumer"}),
+        ),
         join(
             "analytics",
             "analytics-1",
@@ -38,7 +50,12 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while !over.load(Relaxed) {
-                let flapping = join("billing", "billing-2", &orders, json!({"max.poll.interval.ms": 5000}));
+                let flapping = join(
+                    "billing",
+                    "billing-2",
+                    &orders,
+                    json!({"max.poll.interval.ms": 5000}),
+                );
                 pause(6);
                 flapping.hang();
                 pause(7);

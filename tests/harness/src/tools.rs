@@ -18,12 +18,23 @@ fn clients(language: &str) -> PathBuf {
 
 fn jars(version: &str) -> String {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let (_turn, folder, pom) =
-        (ONE_AT_A_TIME.lock(), cache(&format!("kafka-{version}")), clients("java").join("pom.xml"));
+    let (_turn, folder, pom) = (
+        ONE_AT_A_TIME.lock(),
+        cache(&format!("kafka-{version}")),
+        clients("java").join("pom.xml"),
+    );
     if std::fs::read(folder.join("pom.xml")).ok() != std::fs::read(&pom).ok() {
         std::fs::remove_dir_all(&folder).ok();
-        let options = [format!("-Dkafka={version}"), format!("-DoutputDirectory={}", folder.display())];
-        output(Command::new("mvn").args(["-q", "-B", "dependency:copy-dependencies", "-f"]).arg(&pom).args(options));
+        let options = [
+            format!("-Dkafka={version}"),
+            format!("-DoutputDirectory={}", folder.display()),
+        ];
+        output(
+            Command::new("mvn")
+                .args(["-q", "-B", "dependency:copy-dependencies", "-f"])
+                .arg(&pom)
+                .args(options),
+        );
         std::fs::copy(pom, folder.join("pom.xml")).unwrap();
     }
     // Older versions bring a second logger, which would win and print nothing.
@@ -33,18 +44,42 @@ fn jars(version: &str) -> String {
 /// `java` with one Kafka version's jars, and with the latest, the classes of tests/clients/java.
 pub fn java(version: &str) -> Command {
     static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
-        let (classes, files) =
-            (scratch(), std::fs::read_dir(clients("java")).unwrap().map(|file| file.unwrap().path()));
+        let (classes, files) = (
+            scratch(),
+            std::fs::read_dir(clients("java"))
+                .unwrap()
+                .map(|file| file.unwrap().path()),
+        );
         let mut javac = Command::new("javac");
-        javac.args(["-proc:none", "-Xlint:all,-path,-classfile", "-Werror", "-cp", &jars(LATEST), "-d"]).arg(&classes);
+        javac
+            .args([
+                "-proc:none",
+                "-Xlint:all,-path,-classfile",
+                "-Werror",
+                "-cp",
+                &jars(LATEST),
+                "-d",
+            ])
+            .arg(&classes);
         output(javac.args(files.filter(|file| file.extension().is_some_and(|it| it == "java"))));
         classes
     });
-    let own = if version == LATEST { format!(":{}", CLASSES.display()) } else { String::new() };
+    let own = if version == LATEST {
+        format!(":{}", CLASSES.display())
+    } else {
+        String::new()
+    };
     let mut java = Command::new("java");
     // These start a JVM in about half the time.
-    java.args(["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8"]);
-    java.arg(format!("-Djava.io.tmpdir={}", scratch().display())).args(["-cp", &(jars(version) + &own)]);
+    java.args([
+        "-Xmx512m",
+        "-XX:+UseSerialGC",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:-UsePerfData",
+        "-Dfile.encoding=UTF-8",
+    ]);
+    java.arg(format!("-Djava.io.tmpdir={}", scratch().display()))
+        .args(["-cp", &(jars(version) + &own)]);
     java
 }
 
@@ -64,7 +99,11 @@ pub fn kafka_go() -> Command {
 pub fn kafkajs() -> Command {
     static SCRIPT: LazyLock<PathBuf> = LazyLock::new(|| {
         if !clients("node").join("node_modules/kafkajs").exists() {
-            output(Command::new("npm").args(["ci", "--omit=dev", "--no-audit"]).current_dir(clients("node")));
+            output(
+                Command::new("npm")
+                    .args(["ci", "--omit=dev", "--no-audit"])
+                    .current_dir(clients("node")),
+            );
         }
         clients("node").join("member.mjs")
     });
