@@ -34,9 +34,9 @@ pub fn main() -> ! {
         run(config, check_only, command).map_err(|error| (1, vec![format!("{error:#}")]))
     });
     let (status, errors) = outcome.err().unwrap_or_default();
-    errors
-        .iter()
-        .for_each(|error| eprintln!("error: {}", cli::printable(error)));
+    for error in errors.iter() {
+        eprintln!("error: {}", cli::printable(error));
+    }
     std::io::stdout().flush().ok();
     kafka::exit(status)
 }
@@ -44,10 +44,9 @@ pub fn main() -> ! {
 fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Result<()> {
     let gate = Gate::new(config.web.guard.clone())?;
     if check_only || command.is_some() {
-        config
-            .notes
-            .iter()
-            .for_each(|note| eprintln!("note: {note}"));
+        for note in config.notes.iter() {
+            eprintln!("note: {note}");
+        }
     }
     if check_only {
         println!("The configuration is valid.");
@@ -72,16 +71,16 @@ fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Resul
 }
 
 async fn daemon(config: Config, gate: Arc<Gate>) -> Result<()> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let addresses = &config.web.addresses[..];
     let listener = TcpListener::bind(addresses)
         .await
         .with_context(|| format!("cannot listen on {addresses:?}"))?;
     info!(version = VERSION, address = %listener.local_addr()?, "listening");
-    config.notes.iter().for_each(|note| warn!("{note}"));
+    for note in config.notes.iter() {
+        warn!("{note}");
+    }
     let store = Arc::new(Store::new(config.scope, config.rules, clock::now()));
     Engine::new(config.connection, config.reading, store.clone()).start();
     let shutdown = async {

@@ -9,7 +9,8 @@ use harness::{Kafka, Lagtail, output, repository, scratch};
 
 #[test]
 fn an_installed_binary_works_outside_the_checkout() {
-    let (kafka, folder) = (Kafka::with(""), scratch());
+    let kafka = Kafka::with("");
+    let folder = scratch();
     kafka.create_topic("first", 1);
     kafka.commit("first", "first", 0, 0);
     let run = |program: &str, arguments: &str| {
@@ -36,7 +37,8 @@ fn an_installed_binary_works_outside_the_checkout() {
     run("tar", &format!("xzf package/{name}.crate"));
     let url = format!("file://{}", repository().display());
     for source in [&["--path", &name][..], &["--git", &url, "lagtail"]] {
-        let (root, mut install) = (scratch(), Command::new(env!("CARGO")));
+        let root = scratch();
+        let mut install = Command::new(env!("CARGO"));
         install
             .env("CARGO_TARGET_DIR", repository().join("target"))
             .current_dir(&folder);

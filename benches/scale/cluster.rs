@@ -43,11 +43,14 @@ impl Cluster {
         let day: Vec<i64> = (0..END)
             .map(|offset| now() - (END - offset) * 86_400_000 / END)
             .collect();
-        (0..TOPICS).for_each(|topic| kafka.create_topic(&topic_of(topic), PARTITIONS));
-        (0..TOPICS).for_each(|topic| {
-            (0..PARTITIONS)
-                .for_each(|partition| kafka.produce_at(&topic_of(topic), partition, &day))
-        });
+        for topic in 0..TOPICS {
+            kafka.create_topic(&topic_of(topic), PARTITIONS);
+        }
+        for topic in 0..TOPICS {
+            for partition in 0..PARTITIONS {
+                kafka.produce_at(&topic_of(topic), partition, &day);
+            }
+        }
         kafka.commit(&group_name(0), &topic_of(0), 0, 0);
         Self {
             kafka,
@@ -93,7 +96,8 @@ impl Cluster {
             &self.kafka.bootstrap,
             0..groups.len() * rounds,
             |connection, step| {
-                let (group, round) = (groups.start + step % groups.len(), step / groups.len());
+                let group = groups.start + step % groups.len();
+                let round = step / groups.len();
                 for first in (0..PARTITIONS).step_by(per_request as usize) {
                     connection.commit(
                         &group_name(group),
@@ -124,8 +128,8 @@ impl Cluster {
 
     pub fn delete(&self, groups: Vec<String>) {
         let batches: Vec<_> = groups.chunks(500).collect();
-        batches.iter().for_each(|batch| {
+        for batch in batches.iter() {
             load::Connection::new(&self.kafka.bootstrap).delete_groups(batch.iter().cloned())
-        });
+        }
     }
 }

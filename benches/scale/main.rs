@@ -72,8 +72,9 @@ fn hold(usual: Cluster) -> ! {
         ("long log", Cluster::with_long_log()),
         ("many groups", Cluster::with_many_groups()),
     ];
-    all.iter()
-        .for_each(|(name, cluster)| println!("{name}: {}", cluster.kafka.bootstrap));
+    for (name, cluster) in all.iter() {
+        println!("{name}: {}", cluster.kafka.bootstrap);
+    }
     println!("Ctrl-C ends them.");
     loop {
         std::thread::park();
@@ -81,7 +82,8 @@ fn hold(usual: Cluster) -> ! {
 }
 
 fn main() {
-    let (cluster, mut targets) = (Cluster::start(), Targets::default());
+    let cluster = Cluster::start();
+    let mut targets = Targets::default();
     if std::env::args().any(|argument| argument == "hold") {
         hold(cluster);
     }

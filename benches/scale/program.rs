@@ -57,7 +57,8 @@ impl Program {
 
     /// The command, and how its per-partition lag series start.
     pub fn command(&self, broker: &str, port: u16) -> (Command, &'static str) {
-        let (folder, address) = (scratch(), format!("127.0.0.1:{port}"));
+        let folder = scratch();
+        let address = format!("127.0.0.1:{port}");
         let mut command = match self {
             Self::Lagtail => Lagtail::command(BINARY),
             Self::Kminion { binary, .. }

@@ -68,7 +68,8 @@ impl Figures {
         let [scrape, gzip_scrape] = in_turns(scrapes, &["identity", "gzip"], |encoding| {
             running.scrape(encoding)
         });
-        let (first_right, peak_megabytes) = (median(first_rights), running.peak_megabytes());
+        let first_right = median(first_rights);
+        let peak_megabytes = running.peak_megabytes();
         let figures = Self {
             program,
             first_right,
@@ -81,16 +82,14 @@ impl Figures {
     }
 
     fn row(&self) -> String {
-        let (
-            name,
-            Self {
-                first_right,
-                scrape,
-                gzip_scrape,
-                peak_megabytes,
-                ..
-            },
-        ) = (self.program.name(), self);
+        let name = self.program.name();
+        let Self {
+            first_right,
+            scrape,
+            gzip_scrape,
+            peak_megabytes,
+            ..
+        } = self;
         format!(
             "| {name} | {first_right:.1} s | {scrape:.3} s | {gzip_scrape:.3} s | {peak_megabytes:.0} MB |\n"
         )

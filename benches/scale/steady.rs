@@ -24,10 +24,8 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
         .ready();
         // Half a refresh in, so that no round straddles either end of the period.
         sleep(Duration::from_millis(7500));
-        let (sent, began) = (
-            || lagtail.process.log().matches(": Sent ").count(),
-            Instant::now(),
-        );
+        let sent = || lagtail.process.log().matches(": Sent ").count();
+        let began = Instant::now();
         let before = sent();
         while scraping && began.elapsed() < PERIOD {
             download(
@@ -40,10 +38,8 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
         sleep(PERIOD.saturating_sub(began.elapsed()));
         (sent() - before) as f64
     };
-    let (few, many) = (
-        count(0..GROUPS / 10, false),
-        count(GROUPS / 10..GROUPS, false),
-    );
+    let few = count(0..GROUPS / 10, false);
+    let many = count(GROUPS / 10..GROUPS, false);
     targets.ratio(
         "Requests in 30 s: 2,000 groups / 200",
         [many, few],
@@ -98,7 +94,9 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     // Long enough for the prober's client to close: a thread that ends takes its time out of the sum.
     sleep(Duration::from_secs(75));
     let before = cpu_seconds();
-    (0..2).for_each(|_| drop((lagtail.scrape(), sleep(PERIOD / 2))));
+    for _ in 0..2 {
+        (lagtail.scrape(), sleep(PERIOD / 2));
+    }
     let percent = (cpu_seconds() - before) / PERIOD.as_secs_f64() * 100.0;
     let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;
     let figures = format!(
@@ -122,11 +120,9 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
 /// From a commit's acknowledgement to the end of the first scrape that shows it.
 pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
     const BUSY: usize = 40;
-    let (lagtail, over, broker) = (
-        lagtail(cluster, &[]).ready(),
-        AtomicBool::new(false),
-        &cluster.kafka.bootstrap,
-    );
+    let lagtail = lagtail(cluster, &[]).ready();
+    let over = AtomicBool::new(false);
+    let broker = &cluster.kafka.bootstrap;
     until(
         || {
             lagtail
@@ -140,7 +136,8 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
     let began = Instant::now();
     // Commits `partitions` offsets at each tick, and returns when each was acknowledged.
     let commit_every = |tick: Duration, group: String, partitions: i32| {
-        let (mut connection, mut acknowledged) = (load::Connection::new(broker), Vec::new());
+        let mut connection = load::Connection::new(broker);
+        let mut acknowledged = Vec::new();
         while began.elapsed() < 2 * PERIOD {
             let offset = acknowledged.len() as i64;
             connection.commit(&group, &topic_of(0), 0..partitions, |_| END + offset);
@@ -166,7 +163,8 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
             })
             .collect();
         let scraper = scope.spawn(|| {
-            let (mut seen, mut body) = (Vec::new(), Vec::new());
+            let mut seen = Vec::new();
+            let mut body = Vec::new();
             while !over.load(Relaxed) {
                 body.clear();
                 download(&format!("{}/metrics", lagtail.url), "identity", &mut body).unwrap();

@@ -162,10 +162,8 @@ fn command(name: &str, matches: &ArgMatches) -> Command {
         )),
         _ => None,
     };
-    let (json, timeout) = (
-        get(matches, "output") == Some("json".to_owned()),
-        get(matches, "timeout").unwrap_or_default(),
-    );
+    let json = get(matches, "output") == Some("json".to_owned());
+    let timeout = get(matches, "timeout").unwrap_or_default();
     Command {
         question,
         json,

@@ -28,7 +28,8 @@ pub fn engine(config: Config) -> Arc<Engine> {
 
 /// Shows progress on a terminal, and gives up once Kafka has been silent for `timeout`.
 pub fn wait(store: &Store, timeout: Duration, done: impl Fn() -> bool) -> Result<()> {
-    let (mut heard_at, mut shown) = (Instant::now(), String::new());
+    let mut heard_at = Instant::now();
+    let mut shown = String::new();
     let mut show = |line: String| {
         if std::io::stderr().is_terminal() && line != shown {
             eprint!(
@@ -60,7 +61,8 @@ pub fn ask(mut config: Config, question: &Question, timeout: Duration) -> Result
     if let Question::Describe(name) | Question::Rebalances(Some(name), _) | Question::Locate(name) =
         question
     {
-        (config.scope.named, config.scope.shard) = (vec![name.clone()], Shard::Whole);
+        config.scope.named = vec![name.clone()];
+        config.scope.shard = Shard::Whole;
     }
     let engine = engine(config);
     let store = &*engine.store;
@@ -74,7 +76,8 @@ pub fn ask(mut config: Config, question: &Question, timeout: Duration) -> Result
     engine.start();
     wait(store, timeout, || store.is_ready())?;
     if !matches!(question, Question::Rebalances(..)) {
-        let (ready_at, began) = (clock::now(), Instant::now());
+        let ready_at = clock::now();
+        let began = Instant::now();
         engine.ask_again();
         wait(store, timeout, || {
             let health = store.health.lock();

@@ -20,9 +20,9 @@ pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
             .map(|cell| printable(cell.as_ref()))
             .collect::<Vec<_>>()
     }));
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     table.trim_fmt() + "\n"
 }
 

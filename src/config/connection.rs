@@ -206,11 +206,9 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
             Secret::File(sources.optional("sasl.oauthbearer-token-file", parse::readable_file)?),
         )),
         "OAUTHBEARER" => {
-            let (url, id, secret) = (
-                needed(sources, "sasl.oauthbearer-token-url"),
-                needed(sources, "sasl.username"),
-                secret(sources),
-            );
+            let url = needed(sources, "sasl.oauthbearer-token-url");
+            let id = needed(sources, "sasl.username");
+            let secret = secret(sources);
             Some(Login::OAuthClient {
                 url: url?,
                 id: id?,
@@ -244,7 +242,8 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
             }))
         }
         mechanism => {
-            let (user, password) = (needed(sources, "sasl.username"), secret(sources));
+            let user = needed(sources, "sasl.username");
+            let password = secret(sources);
             Some(Login::Password {
                 mechanism,
                 user: user?,

@@ -87,11 +87,10 @@ impl Guard {
                 .optional(flag, parse::readable_file)
                 .unwrap_or_default()
         };
-        let (cert, key) = (file("server.tls.cert-file"), file("server.tls.key-file"));
-        let (client_ca, client_auth) = (
-            mutual.then(|| file("server.tls.ca-file")),
-            client_auth(mutual, mutual, mutual),
-        );
+        let cert = file("server.tls.cert-file");
+        let key = file("server.tls.key-file");
+        let client_ca = mutual.then(|| file("server.tls.ca-file"));
+        let client_auth = client_auth(mutual, mutual, mutual);
         Self {
             tls: Some(ServerTls {
                 cert,
@@ -108,13 +107,11 @@ impl Guard {
         let document = Document::read(file).map_err(|error| vec![error])?;
         let mut leaves = Vec::new();
         flatten(&[], &document.root, &mut leaves);
-        let (mut guard, mut errors) = (
-            Self {
-                file: Some(file.into()),
-                ..Self::default()
-            },
-            Vec::new(),
-        );
+        let mut guard = Self {
+            file: Some(file.into()),
+            ..Self::default()
+        };
+        let mut errors = Vec::new();
         for (path, text) in leaves {
             let keys: Vec<&str> = path.iter().map(String::as_str).collect();
             if let Err(why) = guard.set(&keys, text, file.parent().unwrap_or(file)) {
@@ -153,7 +150,8 @@ impl Guard {
         let text = text.ok_or("expected a single value".to_owned());
         match keys {
             ["tls_server_config", key] if TLS_KEYS.contains(key) => {
-                let (tls, text) = (self.tls.get_or_insert_default(), text?);
+                let tls = self.tls.get_or_insert_default();
+                let text = text?;
                 let file = || parse::readable_file(&folder.join(text).to_string_lossy());
                 let version =
                     parse::one_of(&[("TLS12", SslVersion::TLS1_2), ("TLS13", SslVersion::TLS1_3)]);

@@ -73,7 +73,8 @@ impl Config {
         variable: impl Fn(&str) -> Option<String>,
         file: Option<&Path>,
     ) -> Result<Self, Vec<String>> {
-        let (sources, mut notes) = (&mut Sources::gather(flags, variable, file), Vec::new());
+        let sources = &mut Sources::gather(flags, variable, file);
+        let mut notes = Vec::new();
         judge_inherited_flags(sources, &mut notes);
         let levels = [
             ("debug", Level::DEBUG),
@@ -167,10 +168,8 @@ fn scope(sources: &mut Sources) -> Scope {
     if let (Some(first), Some(second)) = (ways.next(), ways.next()) {
         sources.reject(second, format!("cannot be combined with --{first}"));
     }
-    let (slice, broker) = (
-        sources.optional("shard", parse::slice),
-        sources.optional("shard.broker", parse::at_least(0)),
-    );
+    let slice = sources.optional("shard", parse::slice);
+    let broker = sources.optional("shard.broker", parse::at_least(0));
     Scope {
         named: BTreeSet::from_iter(sources.items("group"))
             .into_iter()

@@ -86,7 +86,8 @@ impl Sources {
     ) {
         for (name, node) in entries {
             let path = [parents, std::slice::from_ref(name)].concat();
-            let (key, place) = (path.join(".").replace('-', "_"), document.place(&path));
+            let key = path.join(".").replace('-', "_");
+            let place = document.place(&path);
             let inside = format!("{key}.");
             let first_inside = SETTINGS
                 .iter()

@@ -26,10 +26,8 @@ fn load(
 #[test]
 fn the_example_documents_every_key_at_its_default() {
     let example = harness::repository().join("config.example.yaml");
-    let (written, defaults) = (
-        Sources::gather(Flags::new(), |_| None, Some(&example)),
-        Sources::default(),
-    );
+    let written = Sources::gather(Flags::new(), |_| None, Some(&example));
+    let defaults = Sources::default();
     let tree: serde_yaml::Value =
         serde_yaml::from_str(&std::fs::read_to_string(&example).unwrap()).unwrap();
     for setting in SETTINGS
@@ -62,11 +60,9 @@ fn the_example_documents_every_key_at_its_default() {
 
 #[test]
 fn a_flag_beats_a_variable_which_beats_the_file() {
-    let (flag, variable, file) = (
-        [("refresh.offsets", "1s")],
-        [("LAGTAIL_REFRESH_OFFSETS", "2s")],
-        "refresh:\n  offsets: 3s",
-    );
+    let flag = [("refresh.offsets", "1s")];
+    let variable = [("LAGTAIL_REFRESH_OFFSETS", "2s")];
+    let file = "refresh:\n  offsets: 3s";
     let refresh = |flags, variables| load(flags, variables, file).unwrap().rules.refresh;
     assert_eq!(
         [

@@ -37,10 +37,9 @@ pub fn unassigned<'a>(
                 (member.subscribes_to(topic), covered.get_mut(topic))
             {
                 for &partition in &owned.partitions {
-                    flags
-                        .get_mut(partition as usize)
-                        .into_iter()
-                        .for_each(|flag| *flag = true);
+                    for flag in flags.get_mut(partition as usize) {
+                        *flag = true;
+                    }
                 }
             }
         }

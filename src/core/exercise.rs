@@ -24,7 +24,8 @@ pub fn records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>
         cluster: &store.cluster(),
         now: 0,
     };
-    let (ledger, mut understood) = (&store.ledgers()[0], 0);
+    let ledger = &store.ledgers()[0];
+    let mut understood = 0;
     for (offset, (key, value)) in (0..).zip(records) {
         understood += usize::from(
             ledger

@@ -198,7 +198,8 @@ fn stuck(facts: &Facts) -> Detected {
 
 /// Departures of members that had also joined within the window. A rolling deploy has none.
 fn short_stays<'a>(recent: &[&'a Rebalance]) -> Vec<&'a Departure> {
-    let (mut arrived, mut departures) = (BTreeSet::new(), Vec::new());
+    let mut arrived = BTreeSet::new();
+    let mut departures = Vec::new();
     for rebalance in recent {
         arrived.extend(rebalance.joined.iter().map(|who| who.key()));
         departures.extend(
@@ -285,7 +286,8 @@ fn flapping(recent: &[&Rebalance], rules: &Rules) -> Detected {
             stays.entry(who.describe()).or_default().1.insert(who.key());
         }
     }
-    let (mut evidence, mut all) = (Vec::new(), Vec::new());
+    let mut evidence = Vec::new();
+    let mut all = Vec::new();
     for (who, (departures, _)) in stays
         .iter()
         .filter(|(_, (it, _))| it.len() >= rules.flapping_departures)

@@ -70,7 +70,8 @@ impl CommitRate {
             } else {
                 0
             };
-            (self.minute_began, self.this_minute) = (at - at % Self::MINUTE, 0);
+            self.minute_began = at - at % Self::MINUTE;
+            self.this_minute = 0;
         }
     }
 
@@ -187,11 +188,9 @@ impl Group {
             &mut polled.offsets
         });
         // A poll shows no commit times, so a commit is dated by when it was seen to move.
-        offsets
-            .topics
-            .iter_mut()
-            .flat_map(|topic| &mut topic.slots)
-            .for_each(|slot| slot.committed_at = slot.moved_at);
+        for slot in offsets.topics.iter_mut().flat_map(|topic| &mut topic.slots) {
+            slot.committed_at = slot.moved_at;
+        }
         **polled = Polled {
             at: now,
             offsets,

@@ -60,7 +60,9 @@ impl Ledger {
         groups_in_all_ledgers: Arc<AtomicUsize>,
     ) -> Self {
         let (groups, refused, last_group, last_topic) = Default::default();
-        let (needs_sample, misplaced, operation) = (false, false, None);
+        let needs_sample = false;
+        let misplaced = false;
+        let operation = None;
         Self {
             partition,
             progress,
@@ -102,7 +104,8 @@ impl Ledger {
         self.progress.gaps += u64::from(entry.offset > self.progress.position);
         self.progress.position = entry.offset + 1;
         let keyed = keyed?;
-        let (name, record_type) = (keyed.group, keyed.record_type);
+        let name = keyed.group;
+        let record_type = keyed.record_type;
         if !self
             .last_group
             .of(name, |name| context.scope.admits_group(name))
@@ -290,19 +293,21 @@ impl Ledger {
             .filter(|log| log.asked_at >= recent && self.progress.is_level(now))
         {
             if self.progress.polled_at.take().is_some() {
-                self.groups
-                    .values_mut()
-                    .for_each(|group| group.drop_overlay());
+                for group in self.groups.values_mut() {
+                    group.drop_overlay();
+                }
                 let before = self.groups.len();
                 self.groups.retain(|_, group| !group.is_empty());
                 self.groups_in_all_ledgers
                     .fetch_sub(before - self.groups.len(), Relaxed);
             }
-            self.groups
-                .values_mut()
-                .for_each(|group| group.pair(logs, recent..=log.asked_at, rules));
+            for group in self.groups.values_mut() {
+                group.pair(logs, recent..=log.asked_at, rules);
+            }
             let progress = &mut self.progress;
-            (progress.level_at, progress.held, progress.poll_failed) = (Some(now), false, false);
+            progress.level_at = Some(now);
+            progress.held = false;
+            progress.poll_failed = false;
             return true;
         }
         for group in self.groups.values_mut() {

@@ -102,7 +102,8 @@ impl Member {
     pub fn new(id: &str, instance_id: Option<&str>, client_id: &str, host: &str) -> Self {
         // Brokers print the address as Java does, with a slash in front.
         let client_host = host.strip_prefix('/').unwrap_or(host).into();
-        let (member_id, instance_id) = (id.into(), instance_id.map(Name::from));
+        let member_id = id.into();
+        let instance_id = instance_id.map(Name::from);
         Self {
             who: Identity {
                 member_id,

@@ -75,7 +75,8 @@ impl Slot {
         self.committed_at = at;
         self.repeated = commit == self.commit;
         if !self.repeated {
-            (self.commit, self.moved_at) = (commit, at);
+            self.commit = commit;
+            self.moved_at = at;
         }
         if commit < 0 {
             self.reading = None;
@@ -127,7 +128,9 @@ impl Offsets {
         at: Millis,
     ) -> Change {
         let index = self.position(topic).unwrap_or_else(|index| {
-            let (name, slots, trend) = (topic.into(), Vec::new(), Trend::default());
+            let name = topic.into();
+            let slots = Vec::new();
+            let trend = Trend::default();
             self.topics.reserve_exact(1);
             self.topics.insert(
                 index,
@@ -146,12 +149,14 @@ impl Offsets {
             if topic.id.is_some() && topic.id != id {
                 topic.slots.clear();
             }
-            (topic.id, topic.id_is_committed) = (id, true);
+            topic.id = id;
+            topic.id_is_committed = true;
         }
         match topic.position(partition) {
             Ok(index) => topic.slots[index].record(commit, at),
             Err(index) => {
-                let (committed_at, moved_at) = (at, at);
+                let committed_at = at;
+                let moved_at = at;
                 let slot = Slot {
                     partition,
                     commit,

@@ -71,7 +71,9 @@ impl Reading {
 
     fn skip_to(&mut self, offset: i64) {
         if offset > self.next {
-            (self.next, self.written_at, self.confirmed) = (offset, 0, false);
+            self.next = offset;
+            self.written_at = 0;
+            self.confirmed = false;
         }
     }
 
@@ -81,11 +83,13 @@ impl Reading {
         while let Some(inspection) = log.inspection(self.next).filter(|_| !self.confirmed) {
             self.skip_to(inspection.until);
             if let Some(timestamp) = inspection.record_timestamp {
-                (self.written_at, self.confirmed) = (timestamp.max(0), true);
+                self.written_at = timestamp.max(0);
+                self.confirmed = true;
             }
         }
         if self.waiting() == 0 {
-            (self.waiting_since, self.waiting_from_the_start) = (0, false);
+            self.waiting_since = 0;
+            self.waiting_from_the_start = false;
         } else if self.waiting_since == 0 {
             self.waiting_since = self.at;
         }

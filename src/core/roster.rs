@@ -152,11 +152,15 @@ impl Modern {
                     Some(topics) => self.regexes.insert(regex.into(), topics),
                     None => self.regexes.remove(regex),
                 };
-                self.seats.values_mut().for_each(|seat| seat.member = None);
+                for seat in self.seats.values_mut() {
+                    seat.member = None;
+                }
             }
             Part::Topology(value) => {
                 self.topology = self.readable("topology", "", value);
-                self.seats.values_mut().for_each(|seat| seat.member = None);
+                for seat in self.seats.values_mut() {
+                    seat.member = None;
+                }
             }
             Part::Bookkeeping => {}
         }
@@ -178,8 +182,10 @@ impl Modern {
         let Some(epoch) = self.epoch else {
             return Derived::Nothing;
         };
-        let (mut members, mut behind, mut revoking, mut assignor) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
+        let mut members = Vec::new();
+        let mut behind = Vec::new();
+        let mut revoking = Vec::new();
+        let mut assignor = None;
         for (id, seat) in &mut self.seats {
             let Some(profile) = &seat.profile else {
                 continue;

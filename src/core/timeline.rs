@@ -67,8 +67,8 @@ impl Timeline {
             match (1..MAX_STEPS).find(mergeable) {
                 Some(index) => {
                     let later = self.steps[index];
-                    (self.steps[index - 1].until, self.steps[index - 1].by) =
-                        (later.until, later.by);
+                    self.steps[index - 1].until = later.until;
+                    self.steps[index - 1].by = later.by;
                     self.steps.remove(index)
                 }
                 None => self.steps.pop_front(),
@@ -113,7 +113,8 @@ impl Timeline {
         {
             Ok(index) => {
                 let known = &mut self.marks[index];
-                (known.asked, known.found) = (known.asked.min(asked), mark.found.or(known.found));
+                known.asked = known.asked.min(asked);
+                known.found = mark.found.or(known.found);
             }
             Err(index) => self.marks.insert(index, mark),
         }
@@ -196,44 +197,45 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(200))]
+            #![proptest_config(crate::seeded(200))]
 
-        #[test]
-        fn probes_find_the_true_time(log in bursty_log(), picks in prop::collection::vec(any::<prop::sample::Index>(), 1..20)) {
-            let mut timeline = Timeline::default();
-            for offset in picks.iter().map(|pick| pick.index(log.len())) {
-                let (found, probes) = resolve(&mut timeline, &log, offset);
-                prop_assert!((found.unwrap() - log[offset]).abs() <= tolerance(NOW - log[offset], REFRESH));
-                prop_assert!(probes <= 13, "{probes} probes");
-            }
-        }
-
-        #[test]
-        fn sampled_history_is_right_or_silent(gaps in prop::collection::vec(prop_oneof![9 => 0..3000i64, 1 => 0..60_000i64], 1..2000)) {
-            let mut at = NOW;
-            let log: Vec<Millis> = gaps.iter().map(|gap| (at += gap + 1, at).1).collect();
-            let sample = |at| Sample { asked_at: at, at, start: 0, stable: 0, end: log.partition_point(|&it| it <= at) as i64 };
-            let (mut timeline, mut now) = (Timeline::default(), NOW);
-            while now < at {
-                timeline.observe(&sample(now), &sample(now + REFRESH), REFRESH);
-                now += REFRESH;
-            }
-            prop_assert!(matches!(timeline.search(log.len() as i64 - 1, now, REFRESH), Search::Found(_)));
-            for (offset, &truth) in log.iter().enumerate() {
-                if let Search::Found(found) = timeline.search(offset as i64, now, REFRESH) {
-                    prop_assert!((found - truth).abs() <= tolerance(now - truth, REFRESH));
+            #[test]
+            fn probes_find_the_true_time(log in bursty_log(), picks in prop::collection::vec(any::<prop::sample::Index>(), 1..20)) {
+                let mut timeline = Timeline::default();
+                for offset in picks.iter().map(|pick| pick.index(log.len())) {
+                    let (found, probes) = resolve(&mut timeline, &log, offset);
+                    prop_assert!((found.unwrap() - log[offset]).abs() <= tolerance(NOW - log[offset], REFRESH));
+                    prop_assert!(probes <= 13, "{probes} probes");
                 }
             }
-        }
 
-        #[test]
-        fn any_order_of_timestamps_ends_the_search(log in prop::collection::vec(-1..NOW * 2, 1..60), pick: prop::sample::Index) {
-            let offset = pick.index(log.len());
-            let newest_so_far = *log[..=offset].iter().max().unwrap();
-            let found = resolve(&mut Timeline::default(), &log, offset).0.unwrap();
-            prop_assert!((found.min(NOW) - newest_so_far.min(NOW)).abs() <= tolerance(NOW - newest_so_far, REFRESH));
+            #[test]
+            fn sampled_history_is_right_or_silent(gaps in prop::collection::vec(prop_oneof![9 => 0..3000i64, 1 => 0..60_000i64], 1..2000)) {
+                let mut at = NOW;
+                let log: Vec<Millis> = gaps.iter().map(|gap| (at += gap + 1, at).1).collect();
+                let sample = |at| Sample { asked_at: at, at, start: 0, stable: 0, end: log.partition_point(|&it| it <= at) as i64 };
+    let mut timeline = Timeline::default();
+    let mut now = NOW;
+                while now < at {
+                    timeline.observe(&sample(now), &sample(now + REFRESH), REFRESH);
+                    now += REFRESH;
+                }
+                prop_assert!(matches!(timeline.search(log.len() as i64 - 1, now, REFRESH), Search::Found(_)));
+                for (offset, &truth) in log.iter().enumerate() {
+                    if let Search::Found(found) = timeline.search(offset as i64, now, REFRESH) {
+                        prop_assert!((found - truth).abs() <= tolerance(now - truth, REFRESH));
+                    }
+                }
+            }
+
+            #[test]
+            fn any_order_of_timestamps_ends_the_search(log in prop::collection::vec(-1..NOW * 2, 1..60), pick: prop::sample::Index) {
+                let offset = pick.index(log.len());
+                let newest_so_far = *log[..=offset].iter().max().unwrap();
+                let found = resolve(&mut Timeline::default(), &log, offset).0.unwrap();
+                prop_assert!((found.min(NOW) - newest_so_far.min(NOW)).abs() <= tolerance(NOW - newest_so_far, REFRESH));
+            }
         }
-    }
 
     #[test]
     fn records_without_timestamps_have_no_age() {

@@ -72,9 +72,9 @@ mod tests {
 
     fn trend(lag_at_second: impl Fn(i64) -> i64) -> Trend {
         let mut trend = Trend::default();
-        (0..=200)
-            .step_by(5)
-            .for_each(|second| trend.record(second * 1000, lag_at_second(second), WINDOW));
+        for second in (0..=200).step_by(5) {
+            trend.record(second * 1000, lag_at_second(second), WINDOW);
+        }
         trend
     }
 

@@ -213,9 +213,9 @@ impl<'a> Viewer<'a> {
                 });
             topics[index].unassigned = gaps.map(|gaps| gaps.len());
         }
-        topics
-            .iter_mut()
-            .for_each(|topic| topic.subscribed = membership.subscribes_to(&topic.name));
+        for topic in topics.iter_mut() {
+            topic.subscribed = membership.subscribes_to(&topic.name);
+        }
         topics
     }
 
@@ -236,10 +236,8 @@ impl<'a> Viewer<'a> {
         };
         for slot in slots {
             let reading = slot.fresh_reading(rules, self.now);
-            let (lag, age) = (
-                reading.map(|it| it.lag()),
-                reading.and_then(|it| it.age(slot.commit, self.now)),
-            );
+            let lag = reading.map(|it| it.lag());
+            let age = reading.and_then(|it| it.age(slot.commit, self.now));
             let partition = PartitionView {
                 number: slot.partition,
                 commit: slot.commit,

@@ -88,11 +88,9 @@ fn judge(
 
 /// Call it once the store is ready, when the topics in use are known.
 pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
-    let (store, cluster, client) = (
-        &engine.store,
-        engine.store.cluster(),
-        engine.admin.client()?,
-    );
+    let store = &engine.store;
+    let cluster = engine.store.cluster();
+    let client = engine.admin.client()?;
     let failed = |code| format!("Kafka stopped answering: {code}");
     let mut checks = Vec::new();
 
@@ -160,14 +158,12 @@ pub fn rights(engine: &Engine) -> Result<Vec<Check>, String> {
         .map(|it| it.name.clone())
         .filter(|it| store.scope.admits_group(it))
         .collect();
-    store
-        .ledgers()
-        .iter()
-        .for_each(|ledger| hidden.extend(ledger.lock().groups.keys().map(|name| name.to_string())));
-    described
-        .iter()
-        .filter(|group| !group.denied)
-        .for_each(|group| _ = hidden.remove(&group.name));
+    for ledger in store.ledgers().iter() {
+        hidden.extend(ledger.lock().groups.keys().map(|name| name.to_string()));
+    }
+    for group in described.iter().filter(|group| !group.denied) {
+        hidden.remove(&group.name);
+    }
     let hidden: Vec<&str> = if hidden.is_empty() && polling && !may_list && described.is_empty() {
         vec!["*"]
     } else {

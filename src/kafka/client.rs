@@ -125,10 +125,9 @@ impl Connector {
     fn connect(self: &Arc<Self>, role: Role) -> Result<Client, String> {
         let epoch = self.epoch.load(Relaxed);
         let config = properties::for_role(&self.connection, role)?;
-        config
-            .get("sasl.password")
-            .into_iter()
-            .for_each(|password| self.keep_secret(password.into()));
+        for password in config.get("sasl.password") {
+            self.keep_secret(password.into());
+        }
         let handle: Arc<BaseConsumer<Events>> = Arc::new(
             config
                 .create_with_context(Events(self.clone()))
@@ -156,10 +155,9 @@ impl Connector {
 
 fn fingerprint(connection: &Connection) -> u64 {
     let mut hasher = DefaultHasher::new();
-    connection
-        .files()
-        .iter()
-        .for_each(|file| std::fs::read(file).ok().hash(&mut hasher));
+    for file in connection.files().iter() {
+        std::fs::read(file).ok().hash(&mut hasher);
+    }
     hasher.finish()
 }
 

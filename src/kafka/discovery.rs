@@ -20,7 +20,9 @@ const TICKET_RENEWAL: Duration = Duration::from_secs(300);
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 
 pub fn run(engine: &Engine) {
-    let (mut failures, mut ticket_at, mut said) = (0, None, BTreeSet::new());
+    let mut failures = 0;
+    let mut ticket_at = None;
+    let mut said = BTreeSet::new();
     loop {
         let began = Instant::now();
         let rotated = engine.connector.notice_rotation();
@@ -60,7 +62,8 @@ pub fn run(engine: &Engine) {
                     if worth_saying && said.insert(problem.clone()) {
                         warn!("{problem}");
                     }
-                    (health.up, health.problem) = (false, Some(problem));
+                    health.up = false;
+                    health.problem = Some(problem);
                 }
                 drop(health);
                 // A new client starts again from the configured addresses.
@@ -202,7 +205,8 @@ fn take_in(metadata: &Metadata, cluster: &mut Cluster) {
 }
 
 fn publish(engine: &Engine, cluster: Cluster, in_use: &BTreeSet<Name>) {
-    let (store, known) = (&engine.store, engine.store.cluster());
+    let store = &engine.store;
+    let known = engine.store.cluster();
     if cluster.replaces(&known) {
         warn!(
             "another cluster, or another {OFFSETS_TOPIC}, now answers at this address; starting over"

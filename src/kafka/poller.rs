@@ -24,10 +24,8 @@ struct Listing {
 }
 
 pub fn run(engine: &Engine) {
-    let (lister, fetcher) = (
-        Link::new(&engine.connector, Role::Admin),
-        Link::new(&engine.connector, Role::Poller),
-    );
+    let lister = Link::new(&engine.connector, Role::Admin);
+    let fetcher = Link::new(&engine.connector, Role::Poller);
     let mut needed_at = Instant::now();
     loop {
         let began = Instant::now();
@@ -82,7 +80,8 @@ fn poll(
     lister: &Link,
     fetcher: &Link,
 ) {
-    let (store, asked_at) = (&engine.store, clock::now());
+    let store = &engine.store;
+    let asked_at = clock::now();
     let Some(listing) = lister
         .client()
         .ok()
@@ -203,8 +202,8 @@ fn fetch(
                 Arc::new(it)
             }
         };
-        let (membership, coordinator) =
-            (membership.map(shared), described.map(|it| it.coordinator));
+        let membership = membership.map(shared);
+        let coordinator = described.map(|it| it.coordinator);
         answers.push((
             name,
             Poll {

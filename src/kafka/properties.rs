@@ -125,8 +125,9 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
             ("certificate", &tls.cert),
             ("key", &tls.key),
         ] {
-            path.iter()
-                .for_each(|path| set(&format!("ssl.{key}.location"), &path.to_string_lossy()));
+            for path in path.iter() {
+                set(&format!("ssl.{key}.location"), &path.to_string_lossy());
+            }
         }
         if !tls.verify {
             set("enable.ssl.certificate.verification", "false");
@@ -153,13 +154,14 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
         Some(_) => set("sasl.mechanism", "OAUTHBEARER"),
         None => {}
     }
-    connection
-        .properties
-        .iter()
-        .for_each(|(key, value)| set(key, value));
-    RESERVED
-        .iter()
-        .for_each(|(key, value, _)| value.iter().for_each(|value| set(key, value)));
+    for (key, value) in connection.properties.iter() {
+        set(key, value);
+    }
+    for (key, value, _) in RESERVED.iter() {
+        for value in value.iter() {
+            set(key, value);
+        }
+    }
     let debugging = config.get("debug").is_some();
     config.set_log_level(if debugging {
         RDKafkaLogLevel::Debug

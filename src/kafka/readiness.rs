@@ -23,7 +23,9 @@ pub enum Asked {
 
 /// Call it after pairing. `sampled` holds the topics that were in use when the samples were asked for.
 pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answered: bool) -> bool {
-    let (store, cluster, now) = (&engine.store, engine.store.cluster(), clock::now());
+    let store = &engine.store;
+    let cluster = engine.store.cluster();
+    let now = clock::now();
     let laid_out = engine.laid_out.load(Relaxed);
     let newest_sample = store.health.lock().refreshed_at.values().copied().max();
     let sampled_since = |time: Millis| match asked {
@@ -31,13 +33,15 @@ pub fn review(engine: &Engine, sampled: &BTreeSet<Name>, asked: Asked, all_answe
         Asked::Nothing => true,
         Asked::Nobody => false,
     };
-    let (mut unsettled, mut left) = (0, 0);
+    let mut unsettled = 0;
+    let mut left = 0;
     for ledger in store.ledgers() {
         let mut ledger = ledger.lock();
         let leaderless = ledger
             .partition
             .is_some_and(|partition| cluster.leader(OFFSETS_TOPIC, partition).is_none());
-        let (has_partition, progress) = (ledger.partition.is_some(), &mut ledger.progress);
+        let has_partition = ledger.partition.is_some();
+        let progress = &mut ledger.progress;
         let heard_at = progress.log.map_or(progress.taken_up_at, |log| log.at);
         // A new offsets topic is briefly without leaders, which is not worth reporting.
         let limit = if leaderless {

@@ -53,7 +53,8 @@ impl Flight {
                 .collect()
         });
         ends.into_iter().filter_map(move |(key, end)| {
-            let (start, stable) = (end.min(*starts.get(&key)?), end.min(*stables.get(&key)?));
+            let start = end.min(*starts.get(&key)?);
+            let stable = end.min(*stables.get(&key)?);
             Some((
                 key,
                 Sample {
@@ -126,11 +127,11 @@ pub fn run(engine: &Engine) {
 
 impl Sampler<'_> {
     fn ask(&mut self, in_use: &BTreeSet<Name>) -> Asked {
-        let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
-        store
-            .ledgers()
-            .iter()
-            .for_each(|ledger| ledger.lock().needs_sample = false);
+        let store = &self.engine.store;
+        let cluster = self.engine.store.cluster();
+        for ledger in store.ledgers().iter() {
+            ledger.lock().needs_sample = false;
+        }
         if in_use.iter().any(|topic| !cluster.has_looked_up(topic)) {
             self.engine.discover.ring();
         }
@@ -177,13 +178,12 @@ impl Sampler<'_> {
         cluster: &'c Cluster,
         in_use: &BTreeSet<Name>,
     ) -> BTreeMap<i32, Vec<(&'c str, i32)>> {
-        let (scope, tailed) = (
-            &self.engine.store.scope,
-            self.engine.store.ledgers_by_partition(),
-        );
+        let scope = &self.engine.store.scope;
+        let tailed = self.engine.store.ledgers_by_partition();
         let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, topic) in &cluster.topics {
-            let (admitted, used) = (scope.topics.admits(name), in_use.contains(name));
+            let admitted = scope.topics.admits(name);
+            let used = in_use.contains(name);
             for (number, partition) in (0..).zip(&topic.partitions) {
                 let own = &**name == OFFSETS_TOPIC && tailed.contains_key(&Some(number));
                 if let Some(leader) = partition.leader
@@ -199,7 +199,8 @@ impl Sampler<'_> {
 
     /// Returns whether a broker's answers came in.
     fn collect(&mut self, mut patience: Duration) -> bool {
-        let (store, before) = (&self.engine.store, self.flights.len());
+        let store = &self.engine.store;
+        let before = self.flights.len();
         self.flights.retain(|&broker, flight| {
             while let Some(next) = flight.waiting.get(flight.answers.len()) {
                 match next.poll(std::mem::take(&mut patience)) {
@@ -211,7 +212,9 @@ impl Sampler<'_> {
                 }
             }
             let at = clock::now();
-            let (samples, mut logs, mut sampled) = (flight.samples(at), store.logs.lock(), false);
+            let samples = flight.samples(at);
+            let mut logs = store.logs.lock();
+            let mut sampled = false;
             for ((topic, partition), sample) in samples {
                 let Some(log) = logs.partition_mut(topic, partition) else {
                     continue;
@@ -238,7 +241,9 @@ impl Sampler<'_> {
 
     /// Pairs each ledger as soon as its tail reaches its own sample. One that does not get there is held.
     fn settle(&self, patience: Duration, in_use: &BTreeSet<Name>, asked: Asked) {
-        let (engine, store, began) = (self.engine, &self.engine.store, Instant::now());
+        let engine = self.engine;
+        let store = &self.engine.store;
+        let began = Instant::now();
         let mut behind: Vec<SharedLedger> = store.ledgers();
         loop {
             behind.retain(|ledger| {

@@ -16,7 +16,8 @@ use crate::core::membership::{GroupType, State};
 pub fn run(engine: &Engine) {
     let mut unfound = BTreeSet::new();
     loop {
-        let (began, asked_at) = (Instant::now(), clock::now());
+        let began = Instant::now();
+        let asked_at = clock::now();
         if let Some(client) = engine.admin_for(&engine.store.cluster()) {
             ask(engine, &client, asked_at, &mut unfound);
         }
@@ -27,7 +28,8 @@ pub fn run(engine: &Engine) {
 
 fn ask(engine: &Engine, client: &Client, asked_at: Millis, unfound: &mut BTreeSet<String>) {
     let store = &engine.store;
-    let (mut any_classic, mut other_protocols) = (false, false);
+    let mut any_classic = false;
+    let mut other_protocols = false;
     let mut sought: BTreeSet<String> = store
         .scope
         .named

@@ -34,7 +34,8 @@ impl Exposition {
 
     /// Returns `None` when the family has no more items.
     fn write_item(&mut self, source: &Source) -> Option<()> {
-        let (snapshot, writer) = (&self.snapshot, &mut self.writer);
+        let snapshot = &self.snapshot;
+        let writer = &mut self.writer;
         let group = snapshot.groups.get(self.item);
         match source {
             Source::Group(value) => writer.series(&[&group?.name], value(group?)),
@@ -42,20 +43,18 @@ impl Exposition {
                 .map(|group| writer.under(&group.name, |writer| write(group, snapshot, writer)))?,
             Source::Topic(value) => group.map(|group| {
                 writer.under(&group.name, |writer| {
-                    group
-                        .topics
-                        .iter()
-                        .for_each(|it| writer.series(&[&it.name], value(it)))
+                    for it in group.topics.iter() {
+                        writer.series(&[&it.name], value(it));
+                    }
                 });
             })?,
             Source::Partition(value) => group.map(|group| {
                 writer.under(&group.name, |writer| {
                     for topic in &group.topics {
                         writer.under(&topic.name, |writer| {
-                            topic
-                                .partitions
-                                .iter()
-                                .for_each(|it| writer.numbered(it.number, value(it)))
+                            for it in topic.partitions.iter() {
+                                writer.numbered(it.number, value(it));
+                            }
                         });
                     }
                 });
@@ -106,12 +105,9 @@ impl Iterator for Exposition {
                 self.writer.begin(family, &self.selection.labels);
             }
             if self.item.is_multiple_of(READ_AHEAD) {
-                self.snapshot
-                    .groups
-                    .iter()
-                    .skip(self.item)
-                    .take(READ_AHEAD)
-                    .for_each(|it| touch(it, &family.source));
+                for it in self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD) {
+                    touch(it, &family.source);
+                }
             }
             match self.write_item(&family.source) {
                 Some(()) => self.item += 1,

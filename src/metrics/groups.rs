@@ -72,7 +72,7 @@ pub const LAG: &[Family] = &[
     by_group("kafka_consumergroup_group_unknown_lag_partitions", "Partitions of the same topics whose lag is unknown.",
         |it| it.unknown_lag().map(whole)),
     family("kafka_consumergroup_status", &["status"], "1 for the group's status, 0 for the rest.", GroupSet(|group, _, out| {
-        Status::ALL.iter().for_each(|&it| out.series(&[it.label()], group.status.map(|status| whole(status == it))));
+        for &it in Status::ALL.iter() { out.series(&[it.label()], group.status.map(|status| whole(status == it))); }
     })),
     by_group("kafka_consumergroup_commits_total", "Partition commits written.",
         |it| Some(whole(it.logged.as_ref()?.commits))),
@@ -94,17 +94,17 @@ pub const MEMBERSHIP: &[Family] = &[
         |it| it.logged.as_ref()?.generation.map(whole)),
     family("kafka_consumergroup_state", &["state"], "1 or 0 for each state that this type of group can have.", GroupSet(|group, _, out| {
         let states = group.membership.iter().flat_map(|membership| membership.group_type.states());
-        states.for_each(|&it| out.series(&[it.label()], group.state.map(|state| whole(state == it))));
+        for &it in states { out.series(&[it.label()], group.state.map(|state| whole(state == it))); }
     })),
     by_group("kafka_consumergroup_rebalances_total", "Completed rebalances that leave members.",
         |it| Some(whole(counters(it)?.by_cause.iter().sum::<u64>()))),
     family("kafka_consumergroup_rebalance_causes_total", &["cause"], "Completed rebalances, by the first cause that fits.", GroupSet(|group, _, out| {
-        Cause::ALL.iter().for_each(|&it| out.series(&[it.label()], counters(group).map(|all| whole(all.by_cause[it as usize]))));
+        for &it in Cause::ALL.iter() { out.series(&[it.label()], counters(group).map(|all| whole(all.by_cause[it as usize]))); }
     })),
     by_group("kafka_consumergroup_members_joined_total", "Members that joined.",
         |it| Some(whole(counters(it)?.joined))),
     family("kafka_consumergroup_members_left_total", &["probable_reason"], "Members that left, by probable reason.", GroupSet(|group, _, out| {
-        Reason::ALL.iter().for_each(|&it| out.series(&[it.label()], counters(group).map(|all| whole(all.left[it as usize]))));
+        for &it in Reason::ALL.iter() { out.series(&[it.label()], counters(group).map(|all| whole(all.left[it as usize]))); }
     })),
     by_group("kafka_consumergroup_partitions_moved_total", "Partitions that went from one owner to another.",
         |it| Some(whole(counters(it)?.moved))),
@@ -119,7 +119,7 @@ pub const MEMBERSHIP: &[Family] = &[
     family("kafka_consumergroup_unassigned_partitions", &[], "Subscribed partitions owned by no member that subscribes to them.",
         Topic(|it| it.unassigned.map(whole))),
     family("kafka_consumergroup_finding", &["finding"], "1 while a finding holds.", GroupSet(|group, _, out| {
-        group.findings.iter().for_each(|finding| out.series(&[finding.kind.label()], whole(1)));
+        for finding in group.findings.iter() { out.series(&[finding.kind.label()], whole(1)); }
     })),
     Family {
         opt_in: true,

@@ -30,24 +30,24 @@ pub const FAMILIES: &[Family] = &[
     family("lagtail_named_group", &["consumergroup"], "1 for each group named with --group, whether or not it exists.",
         Whole(|all, out| all.named_groups.iter().for_each(|name| out.series(&[name], whole(1))))),
     family("lagtail_records_total", &["record_type"], "Records read, replay included.", Whole(|all, out| {
-        RecordType::ALL.iter().zip(all.health.records).for_each(|(it, count)| out.series(&[it.label()], whole(count)));
+        for (it, count) in RecordType::ALL.iter().zip(all.health.records) { out.series(&[it.label()], whole(count)); }
     })),
     family("lagtail_records_skipped_total", &["reason"], "Unknown or undecodable records.", Whole(|all, out| {
-        Error::ALL.iter().zip(all.health.skipped).for_each(|(it, count)| out.series(&[it.label()], whole(count)));
+        for (it, count) in Error::ALL.iter().zip(all.health.skipped) { out.series(&[it.label()], whole(count)); }
     })),
     family("lagtail_tail_lag", &["offsets_partition"], "Offsets up to the high watermark that are not yet applied.", Whole(|all, out| {
         for (partition, progress) in &all.tails {
-            partition.iter().for_each(|&number| out.numbered(number, progress.tail_lag().map(whole)));
+            for &number in partition.iter() { out.numbered(number, progress.tail_lag().map(whole)); }
         }
     })),
     family("lagtail_offsets_partitions", &["source"], "Offsets partitions that are tailed, polled or unavailable.", Whole(|all, out| {
         let count = |source| all.tails.iter().filter(|(_, progress)| progress.source() == source).count();
-        Source::ALL.iter().for_each(|&source| out.series(&[source.label()], whole(count(source))));
+        for &source in Source::ALL.iter() { out.series(&[source.label()], whole(count(source))); }
     })),
     family("lagtail_rebuilds_total", &[], "Times that state was discarded and read again.",
         Whole(|all, out| out.series(&[], whole(all.health.rebuilds)))),
     family("lagtail_missing_right", &["operation", "topic"], "1 for each right on a topic that Kafka refuses.", Whole(|all, out| {
-        all.cluster.denied.iter().for_each(|topic| out.series(&["Describe", topic], whole(1)));
+        for topic in all.cluster.denied.iter() { out.series(&["Describe", topic], whole(1)); }
         let unreadable = all.tails.iter().any(|(_, progress)| progress.access == Access::Denied);
         out.series(&["Read", OFFSETS_TOPIC], unreadable.then(|| whole(1)));
     })),

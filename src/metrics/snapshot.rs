@@ -37,10 +37,12 @@ impl Snapshot {
         // First, so that a scrape which says "ready" holds nothing from before then.
         let ready = store.is_ready();
         let viewer = Viewer::new(store, now);
-        let (cluster, scope) = (viewer.cluster.clone(), &store.scope);
+        let cluster = viewer.cluster.clone();
+        let scope = &store.scope;
         let is_fresh = |at: Millis| now - at <= store.rules.max_age;
         let current = cluster.seen_at.is_some_and(is_fresh);
-        let (mut logs, samples) = (Vec::new(), store.logs.lock());
+        let mut logs = Vec::new();
+        let samples = store.logs.lock();
         for (name, topic) in cluster
             .topics
             .iter()
@@ -62,7 +64,8 @@ impl Snapshot {
             }));
         }
         drop(samples);
-        let (mut tails, mut refused_groups) = (Vec::new(), 0);
+        let mut tails = Vec::new();
+        let mut refused_groups = 0;
         for ledger in store.ledgers() {
             let ledger = ledger.lock();
             refused_groups += ledger.refused.len();
@@ -74,10 +77,8 @@ impl Snapshot {
                 tails.push((ledger.partition, ledger.progress.clone()));
             }
         }
-        let (serves_brokers, health) = (
-            current && scope.serves_brokers(&cluster),
-            store.health.lock().clone(),
-        );
+        let serves_brokers = current && scope.serves_brokers(&cluster);
+        let health = store.health.lock().clone();
         Self {
             groups: viewer.groups(),
             logs,

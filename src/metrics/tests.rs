@@ -62,13 +62,11 @@ fn switches_and_levels_choose_families() {
         served(&[], &[], LagLevel::Group),
         [false, false, true, false]
     );
-    let (all, kept) = (
-        families_matching("kafka_*").unwrap(),
-        [
-            "kafka_consumergroup_lag",
-            "kafka_consumergroup_partition_owner_info",
-        ],
-    );
+    let all = families_matching("kafka_*").unwrap();
+    let kept = [
+        "kafka_consumergroup_lag",
+        "kafka_consumergroup_partition_owner_info",
+    ];
     assert_eq!(
         served(&kept, &all, LagLevel::Partition),
         [true, false, false, true]
@@ -81,7 +79,8 @@ proptest! {
     #[test]
     fn the_writer_agrees_with_the_prometheus_crate(group in "[\"\\\\\n{},= a消\\PC]{0,12}", partition in 0..10_000i32, millis in 0..1i64 << 42) {
         let family = catalogue().find(|family| family.name.ends_with("group_lag_seconds") && family.all_labels().len() == 3).unwrap();
-        let (gauges, registry) = (GaugeVec::new(Opts::new(family.name, family.help), &["consumergroup", "partition", "topic"]).unwrap(), Registry::new());
+let gauges = GaugeVec::new(Opts::new(family.name, family.help), &["consumergroup", "partition", "topic"]).unwrap();
+let registry = Registry::new();
         gauges.with_label_values(&[&*group, &partition.to_string(), "orders"]).set(millis as f64 / 1000.0);
         registry.register(Box::new(gauges)).unwrap();
         let mut expected = Vec::new();

@@ -31,7 +31,9 @@ impl Writer {
     pub fn begin(&mut self, family: &Family, constant: &BTreeMap<String, String>) {
         let Family { name, help, .. } = family;
         self.header = format!("# HELP {name} {help}\n# TYPE {name} {}\n", family.kind());
-        (self.stem, self.names, self.depth) = (format!("{name}{{").into(), family.all_labels(), 0);
+        self.stem = format!("{name}{{").into();
+        self.names = family.all_labels();
+        self.depth = 0;
         for (label, value) in constant.iter().filter(|_| name.starts_with("kafka_")) {
             push_label(&mut self.stem, label, value);
         }
@@ -52,10 +54,9 @@ impl Writer {
         let Some(value) = value.into() else { return };
         self.begin_line(values.len());
         let out = &mut self.out;
-        self.names[self.depth..]
-            .iter()
-            .zip(values)
-            .for_each(|(name, value)| push_label(out, name, value));
+        for (name, value) in self.names[self.depth..].iter().zip(values) {
+            push_label(out, name, value);
+        }
         if out.pop() == Some(b',') {
             out.push(b'}');
         }

@@ -93,7 +93,8 @@ pub struct Point {
 
 impl Summary {
     pub fn of(view: &GroupView) -> Self {
-        let (membership, logged) = (view.membership.as_ref(), view.logged.as_ref());
+        let membership = view.membership.as_ref();
+        let logged = view.logged.as_ref();
         let findings = view.findings.iter().map(|it| Finding {
             finding: it.kind,
             since: clock::format(it.since),
@@ -188,8 +189,10 @@ impl Topic {
                 .get(&(topic.name.clone(), it.number))
                 .copied()
                 .unzip();
-            let (partition, offset) = (it.number, paired_commit.or(it.commit()));
-            let (lag, lag_seconds) = (it.lag(), it.age().map(seconds));
+            let partition = it.number;
+            let offset = paired_commit.or(it.commit());
+            let lag = it.lag();
+            let lag_seconds = it.age().map(seconds);
             partitions.insert(
                 partition,
                 Partition {
@@ -208,10 +211,9 @@ impl Topic {
             .iter()
             .flat_map(|membership| coverage::owners(membership, cluster));
         for (_, number, member) in owners.filter(|(name, ..)| **name == topic.name) {
-            partitions
-                .get_mut(&number)
-                .into_iter()
-                .for_each(|partition| partition.owners.push(member.who.clone()));
+            for partition in partitions.get_mut(&number) {
+                partition.owners.push(member.who.clone());
+            }
         }
         let trend = detail.trends.get(&topic.name).into_iter().flatten();
         Self {

@@ -39,7 +39,8 @@ pub struct GroupList {
 
 impl GroupList {
     pub fn of(store: &Store, query: &GroupQuery, now: Millis) -> Self {
-        let (ready, mut views) = (store.is_ready(), Viewer::new(store, now).groups());
+        let ready = store.is_ready();
+        let mut views = Viewer::new(store, now).groups();
         let search = query.search.as_deref().unwrap_or_default().to_lowercase();
         views.retain(|view| {
             let mut names =

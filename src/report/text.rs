@@ -133,10 +133,8 @@ impl Rebalance {
             )
         }));
         lines.extend(self.moves.iter().take(TOLD).map(|it| {
-            let (topic, numbers) = (
-                it.topic.as_deref().unwrap_or("a deleted topic"),
-                list(it.partitions.iter().map(i32::to_string)),
-            );
+            let topic = it.topic.as_deref().unwrap_or("a deleted topic");
+            let numbers = list(it.partitions.iter().map(i32::to_string));
             format!(
                 "{topic} {numbers} moved from {} to {}.",
                 it.from.describe(),

@@ -56,17 +56,16 @@ fn fingerprint(guard: &Guard) -> [u8; 32] {
         .iter()
         .flat_map(|tls| [&tls.cert, &tls.key].into_iter().chain(&tls.client_ca));
     let mut digest = Sha256::new();
-    guard
-        .file
-        .iter()
-        .chain(tls)
-        .for_each(|file| digest.update(&std::fs::read(file).unwrap_or_default()));
+    for file in guard.file.iter().chain(tls) {
+        digest.update(&std::fs::read(file).unwrap_or_default());
+    }
     digest.finish()
 }
 
 fn acceptor(tls: &ServerTls) -> Result<SslAcceptor> {
     let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
-    let (cert, key) = (tls.cert.display(), tls.key.display());
+    let cert = tls.cert.display();
+    let key = tls.key.display();
     builder
         .set_certificate_chain_file(&tls.cert)
         .with_context(|| format!("{cert} holds no PEM certificate"))?;
@@ -115,10 +114,8 @@ impl Gate {
     fn rules(&self) -> Arc<Rules> {
         let mut current = self.current.lock();
         if current.checked_at.elapsed() >= Duration::from_secs(1) {
-            let (old, now) = (
-                current.rules.guard.clone(),
-                fingerprint(&current.rules.guard),
-            );
+            let old = current.rules.guard.clone();
+            let now = fingerprint(&current.rules.guard);
             current.checked_at = Instant::now();
             if std::mem::replace(&mut current.fingerprint, now) != now {
                 match reload(old) {
@@ -158,7 +155,8 @@ impl Gate {
             .get(user)
             .or(rules.guard.users.values().next())?
             .clone();
-        let (_turn, password) = (self.hashing.acquire().await, password.to_owned());
+        let _turn = self.hashing.acquire().await;
+        let password = password.to_owned();
         let right =
             super::aside(move || bcrypt::non_truncating_verify(password, &hash).unwrap_or(false))
                 .await;

@@ -27,7 +27,8 @@ const LIFETIME: Duration = Duration::from_secs(120);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn serve(listener: TcpListener, router: Router, gate: Arc<Gate>, shutdown: impl Future) {
-    let (closing, mut shutdown) = (watch::Sender::new(()), pin!(shutdown));
+    let closing = watch::Sender::new(());
+    let mut shutdown = pin!(shutdown);
     let mut connections: VecDeque<JoinHandle<_>> = VecDeque::new();
     loop {
         let accepted = tokio::select! {

@@ -6,14 +6,16 @@ const HOSTILE: &str = "api/<b>?#%\u{1b}[31m";
 
 fn stage() -> (Lagtail, [Member; 2]) {
     let kafka = shared();
-    ["api-orders", "api-refunds"]
-        .iter()
-        .for_each(|topic| kafka.create_topic(topic, 1));
+    for topic in ["api-orders", "api-refunds"].iter() {
+        kafka.create_topic(topic, 1);
+    }
     kafka.produce_at("api-orders", 0, &[now() - 7_500_000; 300]);
     let lagtail = watch(kafka, "api", &["--findings.hold=0s"]);
     let members = [("mailer", "api-orders"), ("\u{1b}]0;owned", "api-refunds")]
         .map(|(client, topic)| kafka.join("api", client, &[topic], json!({})));
-    (0..40).for_each(|_| kafka.commit("api-flood", "api-orders", 0, 300));
+    for _ in 0..40 {
+        kafka.commit("api-flood", "api-orders", 0, 300);
+    }
     kafka.commit(HOSTILE, "api-orders", 0, 100);
     lagtail.shows("finding", &["mixed_subscriptions"], 1);
     lagtail.shows("lag", &["api"], 0);
@@ -53,7 +55,8 @@ fn fields(value: &Value) -> Vec<String> {
 
 #[test]
 fn the_api_and_the_commands_tell_the_same_story() {
-    let ((lagtail, [_mailer, other]), kafka) = (stage(), shared());
+    let (lagtail, [_mailer, other]) = stage();
+    let kafka = shared();
     assert_eq!(names(&lagtail.api("groups")), ["api", HOSTILE, "api-flood"]);
     assert_eq!(names(&lagtail.api("groups?search=REFUND")), ["api"]);
     assert_eq!(
@@ -133,12 +136,12 @@ fn the_api_and_the_commands_tell_the_same_story() {
     newest(&lagtail, "api", "member_left");
     replies.push(lagtail.api("rebalances"));
     let manual = std::fs::read_to_string(repository().join("docs/api.md")).unwrap();
-    fields(&json!(replies)).iter().for_each(|field| {
+    for field in fields(&json!(replies)).iter() {
         assert!(
             manual.contains(&format!("\"{field}\"")),
             "docs/api.md lacks {field}"
         )
-    });
+    }
 }
 
 #[test]

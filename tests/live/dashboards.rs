@@ -46,7 +46,8 @@ fn are_what_grafanas_sdk_builds() {
 
 #[test]
 fn every_query_answers_and_replicas_double_nothing() {
-    let (_turn, kafka) = (heavy(), shared());
+    let _turn = heavy();
+    let kafka = shared();
     let replicas = [(); 2].map(|()| {
         watch(
             kafka,
@@ -121,14 +122,14 @@ fn every_query_answers_and_replicas_double_nothing() {
         shows("group: Behind", 0, "dash-archiver", 10_700.0..=11_100.0);
         shows("group: Members", 0, "dash-checkout", 2.0..=2.0);
         // Four partitions get a record five times a second.
-        (0..2).for_each(|line| {
+        for line in 0..2 {
             shows(
                 "group: Read against written",
                 line,
                 "dash-checkout",
                 18.0..=22.0,
             )
-        });
+        }
         shows("lagtail: Instances in trouble", 0, "", 0.0..=0.0);
         let problems =
             |panel: &str, group| json!(ask(&panels[panel][0]["expr"], group)).to_string();

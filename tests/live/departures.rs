@@ -6,12 +6,11 @@ use crate::support::*;
 fn departure(group: &str, jvm: &Driver, end: impl FnOnce(Member) -> Option<Member>) -> Value {
     let kafka = shared();
     kafka.create_topic(group, 2);
-    let (lagtail, _traffic) = (watch(kafka, group, &[]), kafka.trickle(group, 100));
+    let lagtail = watch(kafka, group, &[]);
+    let _traffic = kafka.trickle(group, 100);
     let options = || json!({"session.timeout.ms": 6000, "max.poll.interval.ms": 18_000});
-    let (_stays, leaves) = (
-        kafka.join(group, "billing-1", &[group], options()),
-        jvm.join(kafka, group, "billing-2", &[group], options()),
-    );
+    let _stays = kafka.join(group, "billing-1", &[group], options());
+    let leaves = jvm.join(kafka, group, "billing-2", &[group], options());
     let commits = lagtail
         .shows("members", &[], 2)
         .get("commits_total", &[])

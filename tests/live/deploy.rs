@@ -21,10 +21,8 @@ fn alerts_fire_once_stay_quiet_and_have_a_runbook_entry() {
         &["SUCCESS"],
     );
     let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let (rules, manual) = (
-        read("deploy/helm/lagtail/files/rules.yaml"),
-        read("docs/metrics.md"),
-    );
+    let rules = read("deploy/helm/lagtail/files/rules.yaml");
+    let manual = read("docs/metrics.md");
     for alert in rules
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- alert: "))
@@ -37,9 +35,9 @@ fn alerts_fire_once_stay_quiet_and_have_a_runbook_entry() {
         assert_has(read("deploy/rules-test.yaml"), &[alert]);
     }
     let words = rules.split(|it: char| !it.is_alphanumeric() && !"_:".contains(it));
-    words
-        .filter(|word| word.starts_with("kafka_") || word.starts_with("lagtail_"))
-        .for_each(|name| assert_has(&manual, &[&format!("`{name}`")]));
+    for name in words.filter(|word| word.starts_with("kafka_") || word.starts_with("lagtail_")) {
+        assert_has(&manual, &[&format!("`{name}`")]);
+    }
 }
 
 struct Kubernetes {
@@ -49,19 +47,16 @@ struct Kubernetes {
 
 impl Kubernetes {
     fn start() -> Self {
-        let (folder, [client, peer, port]) = (
-            scratch().display().to_string(),
-            [(); 3].map(|()| free_port()),
-        );
-        let (etcd, peer) = (
-            format!("http://127.0.0.1:{client}"),
-            format!("http://127.0.0.1:{peer}"),
-        );
+        let folder = scratch().display().to_string();
+        let [client, peer, port] = [(); 3].map(|()| free_port());
+        let etcd = format!("http://127.0.0.1:{client}");
+        let peer = format!("http://127.0.0.1:{peer}");
         let store = format!(
             "--data-dir={folder} --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer} \
              --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
         );
-        let (key, tokens) = (pem("server.key"), write("made-up,tester,1,system:masters"));
+        let key = pem("server.key");
+        let tokens = write("made-up,tester,1,system:masters");
         let server = format!(
             "--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --secure-port={port} \
              --tls-cert-file={} --tls-private-key-file={key} --token-auth-file={tokens} --service-cluster-ip-range=10.0.0.0/24 \
@@ -90,10 +85,8 @@ impl Kubernetes {
         output(&mut cluster.run("kubectl", "create serviceaccount default"));
         // Stand-ins for the Prometheus Operator's, which accept any fields.
         for kind in ["ServiceMonitor", "PodMonitor", "PrometheusRule"] {
-            let (plural, schema) = (
-                kind.to_lowercase() + "s",
-                json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}),
-            );
+            let plural = kind.to_lowercase() + "s";
+            let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
             let definition = json!({
                 "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.monitoring.coreos.com")},
                 "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
@@ -171,7 +164,8 @@ fn run(container: &Value, replacements: &[(&str, &str)]) -> Command {
 
 #[test]
 fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
-    let (_turn, cluster) = (heavy(), Kubernetes::start());
+    let _turn = heavy();
+    let cluster = Kubernetes::start();
     assert_has(
         cluster
             .admit(&json!({"containers": [{"name": "careless", "image": "any"}]}))
@@ -201,10 +195,8 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
                 write(values.to_string())
             ),
         ));
-        let (container, mounts) = (
-            cluster.admitted(&cluster.json(&format!("get {kind} {release}-lagtail"))),
-            scratch(),
-        );
+        let container = cluster.admitted(&cluster.json(&format!("get {kind} {release}-lagtail")));
+        let mounts = scratch();
         let config =
             cluster.json(&format!("get configmap {release}-lagtail"))["data"]["lagtail.yaml"]
                 .take();

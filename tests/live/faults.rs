@@ -17,9 +17,9 @@ pub fn three_brokers() -> Kafka {
         ..Spec::default()
     });
     kafka.create_topic("orders", 3);
-    GROUPS
-        .iter()
-        .for_each(|group| kafka.commit(group, "orders", 0, 0));
+    for group in GROUPS.iter() {
+        kafka.commit(group, "orders", 0, 0);
+    }
     kafka
 }
 
@@ -58,7 +58,8 @@ fn await_replicas(kafka: &Kafka) {
 
 /// Every group's commit and lag, and every end offset, moves on from where it is now.
 fn assert_updating(lagtail: &Lagtail, round: &AtomicI64) {
-    let (from, began) = (round.load(Relaxed) as f64, now() as f64 / 1000.0);
+    let from = round.load(Relaxed) as f64;
+    let began = now() as f64 / 1000.0;
     for group in GROUPS {
         lagtail.shows_that("current_offset", &[group, "orders"], |commit| {
             commit > Some(from)
@@ -79,7 +80,8 @@ fn assert_updating(lagtail: &Lagtail, round: &AtomicI64) {
 
 #[test]
 fn scrapes_stay_whole_and_lag_ends_right() {
-    let (_turn, kafka) = (heavy(), three_brokers());
+    let _turn = heavy();
+    let kafka = three_brokers();
     kafka.call(
         "admin.createTopic",
         json!({"topic": "lonely", "partitions": 1, "replicas": [3]}),
@@ -98,14 +100,13 @@ fn scrapes_stay_whole_and_lag_ends_right() {
         )
     };
     // Polling makes the coordinator-bound calls that are known to be fragile in librdkafka.
-    let (both, over, round) = (
-        [start("auto"), start("poll")],
-        AtomicBool::new(false),
-        AtomicI64::new(0),
-    );
+    let both = [start("auto"), start("poll")];
+    let over = AtomicBool::new(false);
+    let round = AtomicI64::new(0);
     let updating = || {
-        both.iter()
-            .for_each(|lagtail| assert_updating(lagtail, &round))
+        for lagtail in both.iter() {
+            assert_updating(lagtail, &round);
+        }
     };
     let member = kafka.join(
         "joined",
@@ -119,17 +120,19 @@ fn scrapes_stay_whole_and_lag_ends_right() {
         &["orders"],
         json!({"group.protocol": "consumer"}),
     );
-    both.iter()
-        .for_each(|lagtail| drop(lagtail.shows("members", &["modern"], 1)));
+    for lagtail in both.iter() {
+        lagtail.shows("members", &["modern"], 1);
+    }
     both[0].shows("rebalances_total", &["joined"], 1);
     std::thread::scope(|scope| {
-        let (_end, _traffic) = (SetOnDrop(&over), kafka.trickle("orders", 20));
+        let _end = SetOnDrop(&over);
+        let _traffic = kafka.trickle("orders", 20);
         scope.spawn(|| {
             while !over.load(Relaxed) {
                 let offset = round.fetch_add(1, Relaxed) + 1;
-                GROUPS
-                    .iter()
-                    .for_each(|group| kafka.commit(group, "orders", 0, offset));
+                for group in GROUPS.iter() {
+                    kafka.commit(group, "orders", 0, offset);
+                }
                 std::thread::sleep(Duration::from_millis(200));
             }
         });
@@ -196,13 +199,13 @@ fn scrapes_stay_whole_and_lag_ends_right() {
         updating();
     });
     drop((member, modern));
-    both.iter().for_each(|lagtail| {
+    for lagtail in both.iter() {
         agrees_with_kafkas_tool(
             lagtail,
             &kafka,
             &[&GROUPS[..], &["joined", "modern"]].concat(),
         )
-    });
+    }
     assert_eq!(
         both[0]
             .shows("lagtail_offsets_partitions", &["tail"], 6)
@@ -214,7 +217,8 @@ fn scrapes_stay_whole_and_lag_ends_right() {
 #[test]
 fn compaction_claims_no_cause_and_a_lost_position_is_rebuilt() {
     let settings = "offsets.topic.num.partitions=1\nlog.cleaner.backoff.ms=200\nlog.retention.check.interval.ms=200\nlog.initial.task.delay.ms=0";
-    let (_turn, kafka) = (heavy(), with_offsets_topic(Kafka::with(settings)));
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with(settings));
     let configure = |settings| {
         kafka.call(
             "admin.configureTopic",
@@ -253,10 +257,8 @@ fn compaction_claims_no_cause_and_a_lost_position_is_rebuilt() {
     kafka.commit("first", "first", 0, 1);
     kafka.call("admin.deleteGroup", json!({"group": "grown"}));
     configure(json!({"cleanup.policy": "delete", "retention.ms": 1}));
-    let (end, observer) = (
-        kafka.end("__consumer_offsets", 0),
-        watch(&kafka, "", &["--offsets.source=poll"]),
-    );
+    let end = kafka.end("__consumer_offsets", 0);
+    let observer = watch(&kafka, "", &["--offsets.source=poll"]);
     observer.shows(
         "kafka_topic_partition_oldest_offset",
         &["__consumer_offsets"],

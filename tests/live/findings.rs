@@ -19,13 +19,11 @@ fn finding(lagtail: &Lagtail, group: &str, kind: &str) -> Value {
 #[test]
 fn spring_listeners_that_share_a_group_id() {
     let kafka = shared();
-    ["spring-orders", "spring-refunds"]
-        .iter()
-        .for_each(|topic| kafka.create_topic(topic, 2));
-    let (lagtail, bootstrap) = (
-        watch(kafka, "spring", HOLD),
-        format!("-Dbootstrap={}", kafka.bootstrap),
-    );
+    for topic in ["spring-orders", "spring-refunds"].iter() {
+        kafka.create_topic(topic, 2);
+    }
+    let lagtail = watch(kafka, "spring", HOLD);
+    let bootstrap = format!("-Dbootstrap={}", kafka.bootstrap);
     let _application = Process::start(tools::java(LATEST).args([
         &bootstrap,
         "-Dgroup=spring",
@@ -49,8 +47,11 @@ fn spring_listeners_that_share_a_group_id() {
 
 #[test]
 fn kafkajs_members_that_share_a_group_id_leave_partitions_unread() {
-    let (kafka, topics) = (shared(), ["node-orders", "node-refunds"]);
-    topics.iter().for_each(|topic| kafka.create_topic(topic, 4));
+    let kafka = shared();
+    let topics = ["node-orders", "node-refunds"];
+    for topic in topics.iter() {
+        kafka.create_topic(topic, 4);
+    }
     let lagtail = watch(kafka, "node", HOLD);
     let _members = topics.map(|topic| {
         Process::start(tools::kafkajs().args([&kafka.bootstrap, "node", topic, topic]))
@@ -76,14 +77,12 @@ fn kafkajs_members_that_share_a_group_id_leave_partitions_unread() {
 fn a_crash_loop_is_flapping_and_a_storm_until_it_ends() {
     let kafka = shared();
     kafka.create_topic("loop", 2);
-    let (lagtail, _stays) = (
-        watch(
-            kafka,
-            "loop",
-            &["--findings.hold=1s", "--findings.window=40s"],
-        ),
-        kafka.join("loop", "stays", &["loop"], json!({})),
+    let lagtail = watch(
+        kafka,
+        "loop",
+        &["--findings.hold=1s", "--findings.window=40s"],
     );
+    let _stays = kafka.join("loop", "stays", &["loop"], json!({}));
     kafka.settled("loop", 1);
     for _ in 0..4 {
         let member = Process::start(
@@ -140,7 +139,9 @@ fn a_rolling_deploy_raises_nothing() {
         drop(member);
         assert_eq!(lagtail.shows("members", &[], 4).all("finding", &[]), []);
     }
-    (0..28).for_each(|_| assert_eq!(lagtail.refreshes(1).all("finding", &[]), []));
+    for _ in 0..28 {
+        assert_eq!(lagtail.refreshes(1).all("finding", &[]), []);
+    }
 }
 
 #[test]

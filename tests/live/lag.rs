@@ -7,14 +7,17 @@ use crate::support::*;
 
 fn random_run(kafka: &Kafka) {
     let mut pick = dice();
-    let (topics, groups) = (
-        ["random-a", "random-b"],
-        [0, 1, 2, 3, 4].map(|number| format!("random-{number}")),
-    );
-    topics.iter().for_each(|topic| kafka.create_topic(topic, 3));
-    let (lagtail, mut members) = (watch(kafka, "random", &[]), [(); 5].map(|()| Vec::new()));
+    let topics = ["random-a", "random-b"];
+    let groups = [0, 1, 2, 3, 4].map(|number| format!("random-{number}"));
+    for topic in topics.iter() {
+        kafka.create_topic(topic, 3);
+    }
+    let lagtail = watch(kafka, "random", &[]);
+    let mut members = [(); 5].map(|()| Vec::new());
     for _ in 0..150 {
-        let (index, topic, partition) = (pick(5), topics[pick(2)], pick(3) as i32);
+        let index = pick(5);
+        let topic = topics[pick(2)];
+        let partition = pick(3) as i32;
         let request = json!({"group": groups[index], "topic": topic, "partition": partition, "offset": pick(120)});
         // The broker refuses some of these, such as a commit from outside a live group, and that is part of the mix.
         match pick(14) {
@@ -27,7 +30,9 @@ fn random_run(kafka: &Kafka) {
         }
     }
     drop(members);
-    topics.iter().for_each(|topic| kafka.produce(topic, 0, 7));
+    for topic in topics.iter() {
+        kafka.produce(topic, 0, 7);
+    }
     let listed = kafka.consumer_groups_tool(&["--list"]);
     let listed: BTreeSet<String> = listed
         .lines()
@@ -51,7 +56,8 @@ fn random_run(kafka: &Kafka) {
 fn dead_consumer(kafka: &Kafka) {
     kafka.create_topic("dead", 1);
     kafka.produce("dead", 0, 20);
-    let (lagtail, jvm) = (watch(kafka, "dead", &[]), Driver::start());
+    let lagtail = watch(kafka, "dead", &[]);
+    let jvm = Driver::start();
     let _member = jvm.join(
         kafka,
         "dead",
@@ -69,7 +75,9 @@ fn dead_consumer(kafka: &Kafka) {
 
 fn odd_commits(kafka: &Kafka) {
     kafka.create_topic("odd", 3);
-    (0..3).for_each(|partition| kafka.produce("odd", partition, 10));
+    for partition in 0..3 {
+        kafka.produce("odd", partition, 10);
+    }
     let lagtail = watch(kafka, "odd", &[]);
     kafka.commit("odd-one", "odd", 1, 4);
     let metrics = lagtail.shows("lag_sum", &["odd-one"], 6);
@@ -99,9 +107,9 @@ fn odd_commits(kafka: &Kafka) {
 }
 
 fn deletions(kafka: &Kafka) {
-    ["gone-topic", "gone-kept"]
-        .iter()
-        .for_each(|topic| kafka.create_topic(topic, 2));
+    for topic in ["gone-topic", "gone-kept"].iter() {
+        kafka.create_topic(topic, 2);
+    }
     let lagtail = watch(kafka, "gone", &[]);
     kafka.produce("gone-kept", 0, 1);
     let member = kafka.join("gone-joined", "member", &["gone-kept"], json!({}));
@@ -169,25 +177,22 @@ fn lag_and_rebalances_hold_on_older_kafka() {
             ..Spec::default()
         }));
         std::thread::scope(|scope| {
-            CASES
-                .iter()
-                .chain(&crate::rebalances::CASES)
-                .for_each(|case| drop(scope.spawn(|| case(&kafka))))
+            for case in CASES.iter().chain(&crate::rebalances::CASES) {
+                scope.spawn(|| case(&kafka));
+            }
         });
     }
 }
 
 #[test]
 fn awkward_names_survive_promtool_and_prometheus() {
-    let (kafka, names) = (
-        shared(),
-        [
-            "names \"quoted\"",
-            r"names\back",
-            "names\nline",
-            "names消费者",
-        ],
-    );
+    let kafka = shared();
+    let names = [
+        "names \"quoted\"",
+        r"names\back",
+        "names\nline",
+        "names消费者",
+    ];
     kafka.create_topic("names", 1);
     kafka.produce("names", 0, 10);
     let lagtail = watch(
@@ -282,10 +287,8 @@ fn a_recreated_topic_does_not_inherit_old_commits() {
 #[test]
 fn a_broker_with_more_partitions_than_one_request_takes_is_sampled_whole() {
     const PARTITIONS: i32 = 5100;
-    let (_turn, kafka) = (
-        heavy(),
-        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")),
-    );
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1"));
     kafka.create_topic("wide", PARTITIONS);
     // On either side of the split, each with its own start and end.
     for (records, partition) in (10..).zip([0, 4990, 5010, PARTITIONS - 1]) {

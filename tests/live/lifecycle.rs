@@ -15,12 +15,11 @@ fn assert_stops_cleanly(lagtail: &mut Lagtail) {
 
 #[test]
 fn waits_for_kafka_then_follows_it_through_an_outage() {
-    let (_turn, port) = (heavy(), free_port());
+    let _turn = heavy();
+    let port = free_port();
     let start = |flags: &[&str]| Lagtail::start(&mut command(&format!("127.0.0.1:{port}"), flags));
-    let (lagtail, mut polling) = (
-        start(&["--lag.max-sample-age=3s"]),
-        start(&["--offsets.source=poll"]),
-    );
+    let lagtail = start(&["--lag.max-sample-age=3s"]);
+    let mut polling = start(&["--offsets.source=poll"]);
     until(
         || lagtail.get("/readyz"),
         |(status, why)| {
@@ -56,9 +55,9 @@ fn waits_for_kafka_then_follows_it_through_an_outage() {
         json!({"session.timeout.ms": 600_000}),
     );
     lagtail.shows("rebalances_total", &[], 1);
-    [&lagtail, &polling]
-        .iter()
-        .for_each(|it| drop(it.shows("lag", &["joined"], 0)));
+    for it in [&lagtail, &polling].iter() {
+        it.shows("lag", &["joined"], 0);
+    }
     // The member stays in its group, and cannot cause a real rebalance.
     drop(jvm);
 
@@ -100,18 +99,16 @@ fn waits_for_kafka_then_follows_it_through_an_outage() {
 
 #[test]
 fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
-    let (_turn, kafka) = (
-        heavy(),
-        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=7")),
-    );
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with("offsets.topic.num.partitions=7"));
     kafka.create_topic("orders", 50);
     kafka.produce("orders", 0, 4000);
-    (0..2).for_each(|_| {
+    for _ in 0..2 {
         drop((
             kafka.join("joined", "member", &["orders"], json!({})),
             kafka.settled("joined", 1),
         ))
-    });
+    }
     load::in_parallel(&kafka.bootstrap, 0..4000, |connection, number| {
         connection.commit("long", "orders", 0..50, |_| number as i64 % 3000)
     });
@@ -234,10 +231,8 @@ fn reads_every_codec_and_skips_rubbish(kafka: &Kafka, lagtail: &Lagtail) {
 
 #[test]
 fn bad_configuration_is_reported_before_the_port_is_bound() {
-    let (taken, file) = (
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        write("kafka:\n  sever: a\nlog:\n  level: loud\n"),
-    );
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let file = write("kafka:\n  sever: a\nlog:\n  level: loud\n");
     let address = taken.local_addr().unwrap().to_string();
     let (status, text) = finish(&mut command(
         &address,
@@ -263,10 +258,8 @@ fn bad_configuration_is_reported_before_the_port_is_bound() {
 fn stops_while_kafka_never_answers() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut lagtail = Lagtail::start(&mut command(&silent.local_addr().unwrap().to_string(), &[]));
-    let (_held, _idle_client) = (
-        silent.accept().unwrap(),
-        std::net::TcpStream::connect(&lagtail.address).unwrap(),
-    );
+    let _held = silent.accept().unwrap();
+    let _idle_client = std::net::TcpStream::connect(&lagtail.address).unwrap();
     assert_stops_cleanly(&mut lagtail);
 }
 

@@ -26,10 +26,9 @@ fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
         .map(|path| lagtail.get(path).1)
         .concat()
         + &lagtail.process.log();
-    [secrets, &[PASSWORD, "PRIVATE KEY"]]
-        .concat()
-        .iter()
-        .for_each(|secret| assert!(!everything.contains(secret), "{secret} got out"));
+    for secret in [secrets, &[PASSWORD, "PRIVATE KEY"]].concat().iter() {
+        assert!(!everything.contains(secret), "{secret} got out");
+    }
 }
 
 #[track_caller]
@@ -97,10 +96,8 @@ fn tls_and_passwords() {
 
 #[test]
 fn a_rotated_password_takes_effect() {
-    let (user, file) = (
-        secured().user("rotor", &[["read", "topic", "*"]]),
-        write(format!("{PASSWORD}\n")),
-    );
+    let user = secured().user("rotor", &[["read", "topic", "*"]]);
+    let file = write(format!("{PASSWORD}\n"));
     let lagtail = works(&mut user(&["--sasl.password-file", &file]));
     secured().set_password("rotor", "SCRAM-SHA-256", "second-secret");
     lagtail.shows("lagtail_up", &[], 0);
@@ -111,13 +108,12 @@ fn a_rotated_password_takes_effect() {
 
 #[test]
 fn strimzis_command_line_works_and_its_certificates_rotate() {
-    let (kafka, [cert, key]) = (
-        &secured().kafka,
-        ["alice.crt", "alice.key"].map(|name| write(std::fs::read(pem(name)).unwrap())),
-    );
-    ["CN=alice", "CN=bob"]
-        .iter()
-        .for_each(|user| kafka.grant(user, "read", "topic", "*"));
+    let kafka = &secured().kafka;
+    let [cert, key] =
+        ["alice.crt", "alice.key"].map(|name| write(std::fs::read(pem(name)).unwrap()));
+    for user in ["CN=alice", "CN=bob"].iter() {
+        kafka.grant(user, "read", "topic", "*");
+    }
     let line = format!(
         "--group.filter=.* --topic.filter=.* --group.exclude=^x --topic.exclude=^x --web.listen-address=127.0.0.1:0 --kafka.server={} \
          --kafka.version=4.4.0 --verbosity=1 --log.enable-sarama --tls.enabled --tls.ca-file={} --tls.cert-file={cert} --tls.key-file={key}",
@@ -148,9 +144,9 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
         Some(1.0)
     );
 
-    [("bob.crt", cert), ("bob.key", key)]
-        .into_iter()
-        .for_each(|(new, file)| _ = std::fs::copy(pem(new), file).unwrap());
+    for (new, file) in [("bob.crt", cert), ("bob.key", key)] {
+        std::fs::copy(pem(new), file).unwrap();
+    }
     lagtail.process.logs("credentials changed on disk");
     kafka.call(
         "admin.revoke",
@@ -212,7 +208,8 @@ fn oauth_tokens_are_fetched_and_renewed() {
             .env("SASL_OAUTHBEARER_TOKEN_URL", &url);
         command
     };
-    let (lagtail, first_expired) = (works(&mut login(PASSWORD)), now() + 6000);
+    let lagtail = works(&mut login(PASSWORD));
+    let first_expired = now() + 6000;
     lagtail.shows_that("lagtail_last_refresh_timestamp_seconds", &[], |at| {
         at > Some(first_expired as f64 / 1000.0)
     });

@@ -47,7 +47,9 @@ fn screenshot(name: &str, dark: bool, url: &str) -> u8 {
 
 #[test]
 fn shows_the_worst_first_and_keeps_names_as_text() {
-    let (_turn, kafka, hostile) = (heavy(), shared(), "page-<img src=x onerror=alert(1)>");
+    let _turn = heavy();
+    let kafka = shared();
+    let hostile = "page-<img src=x onerror=alert(1)>";
     let lagtail = watch(
         kafka,
         "page",

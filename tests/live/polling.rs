@@ -33,10 +33,8 @@ fn assert_serves_lag(lagtail: &Lagtail, name: &str) {
 
 #[test]
 fn tailing_needs_two_rights_and_states_a_third() {
-    let (_member, user) = (
-        stage("least"),
-        secured().user("least", &[READ_LOG, DESCRIBE_TOPICS]),
-    );
+    let _member = stage("least");
+    let user = secured().user("least", &[READ_LOG, DESCRIBE_TOPICS]);
     let lagtail = Lagtail::start(&mut user(&[
         "--lag.status-window=2s",
         "--offsets.source=tail",
@@ -127,7 +125,8 @@ fn polls_until_the_log_may_be_read() {
 
 #[test]
 fn a_hidden_topic_costs_only_its_own_series() {
-    let (_member, kafka) = (stage("partial"), &secured().kafka);
+    let _member = stage("partial");
+    let kafka = &secured().kafka;
     kafka.commit("partial-other", "first", 0, 0);
     let user = secured().user("partial", &[READ_LOG, ["describe", "topic", "partial"]]);
     let lagtail = Lagtail::start(&mut user(&["--group.filter=partial"])).ready();
@@ -165,16 +164,16 @@ fn a_hidden_topic_costs_only_its_own_series() {
 
 #[test]
 fn an_open_transaction_is_polled_around() {
-    let (_turn, kafka) = (
-        heavy(),
-        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")),
-    );
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1"));
     kafka.produce("first", 0, 100);
     let early = watch(&kafka, "", &[]);
     let transaction =
         json!({"transaction": "long", "group": "holder", "topic": "first", "offset": 7});
     kafka.transact(&["begin", "sendOffset"], &transaction);
-    (1..=60).for_each(|offset| kafka.commit("first", "first", 0, offset));
+    for offset in 1..=60 {
+        kafka.commit("first", "first", 0, offset);
+    }
     let both = [early, watch(&kafka, "", &[])];
     for lagtail in &both {
         lagtail.shows("lag", &["first", "0"], 40);

@@ -8,10 +8,8 @@ const KIP_848: fn() -> Value = || json!({"group.protocol": "consumer"});
 
 fn quick_joins(kafka: &Kafka) {
     kafka.create_topic("quick", 4);
-    let (lagtail, _stays) = (
-        watch(kafka, "quick", &[]),
-        kafka.join("quick", "stays", &["quick"], json!({})),
-    );
+    let lagtail = watch(kafka, "quick", &[]);
+    let _stays = kafka.join("quick", "stays", &["quick"], json!({}));
     lagtail.shows("rebalances_total", &[], 1);
     for _ in 0..5 {
         drop((
@@ -47,7 +45,8 @@ fn second_member_joins_and_leaves<M>(
     leave: impl Fn(M),
 ) -> Lagtail {
     kafka.create_topic(group, 4);
-    let (lagtail, _first) = (watch(kafka, group, &[]), join("first"));
+    let lagtail = watch(kafka, group, &[]);
+    let _first = join("first");
     newest(&lagtail, group, "member_joined");
     let second = join("second");
     lagtail.shows("partitions_moved_total", &[], 2);
@@ -111,13 +110,11 @@ fn classic_moves(kafka: &Kafka) {
 
 fn other_causes(kafka: &Kafka, group: &str, options: Value) {
     let more = format!("{group}-more");
-    [group, &more]
-        .iter()
-        .for_each(|topic| kafka.create_topic(topic, 1));
-    let (lagtail, member) = (
-        watch(kafka, group, &[]),
-        kafka.join(group, "member", &[group], options),
-    );
+    for topic in [group, &more].iter() {
+        kafka.create_topic(topic, 1);
+    }
+    let lagtail = watch(kafka, group, &[]);
+    let member = kafka.join(group, "member", &[group], options);
     newest(&lagtail, group, "member_joined");
     member.subscribe(&[group, &more]);
     newest(&lagtail, group, "subscription_changed");
@@ -134,10 +131,8 @@ fn classic_causes(kafka: &Kafka) {
 
 fn open_rebalance(kafka: &Kafka) {
     kafka.create_topic("stuck", 2);
-    let (lagtail, sleeper) = (
-        watch(kafka, "stuck", &["--findings.stuck-after=3s"]),
-        kafka.join("stuck", "sleeper", &["stuck"], json!({})),
-    );
+    let lagtail = watch(kafka, "stuck", &["--findings.stuck-after=3s"]);
+    let sleeper = kafka.join("stuck", "sleeper", &["stuck"], json!({}));
     lagtail.shows("state", &["Stable"], 1);
     lagtail.shows("rebalance_in_progress_seconds", &[], 0);
     sleeper.hang();
@@ -226,17 +221,15 @@ fn librdkafka_moves() {
 fn kip_848_members_are_counted_and_the_one_that_holds_up_is_named() {
     let kafka = shared();
     kafka.create_topic("three", 6);
-    let (lagtail, polling) = (
-        watch(kafka, "three", &[]),
-        watch(kafka, "three", &["--offsets.source=poll"]),
-    );
+    let lagtail = watch(kafka, "three", &[]);
+    let polling = watch(kafka, "three", &["--offsets.source=poll"]);
     let mut members =
         Vec::from(["a", "b", "c"].map(|client| kafka.join("three", client, &["three"], KIP_848())));
     for count in [3, 2] {
         members.truncate(count);
-        [&lagtail, &polling]
-            .iter()
-            .for_each(|it| drop(it.shows("members", &[], count as i64)));
+        for it in [&lagtail, &polling].iter() {
+            it.shows("members", &[], count as i64);
+        }
     }
     members.truncate(1);
     lagtail.shows(
@@ -263,9 +256,8 @@ fn streams_and_share_groups_are_followed() {
     let kafka = shared();
     for kind in ["streams", "share"] {
         kafka.create_topic(kind, 4);
-        let (lagtail, join) = (watch(kafka, kind, &[]), |client| {
-            kafka.join(kind, client, &[kind], json!({"kind": kind}))
-        });
+        let lagtail = watch(kafka, kind, &[]);
+        let join = |client| kafka.join(kind, client, &[kind], json!({"kind": kind}));
         let _first = join("first");
         lagtail.shows("idle_members", &[], 0);
         lagtail.shows("unassigned_partitions", &[], 0);
@@ -294,7 +286,8 @@ fn streams_and_share_groups_are_followed() {
 
 #[test]
 fn a_connect_group_counts_rebalances_and_owns_no_partitions() {
-    let (_turn, kafka) = (heavy(), shared());
+    let _turn = heavy();
+    let kafka = shared();
     let mut settings = format!(
         "bootstrap.servers={}\ngroup.id=connect\nlisteners=http://127.0.0.1:{}\n",
         kafka.bootstrap,
@@ -351,7 +344,8 @@ fn a_static_member_restarts_without_leaving() {
             json!({"group.instance.id": "pod-0"}),
         )
     };
-    let (lagtail, first) = (watch(kafka, "static", &[]), join());
+    let lagtail = watch(kafka, "static", &[]);
+    let first = join();
     assert_eq!(
         newest(&lagtail, "static", "member_joined")["joined"][0]["instance_id"],
         "pod-0"
@@ -378,10 +372,8 @@ fn a_static_member_restarts_without_leaving() {
 fn a_group_is_followed_from_classic_to_kip_848_and_back() {
     let kafka = shared();
     kafka.create_topic("migrate", 4);
-    let (lagtail, _classic) = (
-        watch(kafka, "migrate", &[]),
-        kafka.join("migrate", "old", &["migrate"], json!({})),
-    );
+    let lagtail = watch(kafka, "migrate", &[]);
+    let _classic = kafka.join("migrate", "old", &["migrate"], json!({}));
     lagtail.shows("info", &["classic"], 1);
     let modern = kafka.join("migrate", "new", &["migrate"], KIP_848());
     let metrics = lagtail.shows("partitions_moved_total", &[], 2);

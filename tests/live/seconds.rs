@@ -7,11 +7,9 @@ const HOUR: i64 = 3_600_000;
 /// The promised error: the larger of 1% and one refresh. A scrape's own duration adds to it.
 #[track_caller]
 fn assert_age(metrics: &Metrics, group: &str, written_at: i64, scraped: std::ops::Range<i64>) {
-    let (age, least, most) = (
-        metrics.get("lag_seconds", &[group]).unwrap() * 1000.0,
-        scraped.start - written_at,
-        scraped.end - written_at,
-    );
+    let age = metrics.get("lag_seconds", &[group]).unwrap() * 1000.0;
+    let least = scraped.start - written_at;
+    let most = scraped.end - written_at;
     let error = (most / 100).max(400);
     assert!(
         ((least - error) as f64..=(most + error) as f64).contains(&age),
@@ -20,7 +18,8 @@ fn assert_age(metrics: &Metrics, group: &str, written_at: i64, scraped: std::ops
 }
 
 fn timed_scrape(lagtail: &Lagtail) -> (Metrics, std::ops::Range<i64>) {
-    let (before, metrics) = (now(), lagtail.scrape());
+    let before = now();
+    let metrics = lagtail.scrape();
     (metrics, before..now())
 }
 
@@ -30,8 +29,10 @@ fn probes(metrics: &Metrics) -> f64 {
 
 #[test]
 fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
-    let (kafka, began) = (shared(), now());
-    let (old, burst) = (began - 3 * HOUR, began - HOUR / 6);
+    let kafka = shared();
+    let began = now();
+    let old = began - 3 * HOUR;
+    let burst = began - HOUR / 6;
     kafka.create_topic("aged", 2);
     kafka.produce_at(
         "aged",
@@ -73,7 +74,9 @@ fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
 
 #[test]
 fn a_random_bursty_log_is_timed_for_a_thousand_offsets() {
-    let (kafka, mut at, mut pick) = (shared(), now(), dice());
+    let kafka = shared();
+    let mut at = now();
+    let mut pick = dice();
     let mut next = || {
         let longest = [50, 50, 50, 50, 50, 20_000, 20_000, 2 * HOUR][pick(8)];
         at -= pick(longest as usize) as i64;
@@ -101,14 +104,14 @@ fn a_random_bursty_log_is_timed_for_a_thousand_offsets() {
         |count| *count == 1000,
     );
     let (metrics, scraped) = timed_scrape(&lagtail);
-    (0..1000).for_each(|group| {
+    for group in 0..1000 {
         assert_age(
             &metrics,
             &format!("bursty-{group}"),
             log[group * 3],
             scraped.clone(),
         )
-    });
+    }
     assert!(probes(&metrics) <= 1200.0, "{}", probes(&metrics));
     load::Connection::new(&kafka.bootstrap)
         .delete_groups((0..1000).map(|group| format!("bursty-{group}")));
@@ -156,7 +159,8 @@ fn a_transaction_marker_is_not_a_backlog() {
     ] {
         let lagtail = watch(kafka, "marker", &[flag, "--lag.status-window=1200ms"]);
         lagtail.shows("lag_seconds", &[], seconds);
-        let (metrics, seconds) = (lagtail.refreshes(6), seconds.map(|it| it as f64));
+        let metrics = lagtail.refreshes(6);
+        let seconds = seconds.map(|it| it as f64);
         assert_eq!(
             ["lag", "lag_seconds", "max_lag_seconds"].map(|name| metrics.get(name, &[])),
             [Some(1.0), seconds, seconds]
@@ -173,7 +177,8 @@ fn tiered_topics_are_probed_only_on_request() {
         rlmm.config.remote.log.metadata.topic.replication.factor=1
         rlmm.config.remote.log.metadata.topic.min.isr=1
         rlmm.config.remote.log.metadata.topic.num.partitions=1";
-    let (_turn, kafka) = (heavy(), Kafka::with(settings));
+    let _turn = heavy();
+    let kafka = Kafka::with(settings);
     for (topic, tiered) in [("local", false), ("tiered", true)] {
         kafka.call(
             "admin.createTopic",

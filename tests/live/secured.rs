@@ -85,10 +85,11 @@ impl Secured {
     /// lagtail's command for a new user who has only these rights: an operation, a kind of resource and its name.
     pub fn user(&self, user: &str, rights: &[[&str; 3]]) -> impl Fn(&[&str]) -> Command + use<> {
         self.set_password(user, "SCRAM-SHA-256", PASSWORD);
-        rights
-            .iter()
-            .for_each(|[operation, kind, name]| self.kafka.grant(user, operation, kind, name));
-        let (address, user) = (self.address("SASL"), user.to_owned());
+        for [operation, kind, name] in rights.iter() {
+            self.kafka.grant(user, operation, kind, name);
+        }
+        let address = self.address("SASL");
+        let user = user.to_owned();
         move |flags| {
             let mut command = command(&address, flags);
             command
@@ -105,7 +106,8 @@ impl Secured {
 }
 
 fn start_kdc(folder: &std::path::Path) -> Process {
-    let (port, path) = (free_port(), folder.display());
+    let port = free_port();
+    let path = folder.display();
     let config = format!(
         "[libdefaults]\ndefault_realm = LAGTAIL.TEST\ndns_lookup_kdc = false\ndns_lookup_realm = false\nrdns = false\n\
          dns_canonicalize_hostname = false\nudp_preference_limit = 1\n[realms]\nLAGTAIL.TEST = {{\nkdc = 127.0.0.1:{port}\n\
@@ -136,12 +138,11 @@ fn start_kdc(folder: &std::path::Path) -> Process {
 pub fn secured() -> &'static Secured {
     static SECURED: LazyLock<Secured> = LazyLock::new(|| {
         let kerberos = scratch();
-        let (_kdc, folder) = (start_kdc(&kerberos), kerberos.display());
-        let (keystore, ca, module) = (
-            pem("keystore.pem"),
-            pem("ca.crt"),
-            "org.apache.kafka.common.security",
-        );
+        let _kdc = start_kdc(&kerberos);
+        let folder = kerberos.display();
+        let keystore = pem("keystore.pem");
+        let ca = pem("ca.crt");
+        let module = "org.apache.kafka.common.security";
         let settings = format!(
             "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
              super.users=User:ANONYMOUS;User:admin

@@ -50,12 +50,11 @@ fn assert_union_is_whole(parts: &[Lagtail], whole: &Lagtail) {
 
 #[test]
 fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
-    let (_turn, kafka) = (heavy(), three_brokers());
+    let _turn = heavy();
+    let kafka = three_brokers();
     let start = |flag: &str| watch(&kafka, "", &["--refresh.offsets=1s", flag]);
-    let (whole, slices) = (
-        start("--offsets.source=auto"),
-        [0, 1].map(|index| start(&format!("--shard={index}/2"))),
-    );
+    let whole = start("--offsets.source=auto");
+    let slices = [0, 1].map(|index| start(&format!("--shard={index}/2")));
     let sidecars = [1, 2, 3].map(|broker| start(&format!("--shard.broker={broker}")));
     kafka.produce("orders", 0, 10);
     let _member = kafka.join("joined", "stays", &["orders"], json!({}));
@@ -64,36 +63,34 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     assert_union_is_whole(&sidecars, &whole);
 
     let old = kafka.settled("joined", 1)["coordinator"].as_u64().unwrap() as usize;
-    let (new, mut highest) = (old % 3 + 1, [0.0f64; 3]);
+    let new = old % 3 + 1;
+    let mut highest = [0.0f64; 3];
     let mut tally = || {
         let counts = sidecars
             .iter()
             .map(|sidecar| sidecar.scrape().get("rebalances_total", &[]));
-        highest
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(highest, count)| *highest = highest.max(count.unwrap_or(0.0)));
+        for (highest, count) in highest.iter_mut().zip(counts) {
+            *highest = highest.max(count.unwrap_or(0.0));
+        }
         highest
     };
     std::thread::scope(|scope| {
         let churn = scope.spawn(|| {
             move_coordinators(&kafka, new);
-            (0..6).for_each(|_| {
+            for _ in 0..6 {
                 drop((
                     kafka.settled("joined", 1),
                     kafka.join("joined", "visitor", &["orders"], json!({})),
                     kafka.settled("joined", 2),
                 ))
-            });
+            }
         });
         until(|| (tally(), churn.is_finished()), |(_, finished)| *finished);
     });
     kafka.settled("joined", 1);
     assert_union_is_whole(&sidecars, &whole);
-    let (before, _late) = (
-        tally()[new - 1],
-        kafka.join("joined", "late", &["orders"], json!({})),
-    );
+    let before = tally()[new - 1];
+    let _late = kafka.join("joined", "late", &["orders"], json!({}));
     whole.shows("members", &["joined"], 2);
     let counted = until(tally, |counted| counted[new - 1] > before);
     assert!(
@@ -124,10 +121,8 @@ fn a_sidecar_reads_one_offsets_partition_and_its_own_topics() {
 /// Raising the offsets topic's partition count leaves groups where the hash no longer points, as on other brokers.
 #[test]
 fn a_sidecar_reads_everything_when_its_group_is_elsewhere() {
-    let (_turn, kafka) = (
-        heavy(),
-        with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1")),
-    );
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with("offsets.topic.num.partitions=1"));
     kafka.commit("b", "first", 0, 0);
     kafka.call(
         "admin.addPartitions",
@@ -157,9 +152,9 @@ fn past_the_limit_it_says_so_and_serves_what_it_has() {
         kafka.commit(group, "first", 0, 0);
         lagtail.shows("group_lag", &[group], 0);
     }
-    ["limit-c", "limit-a"]
-        .iter()
-        .for_each(|group| kafka.commit(group, "first", 0, 0));
+    for group in ["limit-c", "limit-a"].iter() {
+        kafka.commit(group, "first", 0, 0);
+    }
     lagtail.shows("lagtail_groups_over_limit", &[], 1);
     lagtail.process.logs("more groups than --group.limit");
     let metrics = lagtail.shows("commits_total", &["limit-a"], 2);

@@ -11,14 +11,12 @@ fn waiting_at_an_open_transaction_is_not_stalling() {
     kafka.produce("open", 0, 5);
     let request = json!({"transaction": "open", "topic": "open", "timestamps": vec![(); 20]});
     kafka.transact(&["begin", "send"], &request);
-    let (lagtail, _member) = (
-        watch(kafka, "open", WINDOW),
-        kafka.join(
-            "open",
-            "member",
-            &["open"],
-            json!({"isolation.level": "read_committed"}),
-        ),
+    let lagtail = watch(kafka, "open", WINDOW);
+    let _member = kafka.join(
+        "open",
+        "member",
+        &["open"],
+        json!({"isolation.level": "read_committed"}),
     );
     lagtail.shows("lag", &[], 20);
     let metrics = lagtail.refreshes(12);
@@ -37,9 +35,9 @@ fn deleted_records_are_lost_and_a_step_back_is_a_rewind() {
     kafka.create_topic("lost", 1);
     kafka.produce("lost", 0, 1000);
     let lagtail = watch(kafka, "lost", &[]);
-    [10, 20, 30, 20, 20, 100]
-        .iter()
-        .for_each(|&offset| kafka.commit("lost", "lost", 0, offset));
+    for &offset in [10, 20, 30, 20, 20, 100].iter() {
+        kafka.commit("lost", "lost", 0, offset);
+    }
     assert_eq!(
         lagtail
             .shows("commits_total", &[], 6)
@@ -63,16 +61,14 @@ fn deleted_records_are_lost_and_a_step_back_is_a_rewind() {
 #[test]
 fn standing_still_is_stalled_with_members_and_stopped_without() {
     let kafka = shared();
-    ["still", "still-old"]
-        .iter()
-        .for_each(|topic| kafka.create_topic(topic, 1));
+    for topic in ["still", "still-old"].iter() {
+        kafka.create_topic(topic, 1);
+    }
     kafka.produce("still-old", 0, 50);
     kafka.commit("still", "still-old", 0, 0);
     kafka.produce("still", 0, 5);
-    let (lagtail, member) = (
-        watch(kafka, "still", WINDOW),
-        kafka.join("still", "member", &["still"], json!({})),
-    );
+    let lagtail = watch(kafka, "still", WINDOW);
+    let member = kafka.join("still", "member", &["still"], json!({}));
     lagtail.shows("topic_subscribed", &["still-old"], 0);
     lagtail.shows("group_lag", &[], 0);
     assert_eq!(
@@ -92,7 +88,8 @@ fn standing_still_is_stalled_with_members_and_stopped_without() {
 fn a_group_without_members_is_judged_by_its_progress() {
     let kafka = shared();
     kafka.create_topic("pace", 1);
-    let (lagtail, traffic) = (watch(kafka, "pace", WINDOW), kafka.trickle("pace", 10));
+    let lagtail = watch(kafka, "pace", WINDOW);
+    let traffic = kafka.trickle("pace", 10);
     let metrics = eventually(|| {
         let end = kafka.end("pace", 0);
         kafka.commit("pace-level", "pace", 0, end);
@@ -119,7 +116,8 @@ fn a_group_without_members_is_judged_by_its_progress() {
     // From here it gains 100 offsets a second on a backlog of 10,000.
     drop(traffic);
     kafka.produce("pace", 0, 10_000);
-    let (start, began) = (kafka.end("pace", 0) - 10_000, now());
+    let start = kafka.end("pace", 0) - 10_000;
+    let began = now();
     let estimate = || {
         kafka.commit("pace-half", "pace", 0, start + (now() - began) / 10);
         Some(

@@ -72,9 +72,9 @@ pub fn newest(lagtail: &Lagtail, group: &str, cause: &str) -> Value {
 pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl AsRef<str>]) {
     let mut expected = kafka.lag_by_kafkas_tool(groups);
     assert!(!expected.is_empty());
-    expected
-        .values_mut()
-        .for_each(|(_, lag)| *lag = (*lag).max(0));
+    for (_, lag) in expected.values_mut() {
+        *lag = (*lag).max(0);
+    }
     let is_asked = |group: &str| groups.iter().any(|it| it.as_ref() == group);
     let served = || {
         lagtail
@@ -93,7 +93,7 @@ pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl 
 #[track_caller]
 pub fn assert_has(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
-    parts
-        .iter()
-        .for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    for part in parts.iter() {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
 }

@@ -90,10 +90,8 @@ fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
 
 #[test]
 fn kafka_exporters_flags_keep_their_meaning() {
-    let (cert, key) = (
-        format!("--server.tls.cert-file={}", pem("chain.crt")),
-        format!("--server.tls.key-file={}", pem("server.key")),
-    );
+    let cert = format!("--server.tls.cert-file={}", pem("chain.crt"));
+    let key = format!("--server.tls.key-file={}", pem("server.key"));
     let own = "--server.tls.enabled --no-server.tls.mutual-auth-enabled --web.telemetry-path=/m --kafka.labels=cluster=main,zone=a --group.filter=^first$ \
         --topic.filter=^first$ --offset.show-all --sasl.handshake --no-sasl.enabled --no-kafka.allow-auto-topic-creation --no-use.consumelag.zookeeper \
         --refresh.metadata=30s --concurrent.enable --topic.workers=100 --group.workers=100 --group.metrics.timeout=5m --sasl.disable-PA-FX-FAST \

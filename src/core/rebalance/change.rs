@@ -105,10 +105,8 @@ impl Change {
                     .cloned()
             };
             if let (Some(from), Some(to)) = (only_in(then, now), only_in(now, then)) {
-                let (key, topic) = (
-                    (&partition.0, from.key().clone(), to.key().clone()),
-                    partition.0.name(cluster).cloned(),
-                );
+                let key = (&partition.0, from.key().clone(), to.key().clone());
+                let topic = partition.0.name(cluster).cloned();
                 moves
                     .entry(key)
                     .or_insert(Move {

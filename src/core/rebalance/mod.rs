@@ -92,8 +92,9 @@ impl Tracker {
 
     /// Forgets the members, after a deletion or an unreadable record. `lost` says that they may still be there.
     pub fn interrupt(&mut self, lost: bool) {
-        let (history, counters, gaps) =
-            (std::mem::take(&mut self.history), self.counters, self.gaps);
+        let history = std::mem::take(&mut self.history);
+        let counters = self.counters;
+        let gaps = self.gaps;
         *self = Self {
             history,
             counters,
@@ -206,7 +207,8 @@ impl Tracker {
     }
 
     fn start_afresh(&mut self, now: &Arc<Membership>) {
-        (self.settled, self.broken) = (Some(now.clone()), false);
+        self.settled = Some(now.clone());
+        self.broken = false;
         (self.joined, self.left, self.released) = Default::default();
     }
 
@@ -247,10 +249,8 @@ impl Tracker {
                 .sum();
             change.moves.truncate(MAX_LISTED);
             rebalance.moves = change.moves;
-            (rebalance.joined, rebalance.left) = (
-                std::mem::take(&mut self.joined),
-                std::mem::take(&mut self.left),
-            );
+            rebalance.joined = std::mem::take(&mut self.joined);
+            rebalance.left = std::mem::take(&mut self.left);
             // A coordinator that takes over may have an earlier clock.
             rebalance.duration = began.map(|began| (moment.at - began).max(0));
             if !now.members.is_empty() {

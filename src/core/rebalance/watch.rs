@@ -50,10 +50,11 @@ impl Watch {
         if self.open.is_some() && open.is_none() {
             return None;
         }
-        (self.open, self.settled_at) = (None, now);
-        self.polled
-            .iter_mut()
-            .for_each(|(polled, _)| *polled = state);
+        self.open = None;
+        self.settled_at = now;
+        for (polled, _) in self.polled.iter_mut() {
+            *polled = state;
+        }
         open.filter(|open| {
             open.closed_by
                 .is_none_or(|closed| at <= closed + CLOCK_SKEW)

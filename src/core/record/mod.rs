@@ -104,7 +104,8 @@ impl<'a> Keyed<'a> {
         let key = &mut self.rest;
         let group_type = match self.record_type {
             RecordType::Commit => {
-                let (topic, partition) = (key.string()?, key.i32()?);
+                let topic = key.string()?;
+                let partition = key.i32()?;
                 return Ok(Record::Offset {
                     topic,
                     partition,

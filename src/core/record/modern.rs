@@ -35,7 +35,8 @@ pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
 }
 
 pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
-    let (instance_id, _rack) = (reader.nullable_string()?, reader.nullable_string()?);
+    let instance_id = reader.nullable_string()?;
+    let _rack = reader.nullable_string()?;
     let mut member = Member::new("", instance_id, reader.string()?, reader.string()?);
     member.subscription = Some(names(reader)?);
     // librdkafka writes "no regex" as an empty string.
@@ -71,7 +72,9 @@ pub fn share_profile(reader: &mut Reader) -> Result<Profile> {
 }
 
 pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<Current> {
-    let (epoch, _previous_epoch, state) = (reader.i32()?, reader.i32()?, reader.i8()?);
+    let epoch = reader.i32()?;
+    let _previous_epoch = reader.i32()?;
+    let state = reader.i8()?;
     let mut partitions = owned(reader)?;
     if has_revocation {
         partitions.extend(owned(reader)?);

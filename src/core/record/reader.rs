@@ -120,7 +120,8 @@ impl<'a> Reader<'a> {
         let mut first = None;
         if self.flexible {
             for _ in 0..self.varint()? {
-                let (tag, size) = (self.varint()?, self.varint()?);
+                let tag = self.varint()?;
+                let size = self.varint()?;
                 let bytes = self.take(size)?;
                 if tag == 0 {
                     first = Some(Self {

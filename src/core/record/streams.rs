@@ -13,7 +13,8 @@ pub struct Topology {
 }
 
 pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
-    let (number, _metadata_hash) = (reader.i32()?, reader.i64()?);
+    let number = reader.i32()?;
+    let _metadata_hash = reader.i64()?;
     let validated_topology = reader.finish()?.map(|mut tag| tag.i32()).transpose()?;
     Ok(Epoch {
         number,
@@ -22,7 +23,8 @@ pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
 }
 
 pub fn profile(reader: &mut Reader) -> Result<Profile> {
-    let (instance_id, _rack) = (reader.nullable_string()?, reader.nullable_string()?);
+    let instance_id = reader.nullable_string()?;
+    let _rack = reader.nullable_string()?;
     let mut member = Member::new("", instance_id, reader.string()?, reader.string()?);
     member.poll_timeout = Some(reader.i32()?.into());
     Ok(Profile {
@@ -33,7 +35,9 @@ pub fn profile(reader: &mut Reader) -> Result<Profile> {
 }
 
 pub fn current(reader: &mut Reader) -> Result<Current> {
-    let (epoch, _previous_epoch, state) = (reader.i32()?, reader.i32()?, reader.i8()?);
+    let epoch = reader.i32()?;
+    let _previous_epoch = reader.i32()?;
+    let state = reader.i8()?;
     // Streams numbers its states from 1, where the other protocols start at 0.
     let mut current = Current {
         epoch,
@@ -43,7 +47,8 @@ pub fn current(reader: &mut Reader) -> Result<Current> {
     };
     for _assigned_then_revoking in 0..2 {
         current.tasks.extend(tasks(reader)?);
-        let (standby, warm_up) = (tasks(reader)?, tasks(reader)?);
+        let standby = tasks(reader)?;
+        let warm_up = tasks(reader)?;
         current.has_standby_tasks |= standby
             .iter()
             .chain(&warm_up)
@@ -62,8 +67,9 @@ pub fn topology(reader: &mut Reader) -> Result<Topology> {
     let sources = reader.structs(|reader| {
         let id = reader.string()?.into();
         let mut topics = names(reader)?;
-        let (_patterns, _changelogs, _sinks) =
-            (names(reader)?, internal_topics(reader)?, names(reader)?);
+        let _patterns = names(reader)?;
+        let _changelogs = internal_topics(reader)?;
+        let _sinks = names(reader)?;
         topics.extend(internal_topics(reader)?);
         let _copartitioned = reader
             .structs(|reader| (0..3).try_for_each(|_| reader.array(Reader::i16).map(drop)))?;
@@ -75,7 +81,9 @@ pub fn topology(reader: &mut Reader) -> Result<Topology> {
 
 fn internal_topics(reader: &mut Reader) -> Result<Vec<Name>> {
     reader.structs(|reader| {
-        let (name, _partitions, _replicas) = (reader.string()?, reader.i32()?, reader.i16()?);
+        let name = reader.string()?;
+        let _partitions = reader.i32()?;
+        let _replicas = reader.i16()?;
         let _settings =
             reader.structs(|reader| reader.skip_string().and_then(|()| reader.skip_string()))?;
         Ok(name.into())

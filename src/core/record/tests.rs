@@ -228,7 +228,8 @@ proptest! {
     fn damaged_records_cause_no_panic(damage in prop::collection::vec(any::<(prop::sample::Index, prop::sample::Index, u8, u8)>(), 1..30)) {
         let damaged = damage.iter().map(|(record, place, byte, how)| {
             let Written { key, value, .. } = record.get(&WRITTEN);
-            let (mut key, mut value) = (key.clone(), value.clone());
+let mut key = key.clone();
+let mut value = value.clone();
             *place.get_mut(if how % 8 == 0 { &mut key } else { &mut value }) = *byte;
             (key, (how % 8 != 1).then_some(value))
         });

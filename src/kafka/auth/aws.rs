@@ -28,7 +28,8 @@ pub fn token(region: &str) -> Result<Token> {
     let credential =
         runtime.block_on(DefaultCredentialProvider::new().provide_credential(&context))?;
     let credential = credential.context("no AWS credentials were found")?;
-    let (now, host) = (clock::now(), format!("kafka.{region}.amazonaws.com"));
+    let now = clock::now();
+    let host = format!("kafka.{region}.amazonaws.com");
     let request = Presign {
         host: &host,
         path: "/",
@@ -76,10 +77,8 @@ impl Presign<'_> {
         } = *self;
         let time = format!("{}Z", clock::format(now)[..19].replace(['-', ':'], ""));
         let scope = [&time[..8], region, service, "aws4_request"];
-        let (who, seconds) = (
-            format!("{}/{}", credential.access_key_id, scope.join("/")),
-            seconds.to_string(),
-        );
+        let who = format!("{}/{}", credential.access_key_id, scope.join("/"));
+        let seconds = seconds.to_string();
         let mut query = parameters.to_vec();
         query.extend([
             ("X-Amz-Algorithm", "AWS4-HMAC-SHA256"),
@@ -154,7 +153,8 @@ fn reproduces_the_published_example() {
         secret_access_key: "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY".into(),
         ..Credential::default()
     };
-    let (host, path) = ("examplebucket.s3.amazonaws.com", "/test.txt");
+    let host = "examplebucket.s3.amazonaws.com";
+    let path = "/test.txt";
     let request = Presign {
         host,
         path,

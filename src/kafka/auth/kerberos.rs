@@ -14,10 +14,9 @@ pub fn prepare(connection: &Connection) -> Result<Option<TempDir>> {
     let Some(Login::Kerberos(kerberos)) = &connection.login else {
         return Ok(None);
     };
-    kerberos
-        .config
-        .iter()
-        .for_each(|path| set_variable("KRB5_CONFIG", path));
+    for path in kerberos.config.iter() {
+        set_variable("KRB5_CONFIG", path);
+    }
     if kerberos.keytab.is_none() && kerberos.password.is_none() {
         return Ok(None);
     }

@@ -78,7 +78,8 @@ impl Fetcher {
 
     /// As of the last fetch.
     pub fn high_watermark(&self, partition: i32) -> Option<i64> {
-        let (mut low, mut high) = (-1, -1);
+        let mut low = -1;
+        let mut high = -1;
         // SAFETY: the handle is live, and both numbers are ours.
         unsafe {
             rd_kafka_get_watermark_offsets(
@@ -101,8 +102,8 @@ impl Fetcher {
             // SAFETY: the message lives until this returns, and `take` is the closure passed below.
             unsafe {
                 let mut clock = rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-                let (timestamp, message) =
-                    (rd_kafka_message_timestamp(message, &mut clock), &*message);
+                let timestamp = rd_kafka_message_timestamp(message, &mut clock);
+                let message = &*message;
                 let untimed = clock == rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
                 let delivery = match Code::from(message.err) {
                     Code::NoError
@@ -137,9 +138,8 @@ impl Fetcher {
 
 impl Drop for Fetcher {
     fn drop(&mut self) {
-        self.started
-            .clone()
-            .into_iter()
-            .for_each(|partition| self.stop(partition));
+        for partition in self.started.clone() {
+            self.stop(partition);
+        }
     }
 }

@@ -226,7 +226,8 @@ impl Client {
                     .first()
                     .ok_or(Code::BadMessage)?;
                 outcome_of(rd_kafka_group_result_error(group))?;
-                let (mut offsets, mut topic) = (Vec::new(), Name::default());
+                let mut offsets = Vec::new();
+                let mut topic = Name::default();
                 for answer in partitions(rd_kafka_group_result_partitions(group)) {
                     outcome(answer.err)?;
                     if *topic != *text(answer.topic) {

@@ -88,7 +88,8 @@ impl Client {
                 rd_kafka_ListOffsets(handle, list.0, options, queue);
             };
             self.request(timeout, send, |event| {
-                let (mut found, mut topic) = (Vec::new(), Name::default());
+                let mut found = Vec::new();
+                let mut topic = Name::default();
                 for &info in items(
                     rd_kafka_event_ListOffsets_result(event),
                     rd_kafka_ListOffsets_result_infos,
@@ -142,10 +143,8 @@ impl Client {
                 let read = |&topic: &*const rd_kafka_TopicDescription_t| {
                     let facts = outcome_of(rd_kafka_TopicDescription_error(topic)).map(|()| {
                         let id = rd_kafka_TopicDescription_topic_id(topic);
-                        let (high, low) = (
-                            rd_kafka_Uuid_most_significant_bits(id),
-                            rd_kafka_Uuid_least_significant_bits(id),
-                        );
+                        let high = rd_kafka_Uuid_most_significant_bits(id);
+                        let low = rd_kafka_Uuid_least_significant_bits(id);
                         let id =
                             TopicId::new(u128::from(high as u64) << 64 | u128::from(low as u64));
                         TopicFacts {

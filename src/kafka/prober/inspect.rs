@@ -13,8 +13,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 impl Prober<'_> {
     pub(super) fn inspect(&mut self, client: &Client, needs: Vec<Need>) {
-        let (mut wanted, mut leaders) =
-            (BTreeMap::<Name, BTreeMap<i32, i64>>::new(), BTreeSet::new());
+        let mut wanted = BTreeMap::<Name, BTreeMap<i32, i64>>::new();
+        let mut leaders = BTreeSet::new();
         for Need {
             key: (topic, partition),
             leader,
@@ -35,20 +35,20 @@ impl Prober<'_> {
         let mut fetchers = Vec::new();
         for (topic, offsets) in wanted {
             let mut fetcher = Fetcher::new(client.clone(), &topic);
-            fetcher.iter_mut().for_each(|fetcher| {
-                offsets
-                    .iter()
-                    .for_each(|(&partition, &from)| fetcher.start(partition, from))
-            });
+            for fetcher in fetcher.iter_mut() {
+                for (&partition, &from) in offsets.iter() {
+                    fetcher.start(partition, from);
+                }
+            }
             fetchers.push((topic, fetcher, offsets));
         }
         let began = Instant::now();
         while !fetchers.is_empty() && began.elapsed() < PATIENCE {
             let mut patience = Duration::from_millis(5);
             fetchers.retain_mut(|(topic, fetcher, offsets)| {
-                fetcher
-                    .iter_mut()
-                    .for_each(|it| self.receive(topic, it, offsets, std::mem::take(&mut patience)));
+                for it in fetcher.iter_mut() {
+                    self.receive(topic, it, offsets, std::mem::take(&mut patience));
+                }
                 !offsets.is_empty()
             });
         }
@@ -85,15 +85,13 @@ impl Prober<'_> {
             match outcome {
                 Ok((until, record_timestamp)) if until > from || record_timestamp.is_some() => {
                     let mut logs = self.engine.store.logs.lock();
-                    logs.partition_mut(topic, partition)
-                        .into_iter()
-                        .for_each(|it| {
-                            it.inspected(Inspection {
-                                from,
-                                until,
-                                record_timestamp,
-                            })
-                        });
+                    for it in logs.partition_mut(topic, partition) {
+                        it.inspected(Inspection {
+                            from,
+                            until,
+                            record_timestamp,
+                        })
+                    }
                 }
                 Err(Code::TopicAuthorizationFailed) => {
                     drop(self.unreadable.insert(topic.clone(), Instant::now()))

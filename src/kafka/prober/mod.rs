@@ -38,10 +38,8 @@ struct Prober<'a> {
 
 pub fn run(engine: &Engine) {
     let per_minute = f64::from(engine.reading.probes_per_minute);
-    let (link, (tiered, unreadable, failed)) = (
-        Link::new(&engine.connector, Role::Prober),
-        Default::default(),
-    );
+    let link = Link::new(&engine.connector, Role::Prober);
+    let (tiered, unreadable, failed) = Default::default();
     let mut prober = Prober {
         engine,
         link,
@@ -50,7 +48,8 @@ pub fn run(engine: &Engine) {
         unreadable,
         failed,
     };
-    let (mut refilled_at, mut used_at) = (Instant::now(), Instant::now());
+    let mut refilled_at = Instant::now();
+    let mut used_at = Instant::now();
     loop {
         engine.probe.wait_until(Instant::now() + IDLE_CLIENT);
         prober
@@ -77,9 +76,11 @@ pub fn run(engine: &Engine) {
 impl Prober<'_> {
     /// Returns whether it asked anything.
     fn round(&mut self) -> bool {
-        let (began, needs) = (clock::now(), self.survey());
+        let began = clock::now();
+        let needs = self.survey();
         let mut health = self.engine.store.health.lock();
-        (health.probes.pending, health.probes.surveyed_at) = (needs.offsets, began);
+        health.probes.pending = needs.offsets;
+        health.probes.surveyed_at = began;
         drop(health);
         if self.budget < 1.0 || (needs.lookups.is_empty() && needs.fetches.is_empty()) {
             return false;

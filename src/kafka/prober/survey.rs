@@ -43,11 +43,9 @@ fn keep_worst(needs: &mut Vec<Need>) {
 impl Prober<'_> {
     /// Also lets each reading take in the latest answers.
     pub(super) fn survey(&self) -> Needs {
-        let (store, cluster, now) = (
-            &self.engine.store,
-            self.engine.store.cluster(),
-            clock::now(),
-        );
+        let store = &self.engine.store;
+        let cluster = self.engine.store.cluster();
+        let now = clock::now();
         let mut needs = Needs::default();
         for ledger in store.ledgers() {
             let logs = store.logs.lock();
@@ -86,10 +84,8 @@ impl Prober<'_> {
                         None => continue,
                     };
                     needs.offsets += 1;
-                    let (key, leader) = (
-                        (topic.name.clone(), slot.partition),
-                        leaders.get(slot.partition as usize),
-                    );
+                    let key = (topic.name.clone(), slot.partition);
+                    let leader = leaders.get(slot.partition as usize);
                     if let Some(leader) = leader
                         .and_then(|it| it.leader)
                         .filter(|_| !self.failed.contains(&key))

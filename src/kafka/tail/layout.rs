@@ -43,14 +43,14 @@ pub fn take_up(engine: &Engine, partition: Option<i32>, absent_at: Option<Millis
 
 impl Layout {
     pub fn update(&mut self, engine: &Engine) {
-        let (store, cluster, now) = (&engine.store, engine.store.cluster(), clock::now());
+        let store = &engine.store;
+        let cluster = engine.store.cluster();
+        let now = clock::now();
         if !cluster.has_looked_up(OFFSETS_TOPIC) {
             return;
         }
-        let (held, count) = (
-            store.ledgers_by_partition(),
-            cluster.offsets_partitions().len() as i32,
-        );
+        let held = store.ledgers_by_partition();
+        let count = cluster.offsets_partitions().len() as i32;
         if cluster.missing.contains(OFFSETS_TOPIC) {
             self.absent_at = cluster.seen_at;
         } else if held.is_empty() {

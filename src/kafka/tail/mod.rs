@@ -73,7 +73,9 @@ pub fn run(engine: &Engine) {
 impl Tail<'_> {
     /// Brings what is being fetched in line with what is wanted.
     fn review(&mut self) {
-        let (engine, store, now) = (self.engine, &self.engine.store, clock::now());
+        let engine = self.engine;
+        let store = &self.engine.store;
+        let now = clock::now();
         self.layout.update(engine);
         let wanted = store.ledgers_by_partition();
         let count = wanted
@@ -99,7 +101,9 @@ impl Tail<'_> {
             return;
         };
         let retry = self.denied_at.is_none_or(|at| at.elapsed() > RETRY_DENIED);
-        let (mut stuck, mut to_replay, mut lost) = (false, 0, Vec::new());
+        let mut stuck = false;
+        let mut to_replay = 0;
+        let mut lost = Vec::new();
         for ((partition, current), seen) in (0..).zip(&mut self.ledgers).zip(&mut self.seen) {
             let wanted = wanted.get(&Some(partition));
             if current.as_ref().map(std::sync::Arc::as_ptr) != wanted.map(std::sync::Arc::as_ptr) {
@@ -135,9 +139,9 @@ impl Tail<'_> {
             info!("the tail has stopped receiving; reconnecting");
             self.link.disconnect();
         }
-        lost.into_iter().for_each(|partition| {
+        for partition in lost {
             self.rebuild(partition, "it has not been read to its end for 12 hours")
-        });
+        }
         self.judge_replay(to_replay);
     }
 
@@ -163,9 +167,9 @@ impl Tail<'_> {
 
     fn rebuild(&mut self, partition: i32, why: &str) {
         warn!(partition, "rebuilding an offsets partition: {why}");
-        self.fetcher
-            .iter_mut()
-            .for_each(|fetcher| fetcher.stop(partition));
+        for fetcher in self.fetcher.iter_mut() {
+            fetcher.stop(partition);
+        }
         self.engine.store.health.lock().rebuilds += 1;
         layout::take_up(self.engine, Some(partition), None);
     }

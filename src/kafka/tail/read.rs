@@ -22,15 +22,19 @@ type Open<'a> = Option<(i32, MutexGuard<'a, Ledger>, bool)>;
 impl Tail<'_> {
     pub(super) fn read(&mut self) {
         let Some(fetcher) = &self.fetcher else { return };
-        let (store, cluster) = (&self.engine.store, self.engine.store.cluster());
+        let store = &self.engine.store;
+        let cluster = self.engine.store.cluster();
         let mut context = Context {
             scope: &store.scope,
             rules: &store.rules,
             cluster: &cluster,
             now: 0,
         };
-        let (mut records, mut skipped) = ([0; RecordType::ALL.len()], [0; Error::ALL.len()]);
-        let (mut failures, mut replay_ended, mut regained) = (Vec::new(), false, false);
+        let mut records = [0; RecordType::ALL.len()];
+        let mut skipped = [0; Error::ALL.len()];
+        let mut failures = Vec::new();
+        let mut replay_ended = false;
+        let mut regained = false;
         let mut open: Open = None;
         let mut close = |open: Open, context: &Context| {
             let Some((_, mut ledger, was_caught_up)) = open else {
@@ -58,7 +62,8 @@ impl Tail<'_> {
                 let all_new = matches!(&delivery, Delivery::Record(first) if progress.is_news(first.timestamp));
                 progress.replay_end =
                     progress.replay_end.or_else(|| if all_new { Some(0) } else { fetcher.high_watermark(partition) });
-                (context.now, open) = (clock::now(), Some((partition, ledger, was_caught_up)));
+context.now = clock::now();
+open = Some((partition, ledger, was_caught_up));
             }
             let Some((_, ledger, _)) = &mut open else { return };
             match delivery {
@@ -68,7 +73,9 @@ impl Tail<'_> {
                         skipped[reason as usize] += 1;
                         self.skips_logged += 1;
                         if self.skips_logged.is_power_of_two() {
-                            let (offset, reason, so_far) = (entry.offset, reason.label(), self.skips_logged);
+let offset = entry.offset;
+let reason = reason.label();
+let so_far = self.skips_logged;
                             warn!(partition, offset, reason, so_far, "skipped a record");
                         }
                     }
@@ -86,16 +93,12 @@ impl Tail<'_> {
         });
         close(open, &context);
         let mut health = store.health.lock();
-        health
-            .records
-            .iter_mut()
-            .zip(records)
-            .for_each(|(total, more)| *total += more);
-        health
-            .skipped
-            .iter_mut()
-            .zip(skipped)
-            .for_each(|(total, more)| *total += more);
+        for (total, more) in health.records.iter_mut().zip(records) {
+            *total += more;
+        }
+        for (total, more) in health.skipped.iter_mut().zip(skipped) {
+            *total += more;
+        }
         drop(health);
         if regained && self.denied_at.take().is_some() {
             info!("{OFFSETS_TOPIC} can be read again");
@@ -107,9 +110,9 @@ impl Tail<'_> {
         if replay_ended && self.ledgers.iter().flatten().all(replayed) {
             self.engine.sample.ring();
         }
-        failures
-            .into_iter()
-            .for_each(|(partition, code)| self.recover(partition, code));
+        for (partition, code) in failures {
+            self.recover(partition, code);
+        }
     }
 
     fn recover(&mut self, partition: i32, code: Code) {

@@ -48,10 +48,8 @@ struct Stay<'a> {
 
 /// By client and host, so that a member's restarts share a lane. `history` is newest first.
 fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Stay<'a>>)> {
-    let (mut lanes, mut present) = (
-        BTreeMap::<String, Vec<Stay>>::new(),
-        BTreeMap::<&Name, Millis>::new(),
-    );
+    let mut lanes = BTreeMap::<String, Vec<Stay>>::new();
+    let mut present = BTreeMap::<&Name, Millis>::new();
     let mut close = |who: &Identity, from, until| {
         lanes
             .entry(who.describe())
@@ -61,15 +59,13 @@ fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Sta
     for rebalance in history.iter().rev() {
         let at = clock::parse(&rebalance.at).unwrap_or_default();
         present.extend(rebalance.joined.iter().map(|who| (who.key(), at)));
-        rebalance
-            .left
-            .iter()
-            .for_each(|it| close(&it.who, present.remove(it.who.key()), Some((at, it))));
+        for it in rebalance.left.iter() {
+            close(&it.who, present.remove(it.who.key()), Some((at, it)));
+        }
     }
-    group
-        .members
-        .iter()
-        .for_each(|member| close(&member.who, present.remove(member.who.key()), None));
+    for member in group.members.iter() {
+        close(&member.who, present.remove(member.who.key()), None);
+    }
     let mut lanes = Vec::from_iter(lanes);
     lanes.sort_by_key(|(_, stays)| std::cmp::Reverse(stays.len()));
     lanes
@@ -89,17 +85,13 @@ pub fn timeline(group: &Group, history: &[Rebalance], now: Millis) -> Markup {
         .iter()
         .map(|it| clock::parse(&it.at).unwrap_or(now))
         .collect();
-    let (first, last) = (
-        times.last().copied().unwrap_or(now),
-        times.first().map_or(now, |&last| last.max(now)),
-    );
-    let (axis, lanes) = (
-        Axis {
-            from: first - (last - first) / 20 - 1,
-            to: last,
-        },
-        lanes(group, history),
-    );
+    let first = times.last().copied().unwrap_or(now);
+    let last = times.first().map_or(now, |&last| last.max(now));
+    let axis = Axis {
+        from: first - (last - first) / 20 - 1,
+        to: last,
+    };
+    let lanes = lanes(group, history);
     let bottom = 8 + LANE * lanes.len().clamp(1, MAX_LANES) as i64;
     html! { figure {
         svg.timeline viewBox={ "0 0 " (WIDTH) " " (bottom + 22) } role="img" aria-label="When members joined and left" {
@@ -140,13 +132,11 @@ pub fn recent_lag(topic: &Topic) -> Markup {
     let [(from, _), .., _] = points[..] else {
         return html! {};
     };
-    let (axis, top) = (
-        Axis {
-            from,
-            to: clock::now(),
-        },
-        points.iter().map(|&(_, lag)| lag).max().unwrap_or(0).max(1),
-    );
+    let axis = Axis {
+        from,
+        to: clock::now(),
+    };
+    let top = points.iter().map(|&(_, lag)| lag).max().unwrap_or(0).max(1);
     let y = |lag: i64| HEIGHT - (lag as f64 / top as f64 * (HEIGHT - 8) as f64) as i64;
     let line: Vec<_> = points
         .iter()

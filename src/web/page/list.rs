@@ -24,10 +24,8 @@ pub async fn list(
 
 fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
     let now = clock::now();
-    let (list, search) = (
-        GroupList::of(store, query, now),
-        query.search.as_deref().unwrap_or_default(),
-    );
+    let list = GroupList::of(store, query, now);
+    let search = query.search.as_deref().unwrap_or_default();
     let sorted = |sort: Sort| format!("?search={}&sort={}", escape(search), sort.label());
     let ago = |at: &String| {
         clock::parse(at).map(|at| format!("{} ago", crate::core::words::span(now - at)))

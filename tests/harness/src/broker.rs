@@ -102,7 +102,8 @@ impl Kafka {
         let first = usize::from(!kafka.uses_zookeeper() && kafka.spec.brokers == 1);
         std::thread::scope(|scope| {
             for id in first..ports.len() {
-                let (kafka, ports) = (&kafka, &ports);
+                let kafka = &kafka;
+                let ports = &ports;
                 scope.spawn(move || kafka.set_up(id, ports));
             }
         });
@@ -132,11 +133,9 @@ impl Kafka {
     }
 
     fn set_up(&self, id: usize, ports: &[u16]) {
-        let (spec, data, quorum) = (
-            &self.spec,
-            self.folder.join(id.to_string()).display().to_string(),
-            ports[0],
-        );
+        let spec = &self.spec;
+        let data = self.folder.join(id.to_string()).display().to_string();
+        let quorum = ports[0];
         let file = self.folder.join(format!("{id}.properties"));
         let all = [
             &[("PLAINTEXT", "PLAINTEXT", ports[id], ports[id])],
@@ -147,10 +146,8 @@ impl Kafka {
             all.iter().map(each).collect::<Vec<_>>().join(",")
         };
         let bound = join(|(name, _, port, _)| format!("{name}://127.0.0.1:{port}"));
-        let (advertised, protocols) = (
-            join(|(name, .., port)| format!("{name}://127.0.0.1:{port}")),
-            join(|it| format!("{}:{}", it.0, it.1)),
-        );
+        let advertised = join(|(name, .., port)| format!("{name}://127.0.0.1:{port}"));
+        let protocols = join(|it| format!("{}:{}", it.0, it.1));
         let controller = format!("CONTROLLER://127.0.0.1:{quorum}");
         let kraft = |roles: &str, listeners: &str, voter: usize| {
             format!(
@@ -175,7 +172,8 @@ impl Kafka {
         } else {
             String::new()
         };
-        let (replicas, settings) = (spec.brokers, &spec.settings);
+        let replicas = spec.brokers;
+        let settings = &spec.settings;
         let properties = format!(
             "{role}\n{advertised}\nlistener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
              offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n{SETTINGS}\n{settings}"

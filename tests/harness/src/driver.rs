@@ -49,7 +49,8 @@ impl Driver {
         operation: &str,
         mut request: Value,
     ) -> Result<Value, String> {
-        (request["cluster"], request["bootstrap"]) = (json!(kafka.id), json!(kafka.bootstrap));
+        request["cluster"] = json!(kafka.id);
+        request["bootstrap"] = json!(kafka.bootstrap);
         call(self.port, operation, request)
     }
 

@@ -96,10 +96,13 @@ pub fn in_parallel(
 ) {
     std::thread::scope(|scope| {
         for first in 0..CONNECTIONS.min(numbers.len()) {
-            let (share, work) = (numbers.clone().skip(first).step_by(CONNECTIONS), &work);
+            let share = numbers.clone().skip(first).step_by(CONNECTIONS);
+            let work = &work;
             scope.spawn(move || {
                 let mut connection = Connection::new(address);
-                share.for_each(|number| work(&mut connection, number));
+                for number in share {
+                    work(&mut connection, number);
+                }
             });
         }
     });

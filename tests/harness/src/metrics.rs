@@ -89,7 +89,8 @@ impl Metrics {
 fn parse_labels(mut rest: &str) -> Labels {
     let mut labels = Labels::new();
     while let Some((name, quoted)) = rest.split_once("=\"") {
-        let (mut value, mut characters) = (String::new(), quoted.chars());
+        let mut value = String::new();
+        let mut characters = quoted.chars();
         loop {
             match characters.next().unwrap() {
                 '"' => break,

@@ -47,9 +47,9 @@ impl Kafka {
 
     /// Takes these steps of Producing.java, all in the transaction that the request names.
     pub fn transact(&self, steps: &[&str], request: &Value) {
-        steps
-            .iter()
-            .for_each(|step| drop(self.call(&format!("producer.{step}"), request.clone())));
+        for step in steps.iter() {
+            self.call(&format!("producer.{step}"), request.clone());
+        }
     }
 
     /// Writes one record to each partition at this interval.

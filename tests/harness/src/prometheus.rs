@@ -12,7 +12,8 @@ pub struct Prometheus {
 impl Prometheus {
     /// Scrapes the targets every second, as the job `lagtail`, and evaluates the shipped rules.
     pub fn scraping(targets: &[&str]) -> Self {
-        let (folder, port) = (scratch(), free_port());
+        let folder = scratch();
+        let port = free_port();
         let config = json!({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [crate::repository().join("deploy/helm/lagtail/files/rules.yaml")],

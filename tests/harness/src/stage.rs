@@ -9,9 +9,9 @@ use crate::{Kafka, SetOnDrop, json, now};
 pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> T) -> T {
     let name = |name: &str| format!("{prefix}{name}");
     let [orders, refunds, invoices] = ["orders", "refunds", "invoices"].map(name);
-    [(&orders, 4), (&refunds, 2), (&invoices, 1)]
-        .iter()
-        .for_each(|(topic, partitions)| kafka.create_topic(topic, *partitions));
+    for (topic, partitions) in [(&orders, 4), (&refunds, 2), (&invoices, 1)].iter() {
+        kafka.create_topic(topic, *partitions);
+    }
     kafka.produce_at(&invoices, 0, &[now() - 3 * 3_600_000; 500]);
     kafka.commit(&name("archiver"), &invoices, 0, 100);
     let _traffic = [kafka.trickle(&orders, 200), kafka.trickle(&refunds, 500)];
@@ -43,9 +43,9 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
     ];
     let over = AtomicBool::new(false);
     let pause = |seconds: u32| {
-        (0..seconds * 10)
-            .take_while(|_| !over.load(Relaxed))
-            .for_each(|_| std::thread::sleep(Duration::from_millis(100)))
+        for _ in (0..seconds * 10).take_while(|_| !over.load(Relaxed)) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
     };
     std::thread::scope(|scope| {
         scope.spawn(|| {

@@ -18,11 +18,9 @@ fn clients(language: &str) -> PathBuf {
 
 fn jars(version: &str) -> String {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let (_turn, folder, pom) = (
-        ONE_AT_A_TIME.lock(),
-        cache(&format!("kafka-{version}")),
-        clients("java").join("pom.xml"),
-    );
+    let _turn = ONE_AT_A_TIME.lock();
+    let folder = cache(&format!("kafka-{version}"));
+    let pom = clients("java").join("pom.xml");
     if std::fs::read(folder.join("pom.xml")).ok() != std::fs::read(&pom).ok() {
         std::fs::remove_dir_all(&folder).ok();
         let options = [
@@ -44,12 +42,10 @@ fn jars(version: &str) -> String {
 /// `java` with one Kafka version's jars, and with the latest, the classes of tests/clients/java.
 pub fn java(version: &str) -> Command {
     static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
-        let (classes, files) = (
-            scratch(),
-            std::fs::read_dir(clients("java"))
-                .unwrap()
-                .map(|file| file.unwrap().path()),
-        );
+        let classes = scratch();
+        let files = std::fs::read_dir(clients("java"))
+            .unwrap()
+            .map(|file| file.unwrap().path());
         let mut javac = Command::new("javac");
         javac
             .args([
