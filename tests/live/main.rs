@@ -6,6 +6,7 @@ mod departures;
 mod deploy;
 mod faults;
 mod findings;
+mod fixtures;
 mod lag;
 mod lifecycle;
 mod logins;
