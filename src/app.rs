@@ -8,43 +8,52 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
-use crate::cli::{self, Invocation};
+use crate::cli::{self, Command, Invocation};
 use crate::config::Config;
-use crate::core::store::Store;
-use crate::kafka::{self, Engine};
-use crate::web::{self, Gate};
-use crate::{VERSION, clock, logging};
+use crate::monitor::Monitor;
+use crate::web::{self, WebSecurity};
+use crate::{VERSION, clock, kafka, logging};
+
+const EXIT_FAILED: i32 = 1;
+const EXIT_BAD_CONFIGURATION: i32 = 2;
+const EXIT_PANICKED: i32 = 70;
 
 pub fn main() -> ! {
     // A dead worker would leave stale figures that look fresh.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        kafka::exit(70)
+        kafka::exit(EXIT_PANICKED)
     }));
+
     let Invocation {
         flags,
         file,
         check_only,
         command,
     } = cli::parse();
-    let outcome = Config::load(flags, |name| std::env::var(name).ok(), file.as_deref())
-        .map_err(|errors| (2, errors));
-    let outcome = outcome.and_then(|config| {
-        run(config, check_only, command).map_err(|error| (1, vec![format!("{error:#}")]))
-    });
-    let (status, errors) = outcome.err().unwrap_or_default();
-    for error in errors.iter() {
+    let config = match Config::load(flags, |name| std::env::var(name).ok(), file.as_deref()) {
+        Ok(config) => config,
+        Err(errors) => finish(EXIT_BAD_CONFIGURATION, &errors),
+    };
+    match start(config, check_only, command) {
+        Ok(()) => finish(0, &[]),
+        Err(error) => finish(EXIT_FAILED, &[format!("{error:#}")]),
+    }
+}
+
+fn finish(status: i32, errors: &[String]) -> ! {
+    for error in errors {
         eprintln!("error: {}", cli::printable(error));
     }
     std::io::stdout().flush().ok();
     kafka::exit(status)
 }
 
-fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Result<()> {
-    let gate = Gate::new(config.web.guard.clone())?;
+fn start(config: Config, check_only: bool, command: Option<Command>) -> Result<()> {
+    let security = WebSecurity::new(config.web.security.clone())?;
     if check_only || command.is_some() {
-        for note in config.notes.iter() {
+        for note in &config.notes {
             eprintln!("note: {note}");
         }
     }
@@ -52,47 +61,62 @@ fn run(config: Config, check_only: bool, command: Option<cli::Command>) -> Resul
         println!("The configuration is valid.");
         return Ok(());
     }
-    let _tickets = kafka::prepare_kerberos(&config.connection)?;
+
+    let _ticket_cache = kafka::prepare_kerberos(&config.cluster.connection)?;
     // A command's output is its answer, so it logs only when asked to debug.
     if command.is_none() || config.log_level == tracing::Level::DEBUG {
         logging::start(config.log_level, config.log_format);
     }
     if let Some(command) = command {
-        return cli::run(command, config);
+        return cli::run(&command, config.cluster);
     }
+
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .max_blocking_threads(2)
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(daemon(config, gate));
+    let outcome = runtime.block_on(async {
+        let shutdown = shutdown_signal()?;
+        let addresses = &config.web.addresses[..];
+        let listener = TcpListener::bind(addresses)
+            .await
+            .with_context(|| format!("cannot listen on {addresses:?}"))?;
+        run(config, security, listener, shutdown).await
+    });
     runtime.shutdown_background();
     outcome
 }
 
-async fn daemon(config: Config, gate: Arc<Gate>) -> Result<()> {
+/// Catches the signals from now on, and ends when one comes.
+fn shutdown_signal() -> Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let addresses = &config.web.addresses[..];
-    let listener = TcpListener::bind(addresses)
-        .await
-        .with_context(|| format!("cannot listen on {addresses:?}"))?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        info!("shutting down");
+    })
+}
+
+/// The daemon: it watches Kafka, and serves what it sees until `shutdown` ends.
+async fn run(
+    config: Config,
+    security: Arc<WebSecurity>,
+    listener: TcpListener,
+    shutdown: impl Future,
+) -> Result<()> {
     info!(version = VERSION, address = %listener.local_addr()?, "listening");
-    for note in config.notes.iter() {
+    for note in &config.notes {
         warn!("{note}");
     }
-    let store = Arc::new(Store::new(config.scope, config.rules, clock::now()));
-    Engine::new(config.connection, config.reading, store.clone()).start();
-    let shutdown = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        info!("shutting down");
-    };
-    web::serve(
-        listener,
-        web::router(store, config.metrics, &config.web, gate.clone()),
-        gate,
-        shutdown,
-    )
-    .await;
+
+    let store = Arc::new(config.cluster.new_store(clock::now()));
+    Monitor::new(config.cluster.connection, store.clone()).start();
+
+    let router = web::router(store, config.metrics, &config.web, security.clone());
+    web::serve(listener, router, security, shutdown).await;
     Ok(())
 }

@@ -1,37 +1,47 @@
 //! lagtail's product is its binary. This library exists so that fuzz targets can reach the decoders.
 //!
-//! Data flows one way: `kafka` writes the state in `core`, and `metrics`, `web` and `cli` read it.
+//! docs/architecture.md is the guide. From the inside out, each part uses only those before it:
 //!
-//! - `core`: record decoding, group state, rebalances, lag and status. No I/O.
-//! - `kafka`: the tail, the samplers and signing in. The only user of rdkafka.
-//! - `metrics`: the catalogue and the exposition.
-//! - `report`: the JSON shapes that the API, the page and the commands share.
-//! - `web`: routes, the page and TLS. The only user of axum.
-//! - `config`, `cli`, `app`, `logging`: wiring.
+//! - `core`: every rule, as plain functions of data and time.
+//! - `store`: the core's state, behind locks.
+//! - `kafka`: requests and replies. The only user of librdkafka, and it knows no store.
+//! - `monitor`: the threads that carry answers from `kafka` to `store`.
+//! - `metrics`, `report`: the store's views as Prometheus text, and as JSON shapes.
+//! - `config`, `web`, `cli`, `app`: settings, routes, commands and wiring.
 
 mod app;
 mod cli;
 mod clock;
 mod config;
 mod core;
+#[doc(hidden)]
+pub mod exercise;
 mod kafka;
 mod logging;
 mod metrics;
+mod monitor;
+mod percent;
 mod report;
+mod store;
 mod web;
 
 #[doc(hidden)]
-pub use {app::main, core::exercise};
+pub use app::main;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Starts a thread that is never joined.
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
+    let thread = std::thread::Builder::new().name(name.into());
+    thread.spawn(work).expect("the system refused a thread");
+}
 
 /// Property tests repeat exactly, so that a failure is never a matter of luck.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(9308);
     proptest::test_runner::Config {
         cases,
-        rng_seed,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(9308),
         failure_persistence: None,
         ..Default::default()
     }

@@ -4,7 +4,12 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::config::LogFormat;
+/// How a line of the log is written.
+#[derive(Clone, Copy)]
+pub enum LogFormat {
+    Logfmt,
+    Json,
+}
 
 pub fn start(level: Level, format: LogFormat) {
     // Libraries stay silent: their debug lines can hold credentials.

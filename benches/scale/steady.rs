@@ -95,7 +95,8 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     sleep(Duration::from_secs(75));
     let before = cpu_seconds();
     for _ in 0..2 {
-        (lagtail.scrape(), sleep(PERIOD / 2));
+        lagtail.scrape();
+        sleep(PERIOD / 2);
     }
     let percent = (cpu_seconds() - before) / PERIOD.as_secs_f64() * 100.0;
     let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;

@@ -6,19 +6,130 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 
 use super::{Command, Question};
-use crate::config::settings::{Fate, Kind, SETTINGS, Setting};
-use crate::config::{Flags, parse};
+use crate::config::setting::{Compatibility, Declaration, Syntax};
+use crate::config::{Flags, parse, settings};
 use crate::core::findings::FindingKind;
+use crate::core::lag::status::Status;
 use crate::core::rebalance::Cause;
-use crate::core::status::Status;
+use crate::core::time::Span;
 use crate::report::{GroupQuery, RebalanceQuery, Sort};
 
+const ABOUT: &str = "A Prometheus exporter for Kafka consumer groups. Without a command, it runs \
+                     the daemon.";
+const AFTER_HELP: &str = "Each setting is also a variable, such as LAGTAIL_KAFKA_SERVER, and a key \
+                          in the file. A flag beats a variable, which beats the file.";
+
+/// What the command line asks for.
 pub struct Invocation {
     pub flags: Flags,
     pub file: Option<PathBuf>,
     pub check_only: bool,
     /// `None` for the daemon.
     pub command: Option<Command>,
+}
+
+/// Prints help, the version or a usage error and exits, if the arguments call for that.
+pub fn parse() -> Invocation {
+    let matches = grammar().get_matches();
+
+    let mut flags = Flags::new();
+    for setting in settings::ALL {
+        if get(&matches, &format!("no-{}", setting.flag)) == Some(true) {
+            flags.insert(setting.flag, vec!["false".into()]);
+        } else if let Some(values) = matches.get_many(setting.flag) {
+            flags.insert(setting.flag, values.cloned().collect());
+        }
+    }
+
+    let file_variable = std::env::var_os("LAGTAIL_CONFIG_FILE").filter(|path| !path.is_empty());
+    Invocation {
+        flags,
+        file: get(&matches, "config.file").or(file_variable.map(PathBuf::from)),
+        check_only: matches.get_flag("config.check"),
+        command: matches
+            .subcommand()
+            .map(|(name, matches)| read_command(name, matches)),
+    }
+}
+
+fn grammar() -> clap::Command {
+    let config_file = option("config.file", "A YAML file of settings")
+        .value_parser(value_parser!(PathBuf))
+        .global(true);
+    let config_check = Arg::new("config.check")
+        .long("config.check")
+        .help("Check the configuration and exit")
+        .action(ArgAction::SetTrue);
+    clap::Command::new("lagtail")
+        .version(crate::VERSION)
+        .about(ABOUT)
+        .after_help(AFTER_HELP)
+        .args_override_self(true)
+        .args([config_file, config_check])
+        .args(settings::ALL.iter().copied().flat_map(flags_for))
+        .subcommands(subcommands())
+}
+
+fn subcommands() -> [clap::Command; 5] {
+    let group = Arg::new("GROUP")
+        .help("The group's exact name")
+        .required(true);
+    let limit = option("limit", "Show at most this many").value_parser(value_parser!(usize));
+    let partition = option("offsets-partition", "Only groups on this offsets partition")
+        .value_parser(value_parser!(i32));
+    [
+        question("groups", "List the groups, worst first").args([
+            choice("sort", "The order", Sort::ALL, Sort::label),
+            option("search", "Part of the name of a group or one of its topics"),
+            choice(
+                "status",
+                "Only groups with this status",
+                Status::ALL,
+                Status::label,
+            ),
+            choice(
+                "finding",
+                "Only groups with this finding",
+                FindingKind::ALL,
+                FindingKind::label,
+            ),
+            partition,
+            limit.clone(),
+        ]),
+        question("describe", "Show a group's findings, lag and members").arg(group.clone()),
+        question("rebalances", "Explain recent rebalances, newest first").args([
+            group.clone().required(false),
+            choice(
+                "cause",
+                "Only rebalances with this cause",
+                Cause::ALL,
+                Cause::label,
+            ),
+            limit.default_value("50"),
+        ]),
+        question("locate", "Show a group's offsets partition and coordinator").arg(group),
+        subcommand("check", "Try the connection, the login and each right"),
+    ]
+}
+
+fn subcommand(name: &'static str, about: &'static str) -> clap::Command {
+    clap::Command::new(name).about(about).args([
+        option("output", "How to print")
+            .short('o')
+            .value_parser(["table", "json"])
+            .default_value("table"),
+        option("timeout", "How long to wait while Kafka does not answer")
+            .value_parser(parse::duration::<1>)
+            .default_value("15s"),
+    ])
+}
+
+/// A subcommand that a running lagtail can answer too.
+fn question(name: &'static str, about: &'static str) -> clap::Command {
+    subcommand(name, about).arg(option(
+        "url",
+        "Ask the lagtail at this URL instead of Kafka",
+    ))
 }
 
 fn option(name: &'static str, help: &'static str) -> Arg {
@@ -35,39 +146,41 @@ fn choice<T: Copy + Send + Sync>(
     all: &'static [T],
     label: fn(T) -> &'static str,
 ) -> Arg {
+    let labels = PossibleValuesParser::new(all.iter().copied().map(label));
     let find = move |text: String| {
         all.iter()
             .copied()
-            .find(|&it| label(it) == text)
+            .find(|&choice| label(choice) == text)
             .ok_or("unknown")
     };
-    option(name, help)
-        .value_parser(PossibleValuesParser::new(all.iter().map(|&it| label(it))).try_map(find))
+    option(name, help).value_parser(labels.try_map(find))
 }
 
-fn flags_for(setting: &'static Setting) -> Vec<Arg> {
-    let help = match (setting.fate, setting.default) {
-        (Fate::Refused, _) => format!("Not supported: {}", setting.help),
-        (_, "" | "false") => setting.help.into(),
-        (_, "true") => format!("{} [on; --no-{} turns it off]", setting.help, setting.flag),
-        (_, default) => format!("{} [default: {default}]", setting.help),
-    };
-    let heading = if setting.fate == Fate::Native {
-        "Settings"
-    } else {
-        "From kafka_exporter"
-    };
+fn flags_for(setting: &Declaration) -> Vec<Arg> {
+    let is_native = setting.compatibility == Compatibility::Native;
     let flag = Arg::new(setting.flag)
         .long(setting.flag)
-        .help(help)
-        .help_heading(heading)
+        .help(help_for(setting))
+        .help_heading(if is_native {
+            "Settings"
+        } else {
+            "From kafka_exporter"
+        })
+        .hide_short_help(!is_native)
         .value_name("VALUE")
         .global(true);
-    let flag = flag.hide_short_help(setting.fate != Fate::Native);
-    match setting.kind {
-        Kind::Text => vec![flag.allow_hyphen_values(setting.flag == "sasl.password")],
-        Kind::List | Kind::Pairs => vec![flag.action(ArgAction::Append)],
-        Kind::Switch => {
+
+    match setting.syntax {
+        Syntax::Text => {
+            vec![flag.allow_hyphen_values(setting.flag == settings::SASL_PASSWORD.flag())]
+        }
+        Syntax::List | Syntax::Pairs => vec![flag.action(ArgAction::Append)],
+        Syntax::Switch => {
+            let on = flag
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true")
+                .value_name("BOOL");
             let name = format!("no-{}", setting.flag);
             let off = Arg::new(&name)
                 .long(&name)
@@ -75,73 +188,31 @@ fn flags_for(setting: &'static Setting) -> Vec<Arg> {
                 .overrides_with(setting.flag)
                 .hide(true)
                 .global(true);
-            vec![
-                flag.num_args(0..=1)
-                    .require_equals(true)
-                    .default_missing_value("true")
-                    .value_name("BOOL"),
-                off,
-            ]
+            vec![on, off]
         }
     }
 }
 
-fn grammar() -> clap::Command {
-    let group = || {
-        Arg::new("GROUP")
-            .help("The group's exact name")
-            .required(true)
-    };
-    let limit = || option("limit", "Show at most this many").value_parser(value_parser!(usize));
-    let command = |name: &'static str, about: &'static str| {
-        clap::Command::new(name).about(about).args([
-            option("output", "How to print")
-                .short('o')
-                .value_parser(["table", "json"])
-                .default_value("table"),
-            option("timeout", "How long to wait while Kafka does not answer")
-                .value_parser(|it: &str| parse::duration(1)(it))
-                .default_value("15s"),
-        ])
-    };
-    let asking = |name, about| {
-        command(name, about).arg(option(
-            "url",
-            "Ask the lagtail at this URL instead of Kafka",
-        ))
-    };
-    clap::Command::new("lagtail")
-        .version(crate::VERSION)
-        .about("A Prometheus exporter for Kafka consumer groups. Without a command, it runs the daemon.")
-        .after_help("Each setting is also a variable, such as LAGTAIL_KAFKA_SERVER, and a key in the file. A flag beats a variable, which beats the file.")
-        .args_override_self(true)
-        .arg(option("config.file", "A YAML file of settings").value_parser(value_parser!(PathBuf)).global(true))
-        .arg(Arg::new("config.check").long("config.check").help("Check the configuration and exit").action(ArgAction::SetTrue))
-        .args(SETTINGS.iter().flat_map(flags_for))
-        .subcommand(asking("groups", "List the groups, worst first").args([
-            choice("sort", "The order", Sort::ALL, Sort::label),
-            option("search", "Part of the name of a group or one of its topics"),
-            choice("status", "Only groups with this status", Status::ALL, Status::label),
-            choice("finding", "Only groups with this finding", FindingKind::ALL, FindingKind::label),
-            option("offsets-partition", "Only groups on this offsets partition").value_parser(value_parser!(i32)),
-            limit(),
-        ]))
-        .subcommand(asking("describe", "Show a group's findings, lag and members").arg(group()))
-        .subcommand(asking("rebalances", "Explain recent rebalances, newest first").args([
-            group().required(false),
-            choice("cause", "Only rebalances with this cause", Cause::ALL, Cause::label),
-            limit().default_value("50"),
-        ]))
-        .subcommand(asking("locate", "Show a group's offsets partition and coordinator").arg(group()))
-        .subcommand(command("check", "Try the connection, the login and each right"))
+fn help_for(setting: &Declaration) -> String {
+    let Declaration { flag, help, .. } = *setting;
+    if setting.compatibility == Compatibility::Refused {
+        return format!("Not supported: {help}");
+    }
+    match setting.default {
+        "" | "false" => help.into(),
+        "true" => format!("{help} [on; --no-{flag} turns it off]"),
+        default => format!("{help} [default: {default}]"),
+    }
 }
 
+/// `None` if it was not given, or if this command has no such argument.
 fn get<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Option<T> {
     matches.try_get_one(name).ok()?.cloned()
 }
 
-fn command(name: &str, matches: &ArgMatches) -> Command {
-    let (group, limit): (Option<String>, _) = (get(matches, "GROUP"), get(matches, "limit"));
+fn read_command(name: &str, matches: &ArgMatches) -> Command {
+    let group: Option<String> = get(matches, "GROUP");
+    let limit = get(matches, "limit");
     let question = match name {
         "groups" => Some(Question::Groups(GroupQuery {
             search: get(matches, "search"),
@@ -162,33 +233,10 @@ fn command(name: &str, matches: &ArgMatches) -> Command {
         )),
         _ => None,
     };
-    let json = get(matches, "output") == Some("json".to_owned());
-    let timeout = get(matches, "timeout").unwrap_or_default();
     Command {
         question,
-        json,
+        json: get(matches, "output") == Some("json".to_owned()),
         url: get(matches, "url"),
-        timeout: crate::clock::duration(timeout),
-    }
-}
-
-/// Prints help, the version or a usage error and exits, if the arguments call for that.
-pub fn parse() -> Invocation {
-    let matches = grammar().get_matches();
-    let given = |setting: &'static Setting| {
-        let items = match get(&matches, &format!("no-{}", setting.flag)) {
-            Some(true) => vec!["false".into()],
-            _ => matches.get_many(setting.flag)?.cloned().collect(),
-        };
-        Some((setting.flag, items))
-    };
-    let variable = std::env::var_os("LAGTAIL_CONFIG_FILE").filter(|path| !path.is_empty());
-    Invocation {
-        flags: SETTINGS.iter().filter_map(given).collect(),
-        file: get(&matches, "config.file").or(variable.map(PathBuf::from)),
-        check_only: matches.get_flag("config.check"),
-        command: matches
-            .subcommand()
-            .map(|(name, matches)| command(name, matches)),
+        timeout: get::<Span>(matches, "timeout").unwrap_or_default().into(),
     }
 }

@@ -4,29 +4,17 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::tables::table;
 use super::{Command, direct, print, printable};
-use crate::config::{Config, Login};
-use crate::kafka::check::{Check, Verdict, quoted, rights};
+use crate::config::ClusterConfig;
+use crate::kafka::{Connection, Login};
+use crate::monitor::check::{Check, Verdict, quoted, rights};
 
-pub fn run(command: &Command, config: Config) -> Result<()> {
-    let (principal, login) = match &config.connection.login {
-        Some(Login::Password {
-            user, mechanism, ..
-        }) => (quoted(user), format!("as {user}, by {mechanism}")),
-        Some(_) => ("PRINCIPAL".into(), "by SASL".into()),
-        None => ("PRINCIPAL".into(), "without SASL".into()),
+pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
+    let connection = config.connection.clone();
+    let monitor = direct::monitor(config);
+    let (result, detail) = match direct::read_the_log(&monitor, command.timeout) {
+        Ok(()) => (Verdict::Works, describe(&connection)),
+        Err(problem) => (Verdict::Fails, problem.to_string()),
     };
-    let transport = if config.connection.tls.is_some() {
-        "TLS"
-    } else {
-        "plaintext"
-    };
-    let engine = direct::engine(config);
-    engine.start();
-    let (result, detail) =
-        match direct::wait(&engine.store, command.timeout, || engine.store.is_ready()) {
-            Ok(()) => (Verdict::Works, format!("{transport}, {login}")),
-            Err(problem) => (Verdict::Fails, problem.to_string()),
-        };
     let mut checks = vec![Check {
         check: "connect and sign in",
         result,
@@ -34,37 +22,58 @@ pub fn run(command: &Command, config: Config) -> Result<()> {
         acl: None,
     }];
     if result == Verdict::Works {
-        checks.extend(rights(&engine).map_err(|why| anyhow!(why))?);
+        checks.extend(rights(&monitor).map_err(|why| anyhow!(why))?);
     }
-    let mut text = table(
-        &["CHECK", "RESULT", "DETAIL"],
-        checks
-            .iter()
-            .map(|it| [it.check, it.result.label(), &it.detail]),
-    );
-    for (index, acl) in checks
-        .iter()
-        .filter_map(|check| check.acl.as_ref())
-        .enumerate()
-    {
-        text += if index == 0 {
-            "\nTo grant what is missing:\n"
-        } else {
-            ""
-        };
-        text += &printable(&format!(
-            "  kafka-acls.sh --bootstrap-server BROKER --add --allow-principal User:{principal} {acl}"
-        ));
-        text += "\n";
-    }
-    print(&if command.json {
-        serde_json::to_string_pretty(&serde_json::json!({ "checks": checks }))?
+
+    if command.json {
+        print(&serde_json::to_string_pretty(
+            &serde_json::json!({ "checks": checks }),
+        )?)?;
     } else {
-        text
-    })?;
+        print(&draw(&checks, &connection))?;
+    }
     ensure!(
         checks.iter().all(|check| check.result != Verdict::Fails),
         "a check failed"
     );
     Ok(())
+}
+
+fn describe(connection: &Connection) -> String {
+    let transport = if connection.tls.is_some() {
+        "TLS"
+    } else {
+        "plaintext"
+    };
+    match &connection.login {
+        Some(Login::Password {
+            user, mechanism, ..
+        }) => format!("{transport}, as {user}, by {mechanism}"),
+        Some(_) => format!("{transport}, by SASL"),
+        None => format!("{transport}, without SASL"),
+    }
+}
+
+fn draw(checks: &[Check], connection: &Connection) -> String {
+    let rows = checks
+        .iter()
+        .map(|row| [row.check, row.result.label(), &row.detail]);
+    let mut text = table(&["CHECK", "RESULT", "DETAIL"], rows);
+
+    let acls: Vec<_> = checks
+        .iter()
+        .filter_map(|check| check.acl.as_ref())
+        .collect();
+    if !acls.is_empty() {
+        text += "\nTo grant what is missing:\n";
+    }
+    let principal = match &connection.login {
+        Some(Login::Password { user, .. }) => quoted(user),
+        _ => "PRINCIPAL".into(),
+    };
+    for acl in acls {
+        let arguments = printable(&format!("--allow-principal User:{principal} {acl}"));
+        text += &format!("  kafka-acls.sh --bootstrap-server BROKER --add {arguments}\n");
+    }
+    text
 }

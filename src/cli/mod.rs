@@ -13,9 +13,10 @@ use anyhow::Result;
 pub use arguments::{Invocation, parse};
 use serde::Serialize;
 
-use crate::config::Config;
+use crate::config::ClusterConfig;
 use crate::report::{Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery};
 
+/// What a command wants to know.
 pub enum Question {
     Groups(GroupQuery),
     Describe(String),
@@ -23,6 +24,18 @@ pub enum Question {
     Locate(String),
 }
 
+impl Question {
+    /// The one group that it is about, if it is about one.
+    fn group(&self) -> Option<&str> {
+        match self {
+            Self::Groups(_) => None,
+            Self::Describe(name) | Self::Locate(name) => Some(name),
+            Self::Rebalances(name, _) => name.as_deref(),
+        }
+    }
+}
+
+/// A subcommand, with its own options.
 pub struct Command {
     /// `None` for `check`.
     question: Option<Question>,
@@ -31,6 +44,7 @@ pub struct Command {
     timeout: Duration,
 }
 
+/// As JSON, each is what the API would reply.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Answer {
@@ -40,9 +54,9 @@ enum Answer {
     Location(Location),
 }
 
-pub fn run(command: Command, config: Config) -> Result<()> {
+pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
     let Some(question) = &command.question else {
-        return check::run(&command, config);
+        return check::run(command, config);
     };
     let answer = match &command.url {
         Some(url) => remote::ask(url, question, command.timeout)?,
@@ -65,16 +79,14 @@ fn print(text: &str) -> Result<()> {
 
 /// Control characters and bidirectional overrides would let a name command the terminal.
 pub fn printable(text: &str) -> String {
-    let risky = |it: char| {
-        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars()
-        .map(|it| {
-            if risky(it) {
-                it.escape_default().to_string()
-            } else {
-                it.into()
-            }
-        })
-        .collect()
+    let mut safe = String::new();
+    for letter in text.chars() {
+        let is_override = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if letter.is_control() || is_override {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
 }

@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Answer, Question};
-use crate::report::{GroupList, escape, group_path};
+use crate::kafka::http_client;
+use crate::report::{GroupList, group_path};
 
 pub fn ask(url: &str, question: &Question, timeout: Duration) -> Result<Answer> {
     let scheme = if url.contains("://") { "" } else { "http://" };
@@ -33,6 +34,7 @@ pub fn ask(url: &str, question: &Question, timeout: Duration) -> Result<Answer> 
     })
 }
 
+/// A running lagtail's API.
 struct Api {
     base: String,
     timeout: Duration,
@@ -40,20 +42,10 @@ struct Api {
 
 impl Api {
     fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T> {
-        let query = serde_json::to_value(query)?;
-        let fields = query
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null());
-        let query: Vec<_> = fields
-            .map(|(name, it)| format!("{name}={}", it.as_str().map_or(it.to_string(), escape)))
-            .collect();
+        let query = serde_urlencoded::to_string(query)?;
+        let request = http_client(self.timeout).get(format!("{}/{path}{query}", self.base));
         // Errors leave the URL out, as it can hold a password.
-        let reply = crate::kafka::http_client(self.timeout)
-            .get(format!("{}/{path}{}", self.base, query.join("&")))
-            .call();
-        let mut reply = reply.map_err(|error| match error {
+        let mut reply = request.call().map_err(|error| match error {
             ureq::Error::BadUri(_) => anyhow!("--url is not a valid URL"),
             error => anyhow!("cannot reach lagtail at --url: {error}"),
         })?;
@@ -62,16 +54,19 @@ impl Api {
             .with_config()
             .limit(u64::MAX)
             .read_to_vec()?;
-        match (
-            reply.status().as_u16(),
-            serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"].as_str(),
-        ) {
-            (200, _) => {
-                serde_json::from_slice(&body).context("what answers at --url is not lagtail's API")
+
+        let status = reply.status().as_u16();
+        if status == 200 {
+            return serde_json::from_slice(&body)
+                .context("what answers at --url is not lagtail's API");
+        }
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        match body["error"].as_str() {
+            Some(error) => bail!("{error}"),
+            None if status == 401 => {
+                bail!("that lagtail needs a login: put user:password@ in --url")
             }
-            (_, Some(error)) => bail!("{error}"),
-            (401, _) => bail!("that lagtail needs a login: put user:password@ in --url"),
-            (status, _) => bail!(
+            None => bail!(
                 "--url answered {status}; the API is off if that lagtail runs with --no-web.ui"
             ),
         }

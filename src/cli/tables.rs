@@ -3,8 +3,10 @@
 use comfy_table::{Table, presets};
 
 use super::{Answer, printable};
-use crate::core::words::list;
-use crate::report::{Group, GroupList, RebalanceList, or_dash, span};
+use crate::core::humanize::list;
+use crate::core::lag::status::Status;
+use crate::core::membership::{Identity, State};
+use crate::report::{Group, GroupList, Location, RebalanceList, or_dash, span};
 
 pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
     header: &[&str],
@@ -15,11 +17,13 @@ pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
     if !header.is_empty() {
         table.set_header(header);
     }
-    table.add_rows(rows.into_iter().map(|row| {
-        row.into_iter()
+    for row in rows {
+        let cells: Vec<_> = row
+            .into_iter()
             .map(|cell| printable(cell.as_ref()))
-            .collect::<Vec<_>>()
-    }));
+            .collect();
+        table.add_row(cells);
+    }
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
@@ -31,18 +35,7 @@ pub(super) fn draw(answer: &Answer) -> String {
         Answer::Groups(list) => groups(list),
         Answer::Group(group) => describe(group),
         Answer::Rebalances(list) => rebalances(list),
-        Answer::Location(it) => {
-            let row = [
-                it.group.clone(),
-                it.offsets_partition.to_string(),
-                or_dash(it.coordinator),
-                or_dash(it.coordinator_address.as_ref()),
-            ];
-            table(
-                &["GROUP", "OFFSETS-PARTITION", "COORDINATOR", "ADDRESS"],
-                [row],
-            )
-        }
+        Answer::Location(place) => location(place),
     }
 }
 
@@ -69,14 +62,14 @@ fn groups(all: &GroupList) -> String {
     let rows = all.groups.iter().map(|group| {
         [
             group.name.to_string(),
-            or_dash(group.status.map(|status| status.label())),
+            or_dash(group.status.map(Status::label)),
             span(group.lag_seconds),
             or_dash(group.lag),
             or_dash(group.member_count),
-            or_dash(group.state.map(|state| state.label())),
+            or_dash(group.state.map(State::label)),
             or_dash(group.commits_per_second.map(|rate| format!("{rate:.1}"))),
             or_dash(group.offsets_partition),
-            list(group.findings.iter().map(|it| it.finding.label())),
+            list(group.findings.iter().map(|finding| finding.finding.label())),
         ]
     });
     table(&header, rows) + &remainder(all.groups.len(), all.total)
@@ -86,66 +79,76 @@ fn describe(group: &Group) -> String {
     let summary = &group.summary;
     let mut facts = vec![
         ("Group", summary.name.to_string()),
-        ("Status", or_dash(summary.status.map(|it| it.label()))),
+        ("Status", or_dash(summary.status.map(Status::label))),
     ];
     facts.extend(summary.facts());
-    facts.extend((!group.rebalance_waits_for.is_empty()).then(|| {
-        (
-            "Waits for",
-            list(group.rebalance_waits_for.iter().map(|who| who.describe())),
-        )
-    }));
+    if !group.rebalance_waits_for.is_empty() {
+        let names = group.rebalance_waits_for.iter().map(Identity::describe);
+        facts.push(("Waits for", list(names)));
+    }
     let mut text = table(&[], facts.iter().map(|(name, value)| [*name, value]));
+
     for finding in &summary.findings {
         text += &format!("\n{}\n", finding.finding.label());
-        text.extend(
-            finding
-                .evidence
-                .iter()
-                .chain([&finding.advice])
-                .map(|line| format!("  {}\n", printable(line))),
-        );
+        for line in finding.evidence.iter().chain([&finding.advice]) {
+            text += &format!("  {}\n", printable(line));
+        }
     }
+
     for topic in &group.topics {
         text += &format!("\n{}: {}\n", printable(&topic.topic), topic.digest());
+        let rows = topic.partitions.iter().map(|partition| partition.cells());
         text += &table(
             &["PARTITION", "COMMIT", "END", "LAG", "BEHIND", "OWNER"],
-            topic.partitions.iter().map(|it| it.cells()),
+            rows,
         );
     }
+
     if !group.members.is_empty() {
-        let rows = group
-            .members
-            .iter()
-            .map(|member| [member.who.describe()].into_iter().chain(member.duties()));
-        text += &format!("\n{}", table(&["MEMBER", "SUBSCRIBES-TO", "OWNS"], rows));
+        let rows = group.members.iter().map(|member| {
+            let [subscribes_to, owns] = member.duties();
+            [member.who.describe(), subscribes_to, owns]
+        });
+        text += "\n";
+        text += &table(&["MEMBER", "SUBSCRIBES-TO", "OWNS"], rows);
     }
     text
 }
 
 fn rebalances(all: &RebalanceList) -> String {
-    let mut rows: Vec<Vec<String>> = Vec::new();
+    let mut rows = Vec::new();
     for rebalance in &all.rebalances {
+        let [when, generation, cause, took] = rebalance.cells();
         let mut story = rebalance.story().into_iter();
-        let [when, rest @ ..] = rebalance.cells();
-        rows.push(
-            [when, rebalance.group.to_string()]
-                .into_iter()
-                .chain(rest)
-                .chain(story.next())
-                .collect(),
-        );
-        rows.extend(story.map(|line| [vec![String::new(); 5], vec![line]].concat()));
+        let mut first_row = vec![when, rebalance.group.to_string(), generation, cause, took];
+        first_row.extend(story.next());
+        rows.push(first_row);
+        for line in story {
+            let mut row = vec![String::new(); 5];
+            row.push(line);
+            rows.push(row);
+        }
     }
+    let header = [
+        "WHEN (UTC)",
+        "GROUP",
+        "GENERATION",
+        "CAUSE",
+        "TOOK",
+        "WHAT HAPPENED",
+    ];
+    table(&header, rows) + &remainder(all.rebalances.len(), all.total)
+}
+
+fn location(location: &Location) -> String {
+    let row = [
+        location.group.clone(),
+        location.offsets_partition.to_string(),
+        or_dash(location.coordinator),
+        or_dash(location.coordinator_address.as_ref()),
+    ];
     table(
-        &[
-            "WHEN (UTC)",
-            "GROUP",
-            "GENERATION",
-            "CAUSE",
-            "TOOK",
-            "WHAT HAPPENED",
-        ],
-        rows,
-    ) + &remainder(all.rebalances.len(), all.total)
+        &["GROUP", "OFFSETS-PARTITION", "COORDINATOR", "ADDRESS"],
+        [row],
+    )
 }

@@ -1,111 +1,78 @@
 //! The configuration, checked as a whole. A flag beats the environment, which beats the file.
 
+mod choices;
+mod cluster;
 mod connection;
-mod guard;
 pub mod parse;
+pub mod setting;
 pub mod settings;
 mod sources;
 #[cfg(test)]
 mod tests;
+mod web_security;
 mod yaml;
 
-use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::Path;
 
-pub use connection::{Connection, Kerberos, Login};
-pub use guard::{ClientAuth, Guard, ServerTls};
-pub use sources::{Flags, suggestion};
+pub use cluster::ClusterConfig;
+pub use sources::Flags;
 use tracing::Level;
+pub use web_security::{ServerTls, WebSecurityConfig};
 
-use crate::core::rules::Rules;
-use crate::core::scope::{Filter, Scope, Shard};
-use crate::metrics::{self, LagLevel, Selection};
-use settings::{Fate, Kind, SETTINGS};
-use sources::Sources;
+use self::setting::{Compatibility, Declaration, Syntax};
+use self::sources::Sources;
+use crate::logging::LogFormat;
+use crate::metrics::Selection;
 
+/// Everything that the user has set, or left at its default.
 pub struct Config {
-    pub connection: Connection,
-    pub reading: Reading,
-    pub scope: Scope,
-    pub rules: Rules,
+    pub cluster: ClusterConfig,
     pub metrics: Selection,
-    pub web: Web,
+    pub web: WebConfig,
     pub log_level: Level,
     pub log_format: LogFormat,
     /// Settings that were accepted and have no effect.
     pub notes: Vec<String>,
 }
 
-/// What lagtail may ask of Kafka.
-#[derive(Clone, Copy)]
-pub struct Reading {
-    pub may_tail: bool,
-    pub may_poll: bool,
-    pub inspect_records: bool,
-    pub probes_per_minute: u32,
-    pub tiered: Tiered,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tiered {
-    Skip,
-    Strict,
-    Probe,
-}
-
-pub struct Web {
+/// How lagtail serves HTTP.
+pub struct WebConfig {
+    /// To be tried in turn.
     pub addresses: Vec<SocketAddr>,
     pub metrics_path: String,
     pub ui: bool,
-    pub guard: Guard,
-}
-
-#[derive(Clone, Copy)]
-pub enum LogFormat {
-    Logfmt,
-    Json,
+    pub security: WebSecurityConfig,
 }
 
 impl Config {
+    /// On failure it gives every error, each with its place.
     pub fn load(
         flags: Flags,
         variable: impl Fn(&str) -> Option<String>,
         file: Option<&Path>,
     ) -> Result<Self, Vec<String>> {
-        let sources = &mut Sources::gather(flags, variable, file);
-        let mut notes = Vec::new();
-        judge_inherited_flags(sources, &mut notes);
-        let levels = [
-            ("debug", Level::DEBUG),
-            ("info", Level::INFO),
-            ("warn", Level::WARN),
-            ("error", Level::ERROR),
-        ];
-        let level = sources.get("log.level", parse::one_of(&levels));
-        let config = Self {
-            connection: Connection::read(sources, &mut notes),
-            reading: reading(sources),
-            scope: scope(sources),
-            rules: rules(sources),
-            metrics: selection(sources),
-            web: web(sources),
-            log_level: if sources.get("verbosity", parse::at_least(0)) > 0 {
+        let mut sources = Sources::gather(flags, variable, file);
+        judge_inherited_flags(&mut sources);
+
+        let chosen_level = sources.get(&settings::LOG_LEVEL);
+        let cluster = ClusterConfig::read(&mut sources);
+        let metrics = read_selection(&mut sources);
+        let web = read_web(&mut sources);
+        let is_verbose = sources.get(&settings::VERBOSITY) > 0;
+        let log_format = sources.get(&settings::LOG_FORMAT);
+        Ok(Self {
+            cluster,
+            metrics,
+            web,
+            log_level: if is_verbose {
                 Level::DEBUG
             } else {
-                level
+                chosen_level
             },
-            log_format: sources.get(
-                "log.format",
-                parse::one_of(&[("logfmt", LogFormat::Logfmt), ("json", LogFormat::Json)]),
-            ),
-            notes,
-        };
-        if sources.errors.is_empty() {
-            Ok(config)
-        } else {
-            Err(std::mem::take(&mut sources.errors))
-        }
+            log_format,
+            notes: sources.finish()?,
+        })
     }
 
     pub fn defaults() -> Self {
@@ -113,132 +80,47 @@ impl Config {
     }
 }
 
-fn judge_inherited_flags(sources: &mut Sources, notes: &mut Vec<String>) {
-    for setting in SETTINGS
-        .iter()
-        .filter(|it| matches!(it.fate, Fate::Ignored | Fate::Refused))
-    {
-        let changed = match setting.kind {
-            Kind::Switch => sources.get(setting.flag, parse::switch).to_string() != setting.default,
-            _ => sources.is_given(setting.flag),
-        };
-        if changed && setting.fate == Fate::Refused {
-            sources.reject(setting.flag, format!("not supported: {}", setting.help));
+fn judge_inherited_flags(sources: &mut Sources) {
+    for declaration in settings::ALL {
+        if !matches!(
+            declaration.compatibility,
+            Compatibility::Ignored | Compatibility::Refused
+        ) {
+            continue;
+        }
+        let changed = differs_from_default(declaration, sources);
+        if changed && declaration.compatibility == Compatibility::Refused {
+            sources.blame(declaration, format!("not supported: {}", declaration.help));
         } else if changed {
-            notes.push(format!(
-                "--{} only tunes the client inside kafka_exporter, and has no effect",
-                setting.flag
+            let flag = declaration.flag;
+            sources.note(format!(
+                "--{flag} only tunes the client inside kafka_exporter, and has no effect"
             ));
         }
     }
 }
 
-fn reading(sources: &mut Sources) -> Reading {
-    let modes = [
-        ("auto", (true, true)),
-        ("tail", (true, false)),
-        ("poll", (false, true)),
-    ];
-    let (may_tail, may_poll) = sources.get("offsets.source", parse::one_of(&modes));
-    let tiered = [
-        ("skip", Tiered::Skip),
-        ("strict", Tiered::Strict),
-        ("probe", Tiered::Probe),
-    ];
-    Reading {
-        may_tail,
-        may_poll,
-        inspect_records: sources.get(
-            "lag.inspect-records",
-            parse::one_of(&[("auto", true), ("never", false)]),
-        ),
-        probes_per_minute: sources.get("lag.probe-budget", parse::at_least(0)),
-        tiered: sources.get("lag.tiered-topics", parse::one_of(&tiered)),
+fn differs_from_default(declaration: &Declaration, sources: &mut Sources) -> bool {
+    if declaration.syntax != Syntax::Switch {
+        return sources.has(declaration);
     }
+    let default = declaration.default == "true";
+    sources.get(&setting::switch(declaration.flag, default)) != default
 }
 
-fn scope(sources: &mut Sources) -> Scope {
-    let [groups, topics] = ["group", "topic"].map(|kind| Filter {
-        include: sources.optional(&format!("{kind}.filter"), parse::pattern),
-        exclude: sources.optional(&format!("{kind}.exclude"), parse::pattern),
-    });
-    let mut ways = ["group", "shard", "shard.broker"]
-        .into_iter()
-        .filter(|flag| sources.is_given(flag));
-    if let (Some(first), Some(second)) = (ways.next(), ways.next()) {
-        sources.reject(second, format!("cannot be combined with --{first}"));
-    }
-    let slice = sources.optional("shard", parse::slice);
-    let broker = sources.optional("shard.broker", parse::at_least(0));
-    Scope {
-        named: BTreeSet::from_iter(sources.items("group"))
-            .into_iter()
-            .collect(),
-        groups,
-        topics,
-        shard: slice.or(broker.map(Shard::Broker)).unwrap_or_default(),
-    }
-}
-
-fn rules(sources: &mut Sources) -> Rules {
-    let refresh = sources.get("refresh.offsets", parse::duration(100));
-    Rules {
-        refresh,
-        max_age: sources
-            .get("lag.max-sample-age", parse::duration(0))
-            .max(3 * refresh),
-        status_window: sources
-            .get("lag.status-window", parse::duration(1000))
-            .max(3 * refresh),
-        history: sources.get("rebalance.history", parse::at_least(1)),
-        broker_session_timeout: sources.get("rebalance.session-timeout", parse::duration(1)),
-        hold: sources.get("findings.hold", parse::duration(0)),
-        churn_window: sources.get("findings.window", parse::duration(1000)),
-        storm_rebalances: sources.get("findings.storm-rebalances", parse::at_least(1)),
-        flapping_departures: sources.get("findings.flapping-departures", parse::at_least(1)),
-        stuck_after: sources.get("findings.stuck-after", parse::duration(1)),
-        max_groups: sources.get("group.limit", parse::at_least(1)),
-        show_unowned: sources.get("offset.show-all", parse::switch),
-    }
-}
-
-fn selection(sources: &mut Sources) -> Selection {
-    let [enable, disable] = ["metrics.enable", "metrics.disable"].map(|flag| {
-        sources
-            .each(flag, sources.words(flag), metrics::families_matching)
-            .concat()
-    });
-    let levels = [
-        ("partition", LagLevel::Partition),
-        ("topic", LagLevel::Topic),
-        ("group", LagLevel::Group),
-    ];
-    let level = sources.get("metrics.lag-level", parse::one_of(&levels));
-    let labels = sources.each("kafka.labels", sources.words("kafka.labels"), |text| {
-        let (name, value) = parse::pair(text)?;
-        metrics::check_label(&name).map(|()| (name, value))
-    });
+fn read_selection(sources: &mut Sources) -> Selection {
+    let enable = sources.get(&settings::METRICS_ENABLE).concat();
+    let disable = sources.get(&settings::METRICS_DISABLE).concat();
+    let level = sources.get(&settings::METRICS_LAG_LEVEL);
+    let labels = sources.get(&settings::KAFKA_LABELS);
     Selection::new(&enable, &disable, level, labels.into_iter().collect())
 }
 
-fn web(sources: &mut Sources) -> Web {
-    let metrics_path = sources.get("web.telemetry-path", |path| {
-        let plain = path.starts_with('/')
-            && path
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "/-_.~".contains(it));
-        let taken = ["/healthz", "/readyz"].contains(&path)
-            || ["/api/", "/groups/"].iter().any(|it| path.starts_with(it));
-        match (plain, taken) {
-            (true, false) => Ok(path.to_owned()),
-            (true, true) => Err(format!("{path} is one of lagtail's other routes")),
-            _ => Err(format!("expected a path such as /metrics, not {path:?}")),
-        }
-    });
-    Web {
-        addresses: sources.get("web.listen-address", parse::listen_address),
-        metrics_path,
-        ui: sources.get("web.ui", parse::switch),
-        guard: Guard::read(sources),
+fn read_web(sources: &mut Sources) -> WebConfig {
+    WebConfig {
+        metrics_path: sources.get(&settings::WEB_TELEMETRY_PATH),
+        addresses: sources.get(&settings::WEB_LISTEN_ADDRESS),
+        ui: sources.get(&settings::WEB_UI),
+        security: WebSecurityConfig::read(sources),
     }
 }

@@ -1,14 +1,22 @@
 //! Parsers for single values. Each error says what was expected.
 
-use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::fmt::Display;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use regex::Regex;
 
-use super::sources::suggestion;
-use crate::core::Millis;
+use super::choices::{Choice, Mechanism};
+use crate::core::humanize::suggestion;
 use crate::core::scope::Shard;
+use crate::core::time::Span;
+use crate::{kafka, metrics};
+
+pub fn text(text: &str) -> Result<String, String> {
+    Ok(text.into())
+}
 
 pub fn switch(text: &str) -> Result<bool, String> {
     match text.trim().to_lowercase().as_str() {
@@ -18,37 +26,43 @@ pub fn switch(text: &str) -> Result<bool, String> {
     }
 }
 
-pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, String> {
-    move |text| {
-        let found = choices
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
-        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-        let error = || {
-            format!(
-                "expected one of {}, not {text:?}{}",
-                names.join(", "),
-                suggestion(text, &names)
-            )
-        };
-        found.map(|&(_, choice)| choice).ok_or_else(error)
+pub fn choice<T: Choice>(text: &str) -> Result<T, String> {
+    if let Some(&(_, choice)) = T::WORDS
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()))
+    {
+        return Ok(choice);
+    }
+    let words: Vec<_> = T::WORDS.iter().map(|(word, _)| *word).collect();
+    let hint = suggestion(text, &words);
+    Err(format!(
+        "expected one of {}, not {text:?}{hint}",
+        words.join(", ")
+    ))
+}
+
+/// Kafka's own spelling, as in SCRAM-SHA-256, works too.
+pub fn mechanism(text: &str) -> Result<Mechanism, String> {
+    choice(&text.to_lowercase().replace("sha-", "sha"))
+}
+
+pub fn at_least<T: FromStr + PartialOrd + Display>(text: &str, least: T) -> Result<T, String> {
+    match text.trim().parse() {
+        Ok(number) if number >= least => Ok(number),
+        _ => Err(format!(
+            "expected a whole number of at least {least}, not {text:?}"
+        )),
     }
 }
 
-pub fn at_least<T: FromStr + PartialOrd + std::fmt::Display>(
-    least: T,
-) -> impl Fn(&str) -> Result<T, String> {
-    move |text| {
-        let number = text.trim().parse().ok().filter(|number| *number >= least);
-        number.ok_or_else(|| format!("expected a whole number of at least {least}, not {text:?}"))
-    }
-}
-
-pub fn duration(least: Millis) -> impl Fn(&str) -> Result<Millis, String> {
-    const MONTH: u128 = 30 * 86_400_000;
-    move |text| match humantime::parse_duration(text.trim()).map(|length| length.as_millis()) {
-        Ok(length) if (least as u128..=MONTH).contains(&length) => Ok(length as Millis),
-        Ok(_) => Err(format!("expected between {least}ms and 30d, not {text}")),
+pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Span, String> {
+    const MONTH: Duration = Duration::from_secs(30 * 86_400);
+    let allowed = Duration::from_millis(LEAST_MILLIS)..=MONTH;
+    match humantime::parse_duration(text.trim()) {
+        Ok(length) if allowed.contains(&length) => Ok(Span::from_millis(length.as_millis() as i64)),
+        Ok(_) => Err(format!(
+            "expected between {LEAST_MILLIS}ms and 30d, not {text}"
+        )),
         Err(_) => Err(format!(
             "expected a duration with a unit, such as 5s or 2m, not {text:?}"
         )),
@@ -58,73 +72,112 @@ pub fn duration(least: Millis) -> impl Fn(&str) -> Result<Millis, String> {
 pub fn pattern(text: &str) -> Result<Regex, String> {
     Regex::new(text).map_err(|error| {
         let error = error.to_string();
-        format!(
-            "{text:?} is not a regular expression: {}",
-            error.rsplit("error: ").next().unwrap_or_default()
-        )
+        let cause = error.rsplit("error: ").next().unwrap_or_default();
+        format!("{text:?} is not a regular expression: {cause}")
     })
 }
 
 pub fn readable_file(text: &str) -> Result<PathBuf, String> {
-    std::fs::read(text)
-        .map(|_| text.into())
-        .map_err(|error| format!("cannot read {text}: {error}"))
+    std::fs::read(text).map_err(|error| format!("cannot read {text}: {error}"))?;
+    Ok(text.into())
 }
 
 /// The error leaves the text out, as it may be a secret.
-pub fn pair(text: &str) -> Result<(String, String), String> {
+fn pair(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("expected key=value")?;
     Ok((key.trim().into(), value.into()))
 }
 
-/// `host:port`, from that or from a listener as brokers write it. The port defaults to 9092.
-pub fn broker(text: &str) -> Result<String, String> {
-    let address = text
-        .split_once("://")
-        .map_or(text, |(_, address)| address)
-        .trim_end_matches('/');
+pub fn property(text: &str) -> Result<(String, String), String> {
+    let (key, value) = pair(text)?;
+    kafka::check_property(&key, &value)?;
+    Ok((key, value))
+}
+
+pub fn label(text: &str) -> Result<(String, String), String> {
+    let (name, value) = pair(text)?;
+    metrics::check_label(&name)?;
+    Ok((name, value))
+}
+
+/// A broker to start from.
+pub struct BrokerAddress {
+    /// In capitals, if it was written as brokers write a listener. It has no effect.
+    pub scheme: String,
+    pub host_and_port: String,
+}
+
+/// The port defaults to 9092.
+pub fn broker(text: &str) -> Result<BrokerAddress, String> {
+    let (scheme, address) = text.split_once("://").unwrap_or(("", text));
+    let address = address.trim_end_matches('/');
     if address.contains('@') {
         return Err("an address cannot hold credentials; use the sasl settings".into());
     }
-    let (host, port) = address
-        .rsplit_once(':')
-        .filter(|_| !address.ends_with(']'))
-        .unwrap_or((address, "9092"));
-    let is_name = !host.is_empty()
-        && host
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "-._".contains(it));
-    let is_ipv6 = host
-        .strip_prefix('[')
-        .and_then(|it| it.strip_suffix(']'))
-        .is_some_and(|it| it.parse::<Ipv6Addr>().is_ok());
+
+    let (host, port) = match address.rsplit_once(':') {
+        Some(host_and_port) if !address.ends_with(']') => host_and_port,
+        _ => (address, "9092"),
+    };
     match port.parse::<u16>() {
-        Ok(port @ 1..) if is_name || is_ipv6 => Ok(format!("{host}:{port}")),
+        Ok(port @ 1..) if is_host(host) => Ok(BrokerAddress {
+            scheme: scheme.to_uppercase(),
+            host_and_port: format!("{host}:{port}"),
+        }),
         _ => Err(format!("expected host:port, not {text:?}")),
     }
 }
 
-/// The addresses to try in turn. With no host that is every interface, with or without IPv6.
-pub fn listen_address(text: &str) -> Result<Vec<SocketAddr>, String> {
-    let port = text.strip_prefix(':').unwrap_or(text).parse::<u16>();
-    match port {
-        Ok(port) => Ok(vec![
-            (Ipv6Addr::UNSPECIFIED, port).into(),
-            ([0, 0, 0, 0], port).into(),
-        ]),
-        Err(_) => text
-            .to_socket_addrs()
-            .map(Vec::from_iter)
-            .map_err(|_| format!("expected host:port or :port, not {text:?}")),
+fn is_host(host: &str) -> bool {
+    match host
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+    {
+        Some(bracketed) => bracketed.parse::<Ipv6Addr>().is_ok(),
+        None => !host.is_empty() && is_made_of(host, "-._"),
     }
 }
 
+/// Letters and digits are always allowed.
+fn is_made_of(text: &str, punctuation: &str) -> bool {
+    text.chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || punctuation.contains(letter))
+}
+
+/// The addresses to try in turn. With no host that is every interface, with or without IPv6.
+pub fn listen_address(text: &str) -> Result<Vec<SocketAddr>, String> {
+    if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse::<u16>() {
+        return Ok(vec![
+            (Ipv6Addr::UNSPECIFIED, port).into(),
+            (Ipv4Addr::UNSPECIFIED, port).into(),
+        ]);
+    }
+    match text.to_socket_addrs() {
+        Ok(addresses) => Ok(addresses.collect()),
+        Err(_) => Err(format!("expected host:port or :port, not {text:?}")),
+    }
+}
+
+pub fn metrics_path(path: &str) -> Result<String, String> {
+    if !path.starts_with('/') || !is_made_of(path, "/-_.~") {
+        return Err(format!("expected a path such as /metrics, not {path:?}"));
+    }
+    if matches!(path, "/healthz" | "/readyz")
+        || path.starts_with("/api/")
+        || path.starts_with("/groups/")
+    {
+        return Err(format!("{path} is one of lagtail's other routes"));
+    }
+    Ok(path.into())
+}
+
 pub fn slice(text: &str) -> Result<Shard, String> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, of)| index.trim().parse().ok().zip(of.trim().parse().ok()));
-    let slice = numbers
-        .filter(|(index, of)| index < of)
-        .map(|(index, of)| Shard::Slice { index, of });
-    slice.ok_or_else(|| format!("expected I/N with I from 0 to N-1, not {text:?}"))
+    if let Some((index, of)) = text.split_once('/')
+        && let Ok(index) = index.trim().parse()
+        && let Ok(of) = of.trim().parse()
+        && index < of
+    {
+        return Ok(Shard::Slice { index, of });
+    }
+    Err(format!("expected I/N with I from 0 to N-1, not {text:?}"))
 }

@@ -1,180 +1,220 @@
-//! Every setting, declared once. Its flag, its environment variable and its key in the file all follow from here.
+//! Every setting, declared once. The comment above each is its line in `--help`.
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Text,
-    Switch,
-    List,
-    /// `key=value` items, or a mapping in the file.
-    Pairs,
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use regex::Regex;
+use tracing::Level;
+
+use super::choices::{InspectRecords, Mechanism, OffsetsSource};
+use super::parse::{self, BrokerAddress};
+use super::setting::Compatibility::{Honoured, Ignored, Refused};
+use super::setting::{
+    Declaration, Items, One, Optional, Setting, Words, items, one, optional, switch, words,
+};
+use crate::core::rules::TieredTopics;
+use crate::core::scope::Shard;
+use crate::core::time::Span;
+use crate::logging::LogFormat;
+use crate::metrics::{LagLevel, families_matching};
+
+/// Declares a constant for each setting, and lists them all.
+macro_rules! settings {
+    ($(#[doc = $help:literal] $name:ident: $shape:ty = $setting:expr;)+) => {
+        $(pub const $name: Setting<$shape> = $setting.with_help($help);)+
+
+        pub const ALL: &[&Declaration] = &[$(&$name.declaration),+];
+    };
 }
 
-/// What becomes of a flag that exists only because kafka_exporter has it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Native,
-    Honoured,
-    Ignored,
-    /// Anything but the default is an error, for the reason in its help.
-    Refused,
-}
+settings! {
+    /// Brokers to start from; repeat or separate with commas
+    KAFKA_SERVER: Words<BrokerAddress> =
+        words("kafka.server", parse::broker).by_default("localhost:9092");
+    /// A librdkafka property, as key=value; repeatable
+    KAFKA_PROPERTIES: Items<(String, String)> =
+        items("kafka.properties", parse::property).of_pairs();
+    /// Labels for every kafka_* series, as key=value,key=value
+    KAFKA_LABELS: Words<(String, String)> =
+        words("kafka.labels", parse::label).of_pairs().for_the_process();
 
-pub struct Setting {
-    pub flag: &'static str,
-    pub kind: Kind,
-    pub default: &'static str,
-    pub help: &'static str,
-    pub fate: Fate,
-}
+    /// Speak TLS to Kafka
+    TLS_ENABLED: One<bool> = switch("tls.enabled", false);
+    /// CA certificates in PEM, in place of the system's
+    TLS_CA_FILE: Optional<PathBuf> = optional("tls.ca-file", parse::readable_file);
+    /// Client certificate in PEM
+    TLS_CERT_FILE: Optional<PathBuf> = optional("tls.cert-file", parse::readable_file);
+    /// Client key in PEM
+    TLS_KEY_FILE: Optional<PathBuf> = optional("tls.key-file", parse::readable_file);
+    /// Accept any certificate from a broker
+    TLS_INSECURE_SKIP_TLS_VERIFY: One<bool> = switch("tls.insecure-skip-tls-verify", false);
 
-impl Setting {
-    /// The dotted path in the file. Two flags are also the names of sections, and so need a key of their own.
-    pub fn key(&self) -> String {
-        match self.flag {
-            "group" => "group.names".into(),
-            "shard" => "shard.slice".into(),
-            flag => flag.replace('-', "_"),
-        }
-    }
+    /// Sign in with SASL
+    SASL_ENABLED: One<bool> = switch("sasl.enabled", false);
+    /// plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi
+    SASL_MECHANISM: Optional<Mechanism> = optional("sasl.mechanism", parse::mechanism);
+    /// User name, OAuth client id or Kerberos principal
+    SASL_USERNAME: Optional<String> = optional("sasl.username", parse::text);
+    /// Password or OAuth client secret; prefer the file or the environment
+    SASL_PASSWORD: Optional<String> =
+        optional("sasl.password", parse::text).or_variable("SASL_USER_PASSWORD");
+    /// A file that holds the password
+    SASL_PASSWORD_FILE: Optional<PathBuf> = optional("sasl.password-file", parse::readable_file);
+    /// OAuth token endpoint, for the client credentials grant
+    SASL_OAUTHBEARER_TOKEN_URL: Optional<String> =
+        optional("sasl.oauthbearer-token-url", parse::text)
+            .or_variable("SASL_OAUTHBEARER_TOKEN_URL");
+    /// OAuth scopes
+    SASL_OAUTHBEARER_SCOPES: Words<String> = words("sasl.oauthbearer-scopes", parse::text);
+    /// A file that holds a bearer token
+    SASL_OAUTHBEARER_TOKEN_FILE: Optional<PathBuf> =
+        optional("sasl.oauthbearer-token-file", parse::readable_file);
+    /// The MSK cluster's region
+    SASL_AWS_REGION: Optional<String> =
+        optional("sasl.aws-region", parse::text).or_variable("AWS_REGION");
+    /// The brokers' Kerberos service name
+    SASL_SERVICE_NAME: One<String> = one("sasl.service-name", "kafka", parse::text);
+    /// Kerberos realm
+    SASL_REALM: Optional<String> = optional("sasl.realm", parse::text);
+    /// Path of krb5.conf
+    SASL_KERBEROS_CONFIG_PATH: Optional<PathBuf> =
+        optional("sasl.kerberos-config-path", parse::readable_file);
+    /// keytabAuth to use the keytab; anything else uses the password
+    SASL_KERBEROS_AUTH_TYPE: Optional<String> = optional("sasl.kerberos-auth-type", parse::text);
+    /// Kerberos keytab
+    SASL_KEYTAB_PATH: Optional<PathBuf> = optional("sasl.keytab-path", parse::readable_file);
 
-    pub fn variable(&self) -> String {
-        format!(
-            "LAGTAIL_{}",
-            self.flag.replace(['.', '-'], "_").to_uppercase()
-        )
-    }
+    /// Where to serve HTTP
+    WEB_LISTEN_ADDRESS: One<Vec<SocketAddr>> =
+        one("web.listen-address", ":9308", parse::listen_address).for_the_process();
+    /// Where to serve metrics
+    WEB_TELEMETRY_PATH: One<String> =
+        one("web.telemetry-path", "/metrics", parse::metrics_path).for_the_process();
+    /// TLS and basic auth, in Prometheus's exporter-toolkit format
+    WEB_CONFIG_FILE: Optional<String> = optional("web.config.file", parse::text).for_the_process();
+    /// Serve the page and the JSON API, which show client hosts
+    WEB_UI: One<bool> = switch("web.ui", true).for_the_process();
 
-    /// kafka_exporter's own variables, which rank below the file.
-    pub fn fallback_variable(&self) -> Option<&'static str> {
-        match self.flag {
-            "sasl.password" => Some("SASL_USER_PASSWORD"),
-            "sasl.aws-region" => Some("AWS_REGION"),
-            "sasl.oauthbearer-token-url" => Some("SASL_OAUTHBEARER_TOKEN_URL"),
-            _ => None,
-        }
-    }
-}
+    /// Serve only this group, and read only its offsets partition; repeatable
+    GROUP: Items<String> = items("group", parse::text).with_key("group.names");
+    /// Serve only groups that match this unanchored pattern
+    GROUP_FILTER: Optional<Regex> = optional("group.filter", parse::pattern);
+    /// Leave out groups that match this pattern
+    GROUP_EXCLUDE: Optional<Regex> = optional("group.exclude", parse::pattern);
+    /// Keep at most this many groups
+    GROUP_LIMIT: One<usize> = one("group.limit", "250000", |text| parse::at_least(text, 1));
+    /// Serve only topics that match this unanchored pattern
+    TOPIC_FILTER: Optional<Regex> = optional("topic.filter", parse::pattern);
+    /// Leave out topics that match this pattern
+    TOPIC_EXCLUDE: Optional<Regex> = optional("topic.exclude", parse::pattern);
+    /// I/N: serve share I of N, counting from 0
+    SHARD: Optional<Shard> = optional("shard", parse::slice).with_key("shard.slice");
+    /// Serve the groups that this broker coordinates and the partitions that it leads
+    SHARD_BROKER: Optional<i32> = optional("shard.broker", |text| parse::at_least(text, 0));
 
-use {Fate::*, Kind::*};
+    /// tail, poll, or auto: tail, and poll wherever that fails
+    OFFSETS_SOURCE: One<OffsetsSource> = one("offsets.source", "auto", parse::choice);
+    /// Serve offsets of partitions that no member owns
+    OFFSET_SHOW_ALL: One<bool> = switch("offset.show-all", true);
+    /// How often end offsets and group states are sampled
+    REFRESH_OFFSETS: One<Span> = one("refresh.offsets", "5s", parse::duration::<100>);
 
-const fn own(flag: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Setting {
-    Setting {
-        flag,
-        kind,
-        default,
-        help,
-        fate: Native,
-    }
-}
+    /// End offsets older than this, or than three refreshes, give no lag
+    LAG_MAX_SAMPLE_AGE: One<Span> = one("lag.max-sample-age", "30s", parse::duration::<0>);
+    /// auto or never: fetch to tell transaction markers from records
+    LAG_INSPECT_RECORDS: One<InspectRecords> = one("lag.inspect-records", "auto", parse::choice);
+    /// Requests a minute for timing lag; 0 uses sampled history alone
+    LAG_PROBE_BUDGET: One<u32> = one("lag.probe-budget", "1200", |text| parse::at_least(text, 0));
+    /// skip, strict (also skip topics of unknown storage) or probe
+    LAG_TIERED_TOPICS: One<TieredTopics> = one("lag.tiered-topics", "skip", parse::choice);
+    /// How long a group must stand still or fall behind to change status
+    LAG_STATUS_WINDOW: One<Span> = one("lag.status-window", "2m", parse::duration::<1000>);
 
-const fn inherited(
-    flag: &'static str,
-    kind: Kind,
-    default: &'static str,
-    fate: Fate,
-    help: &'static str,
-) -> Setting {
-    Setting {
-        flag,
-        kind,
-        default,
-        help,
-        fate,
-    }
-}
+    /// Rebalances kept for each group
+    REBALANCE_HISTORY: One<usize> = one("rebalance.history", "50", |text| parse::at_least(text, 1));
+    /// The brokers' session timeout for the newer group protocols
+    REBALANCE_SESSION_TIMEOUT: One<Span> =
+        one("rebalance.session-timeout", "45s", parse::duration::<1>);
+    /// How long a finding must hold before it is raised
+    FINDINGS_HOLD: One<Span> = one("findings.hold", "60s", parse::duration::<0>);
+    /// The period over which storms and flapping are counted
+    FINDINGS_WINDOW: One<Span> = one("findings.window", "5m", parse::duration::<1000>);
+    /// Needless rebalances in the window that make a storm
+    FINDINGS_STORM_REBALANCES: One<usize> =
+        one("findings.storm-rebalances", "6", |text| parse::at_least(text, 1));
+    /// Short stays of one member in the window that are flapping
+    FINDINGS_FLAPPING_DEPARTURES: One<usize> =
+        one("findings.flapping-departures", "3", |text| parse::at_least(text, 1));
+    /// The age at which an open rebalance is stuck
+    FINDINGS_STUCK_AFTER: One<Span> = one("findings.stuck-after", "60s", parse::duration::<1>);
 
-const NO_EFFECT: &str = "Accepted for kafka_exporter's sake, and has no effect";
+    /// Opt-in metric families to serve; * matches any ending
+    METRICS_ENABLE: Words<Vec<&'static str>> =
+        words("metrics.enable", families_matching).for_the_process();
+    /// Metric families to leave out; * matches any ending
+    METRICS_DISABLE: Words<Vec<&'static str>> =
+        words("metrics.disable", families_matching).for_the_process();
+    /// The finest lag series to serve: partition, topic or group
+    METRICS_LAG_LEVEL: One<LagLevel> =
+        one("metrics.lag-level", "partition", parse::choice).for_the_process();
 
-#[rustfmt::skip]
-pub const SETTINGS: &[Setting] = &[
-    own("kafka.server", List, "localhost:9092", "Brokers to start from; repeat or separate with commas"),
-    own("kafka.properties", Pairs, "", "A librdkafka property, as key=value; repeatable"),
-    own("kafka.labels", Pairs, "", "Labels for every kafka_* series, as key=value,key=value"),
+    /// debug, info, warn or error
+    LOG_LEVEL: One<Level> = one("log.level", "info", parse::choice).for_the_process();
+    /// logfmt or json
+    LOG_FORMAT: One<LogFormat> = one("log.format", "logfmt", parse::choice).for_the_process();
 
-    own("tls.enabled", Switch, "false", "Speak TLS to Kafka"),
-    own("tls.ca-file", Text, "", "CA certificates in PEM, in place of the system's"),
-    own("tls.cert-file", Text, "", "Client certificate in PEM"),
-    own("tls.key-file", Text, "", "Client key in PEM"),
-    own("tls.insecure-skip-tls-verify", Switch, "false", "Accept any certificate from a broker"),
-
-    own("sasl.enabled", Switch, "false", "Sign in with SASL"),
-    own("sasl.mechanism", Text, "", "plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi"),
-    own("sasl.username", Text, "", "User name, OAuth client id or Kerberos principal"),
-    own("sasl.password", Text, "", "Password or OAuth client secret; prefer the file or the environment"),
-    own("sasl.password-file", Text, "", "A file that holds the password"),
-    own("sasl.oauthbearer-token-url", Text, "", "OAuth token endpoint, for the client credentials grant"),
-    own("sasl.oauthbearer-scopes", List, "", "OAuth scopes"),
-    own("sasl.oauthbearer-token-file", Text, "", "A file that holds a bearer token"),
-    own("sasl.aws-region", Text, "", "The MSK cluster's region"),
-    own("sasl.service-name", Text, "kafka", "The brokers' Kerberos service name"),
-    own("sasl.realm", Text, "", "Kerberos realm"),
-    own("sasl.kerberos-config-path", Text, "", "Path of krb5.conf"),
-    own("sasl.kerberos-auth-type", Text, "", "keytabAuth to use the keytab; anything else uses the password"),
-    own("sasl.keytab-path", Text, "", "Kerberos keytab"),
-
-    own("web.listen-address", Text, ":9308", "Where to serve HTTP"),
-    own("web.telemetry-path", Text, "/metrics", "Where to serve metrics"),
-    own("web.config.file", Text, "", "TLS and basic auth, in Prometheus's exporter-toolkit format"),
-    own("web.ui", Switch, "true", "Serve the page and the JSON API, which show client hosts"),
-
-    own("group", List, "", "Serve only this group, and read only its offsets partition; repeatable"),
-    own("group.filter", Text, "", "Serve only groups that match this unanchored pattern"),
-    own("group.exclude", Text, "", "Leave out groups that match this pattern"),
-    own("group.limit", Text, "250000", "Keep at most this many groups"),
-    own("topic.filter", Text, "", "Serve only topics that match this unanchored pattern"),
-    own("topic.exclude", Text, "", "Leave out topics that match this pattern"),
-    own("shard", Text, "", "I/N: serve share I of N, counting from 0"),
-    own("shard.broker", Text, "", "Serve the groups that this broker coordinates and the partitions that it leads"),
-
-    own("offsets.source", Text, "auto", "tail, poll, or auto: tail, and poll wherever that fails"),
-    own("offset.show-all", Switch, "true", "Serve offsets of partitions that no member owns"),
-    own("refresh.offsets", Text, "5s", "How often end offsets and group states are sampled"),
-
-    own("lag.max-sample-age", Text, "30s", "End offsets older than this, or than three refreshes, give no lag"),
-    own("lag.inspect-records", Text, "auto", "auto or never: fetch to tell transaction markers from records"),
-    own("lag.probe-budget", Text, "1200", "Requests a minute for timing lag; 0 uses sampled history alone"),
-    own("lag.tiered-topics", Text, "skip", "skip, strict (also skip topics of unknown storage) or probe"),
-    own("lag.status-window", Text, "2m", "How long a group must stand still or fall behind to change status"),
-
-    own("rebalance.history", Text, "50", "Rebalances kept for each group"),
-    own("rebalance.session-timeout", Text, "45s", "The brokers' session timeout for the newer group protocols"),
-    own("findings.hold", Text, "60s", "How long a finding must hold before it is raised"),
-    own("findings.window", Text, "5m", "The period over which storms and flapping are counted"),
-    own("findings.storm-rebalances", Text, "6", "Needless rebalances in the window that make a storm"),
-    own("findings.flapping-departures", Text, "3", "Short stays of one member in the window that are flapping"),
-    own("findings.stuck-after", Text, "60s", "The age at which an open rebalance is stuck"),
-
-    own("metrics.enable", List, "", "Opt-in metric families to serve; * matches any ending"),
-    own("metrics.disable", List, "", "Metric families to leave out; * matches any ending"),
-    own("metrics.lag-level", Text, "partition", "The finest lag series to serve: partition, topic or group"),
-
-    own("log.level", Text, "info", "debug, info, warn or error"),
-    own("log.format", Text, "logfmt", "logfmt or json"),
-
-    inherited("verbosity", Text, "0", Honoured, "Above 0, the same as --log.level=debug"),
-    inherited("server.tls.enabled", Switch, "false", Honoured, "Serve HTTPS"),
-    inherited("server.tls.mutual-auth-enabled", Switch, "false", Honoured, "Require client certificates"),
-    inherited("server.tls.ca-file", Text, "", Honoured, "The CA of client certificates"),
-    inherited("server.tls.cert-file", Text, "", Honoured, "The server's certificate"),
-    inherited("server.tls.key-file", Text, "", Honoured, "The server's key"),
-    inherited("kafka.version", Text, "", Ignored, NO_EFFECT),
-    inherited("refresh.metadata", Text, "", Ignored, NO_EFFECT),
-    inherited("concurrent.enable", Switch, "false", Ignored, NO_EFFECT),
-    inherited("topic.workers", Text, "", Ignored, NO_EFFECT),
-    inherited("group.workers", Text, "", Ignored, NO_EFFECT),
-    inherited("group.metrics.timeout", Text, "", Ignored, NO_EFFECT),
-    inherited("log.enable-sarama", Switch, "false", Ignored, NO_EFFECT),
-    inherited("sasl.disable-PA-FX-FAST", Switch, "false", Ignored, NO_EFFECT),
-    inherited("zookeeper.server", List, "", Ignored, NO_EFFECT),
-    inherited("use.consumelag.zookeeper", Switch, "false", Refused, "lagtail cannot see offsets kept in ZooKeeper"),
-    inherited("kafka.allow-auto-topic-creation", Switch, "false", Refused, "lagtail never creates a topic"),
-    inherited("sasl.handshake", Switch, "true", Refused, "librdkafka always sends the SASL handshake"),
-    inherited("tls.server-name", Text, "", Refused, "librdkafka checks each broker against its advertised name"),
-];
-
-pub fn named(flag: &str) -> &'static Setting {
-    SETTINGS
-        .iter()
-        .find(|setting| setting.flag == flag)
-        .unwrap_or_else(|| panic!("{flag} is not a setting"))
+    /// Above 0, the same as --log.level=debug
+    VERBOSITY: One<i32> =
+        one("verbosity", "0", |text| parse::at_least(text, 0))
+            .for_the_process()
+            .inherited(Honoured);
+    /// Serve HTTPS
+    SERVER_TLS_ENABLED: One<bool> =
+        switch("server.tls.enabled", false).for_the_process().inherited(Honoured);
+    /// Require client certificates
+    SERVER_TLS_MUTUAL_AUTH_ENABLED: One<bool> =
+        switch("server.tls.mutual-auth-enabled", false).for_the_process().inherited(Honoured);
+    /// The CA of client certificates
+    SERVER_TLS_CA_FILE: Optional<PathBuf> =
+        optional("server.tls.ca-file", parse::readable_file).for_the_process().inherited(Honoured);
+    /// The server's certificate
+    SERVER_TLS_CERT_FILE: Optional<PathBuf> =
+        optional("server.tls.cert-file", parse::readable_file)
+            .for_the_process()
+            .inherited(Honoured);
+    /// The server's key
+    SERVER_TLS_KEY_FILE: Optional<PathBuf> =
+        optional("server.tls.key-file", parse::readable_file).for_the_process().inherited(Honoured);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    KAFKA_VERSION: Optional<String> = optional("kafka.version", parse::text).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    REFRESH_METADATA: Optional<String> =
+        optional("refresh.metadata", parse::text).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    CONCURRENT_ENABLE: One<bool> = switch("concurrent.enable", false).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    TOPIC_WORKERS: Optional<String> = optional("topic.workers", parse::text).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    GROUP_WORKERS: Optional<String> = optional("group.workers", parse::text).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    GROUP_METRICS_TIMEOUT: Optional<String> =
+        optional("group.metrics.timeout", parse::text).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    LOG_ENABLE_SARAMA: One<bool> =
+        switch("log.enable-sarama", false).for_the_process().inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    SASL_DISABLE_PA_FX_FAST: One<bool> =
+        switch("sasl.disable-PA-FX-FAST", false).inherited(Ignored);
+    /// Accepted for kafka_exporter's sake, and has no effect
+    ZOOKEEPER_SERVER: Words<String> = words("zookeeper.server", parse::text).inherited(Ignored);
+    /// lagtail cannot see offsets kept in ZooKeeper
+    USE_CONSUMELAG_ZOOKEEPER: One<bool> =
+        switch("use.consumelag.zookeeper", false).inherited(Refused);
+    /// lagtail never creates a topic
+    KAFKA_ALLOW_AUTO_TOPIC_CREATION: One<bool> =
+        switch("kafka.allow-auto-topic-creation", false).inherited(Refused);
+    /// librdkafka always sends the SASL handshake
+    SASL_HANDSHAKE: One<bool> = switch("sasl.handshake", true).inherited(Refused);
+    /// librdkafka checks each broker against its advertised name
+    TLS_SERVER_NAME: Optional<String> = optional("tls.server-name", parse::text).inherited(Refused);
 }

@@ -1,40 +1,46 @@
-//! Gathers each setting's text from flags, the environment and the file, and collects what is wrong with it.
+//! Gathers each setting's text from flags, the environment and the file, and collects all that is
+//! wrong with it.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 
-use super::settings::{self, Kind, SETTINGS, Setting};
+use super::setting::{Declaration, Optional, Parser, Reach, Setting, Shape, Syntax};
+use super::settings;
 use super::yaml::{Document, Node};
+use crate::core::humanize::suggestion;
 
+/// The values of each flag on the command line.
 pub type Flags = BTreeMap<&'static str, Vec<String>>;
 
+#[derive(Clone)]
 struct Given {
     items: Vec<String>,
     /// The flag, the variable, or the file, line and key.
     place: String,
 }
 
+/// A mapping in the file that holds settings: the whole file, or a part of it.
+#[derive(Clone, Copy)]
+pub struct Section<'a> {
+    pub document: &'a Document,
+    /// The keys and list positions that lead to it.
+    pub path: &'a [String],
+    pub entries: &'a [(String, Node)],
+    /// Settings that reach further are refused in it.
+    pub reach: Reach,
+}
+
+/// The text of each setting that was given, and what has been found wrong so far.
 #[derive(Default)]
 pub struct Sources {
     given: BTreeMap<&'static str, Given>,
-    pub errors: Vec<String>,
-}
-
-pub fn suggestion<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
-    let scored = known.into_iter().map(|it| {
-        (
-            strsim::normalized_damerau_levenshtein(wrong, it.as_ref()),
-            it,
-        )
-    });
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, best)) if score >= 0.6 => format!("; did you mean {}?", best.as_ref()),
-        _ => String::new(),
-    }
+    errors: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl Sources {
-    /// Unknown `LAGTAIL_*` variables are ignored: Kubernetes sets some for any Service named lagtail.
+    /// Unknown `LAGTAIL_*` variables are ignored: Kubernetes sets some for a Service of that name.
     pub fn gather(
         flags: Flags,
         variable: impl Fn(&str) -> Option<String>,
@@ -42,184 +48,241 @@ impl Sources {
     ) -> Self {
         let mut sources = Self::default();
         match file.map(Document::read) {
-            Some(Ok(document)) => sources.take_section(&document, &[], &document.root),
+            Some(Ok(document)) => {
+                let whole = Section {
+                    document: &document,
+                    path: &[],
+                    entries: document.root(),
+                    reach: Reach::Process,
+                };
+                sources = sources.within(whole);
+            }
             Some(Err(error)) => sources.errors.push(error),
             None => {}
         }
-        for setting in SETTINGS {
-            let fallback = setting
-                .fallback_variable()
-                .filter(|_| !sources.is_given(setting.flag));
-            for place in fallback
-                .map(String::from)
-                .into_iter()
-                .chain([setting.variable()])
+
+        for declaration in settings::ALL {
+            if let Some(name) = declaration.fallback_variable
+                && !sources.has(declaration)
             {
-                let Some(text) = variable(&place).filter(|text| !text.is_empty()) else {
-                    continue;
-                };
-                let items = match setting.kind {
-                    Kind::List => text.split(',').map(|item| item.trim().to_owned()).collect(),
-                    Kind::Pairs => text.lines().map(String::from).collect(),
-                    _ => vec![text],
-                };
-                sources.given.insert(setting.flag, Given { items, place });
+                sources.take_variable(declaration, name, &variable);
             }
+            sources.take_variable(declaration, &declaration.variable(), &variable);
         }
-        sources.given.extend(flags.into_iter().map(|(flag, items)| {
-            (
+        for (flag, items) in flags {
+            sources.given.insert(
                 flag,
                 Given {
                     items,
                     place: format!("--{flag}"),
                 },
-            )
-        }));
+            );
+        }
         sources
     }
 
-    fn take_section(
+    /// The settings of a section, with these as their defaults. It has errors and notes of its own.
+    pub fn within(&self, section: Section) -> Self {
+        let mut inner = Self::default();
+        inner.take_entries(section, &[], section.entries);
+        for (&flag, given) in &self.given {
+            inner.given.entry(flag).or_insert_with(|| given.clone());
+        }
+        inner
+    }
+
+    pub fn get<S: Shape>(&mut self, setting: &Setting<S>) -> S::Value {
+        setting.shape.read(&setting.declaration, self)
+    }
+
+    /// For a setting that must be given because `switch` is on.
+    pub fn require<T, S>(
         &mut self,
-        document: &Document,
-        parents: &[String],
-        entries: &[(String, Node)],
-    ) {
-        for (name, node) in entries {
-            let path = [parents, std::slice::from_ref(name)].concat();
-            let key = path.join(".").replace('-', "_");
-            let place = document.place(&path);
-            let inside = format!("{key}.");
-            let first_inside = SETTINGS
-                .iter()
-                .map(Setting::key)
-                .find(|known| known.starts_with(&inside));
-            match (
-                SETTINGS.iter().find(|setting| setting.key() == key),
-                first_inside,
-                node,
-            ) {
-                (Some(setting), ..) => self.take_value(setting, node, place),
-                (None, Some(_), Node::Map(entries)) => self.take_section(document, &path, entries),
-                (None, Some(_), Node::Null) => {}
-                (None, Some(example), _) => self
-                    .errors
-                    .push(format!("{place}: expected keys under it, as in {example}")),
-                (None, None, _) => {
-                    let depth = key.split('.').count();
-                    let known = SETTINGS.iter().map(|it| {
-                        it.key()
-                            .split('.')
-                            .take(depth)
-                            .collect::<Vec<_>>()
-                            .join(".")
-                    });
-                    self.errors
-                        .push(format!("{place}: unknown key{}", suggestion(&key, known)));
-                }
-            }
+        setting: &Setting<Optional<T>>,
+        switch: &Setting<S>,
+    ) -> Option<T> {
+        if !self.is_given(setting) {
+            self.reject(switch, format!("needs --{}", setting.flag()));
+        }
+        self.get(setting)
+    }
+
+    pub fn is_given<S>(&self, setting: &Setting<S>) -> bool {
+        self.has(&setting.declaration)
+    }
+
+    pub fn reject<S>(&mut self, setting: &Setting<S>, why: impl Display) {
+        self.blame(&setting.declaration, why);
+    }
+
+    /// For errors that already name their place.
+    pub fn add_errors(&mut self, errors: Vec<String>) {
+        self.errors.extend(errors);
+    }
+
+    /// For a setting that is accepted and has no effect.
+    pub fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    /// The notes, or else every error.
+    pub fn finish(self) -> Result<Vec<String>, Vec<String>> {
+        if self.errors.is_empty() {
+            Ok(self.notes)
+        } else {
+            Err(self.errors)
         }
     }
 
-    fn take_value(&mut self, setting: &Setting, node: &Node, place: String) {
-        let text = |node: &Node| {
-            if let Node::Text(text) = node {
-                Some(text.clone())
-            } else {
-                None
-            }
-        };
-        let items: Option<Vec<String>> = match (setting.kind, node) {
-            (_, Node::Null) => return,
-            (_, Node::Text(text)) => Some(vec![text.clone()]),
-            (Kind::List | Kind::Pairs, Node::List(items)) => items.iter().map(text).collect(),
-            (Kind::Pairs, Node::Map(pairs)) => pairs
-                .iter()
-                .map(|(key, it)| Some(format!("{key}={}", text(it)?)))
-                .collect(),
-            _ => None,
-        };
-        let expected = match setting.kind {
-            Kind::List => "a list of single values",
-            Kind::Pairs => "keys with single values",
-            _ => "a single value; quote it if it holds brackets or a colon",
-        };
-        match items {
-            _ if self.given.contains_key(setting.flag) => {
-                self.errors.push(format!("{place}: set twice"))
-            }
-            Some(items) => drop(self.given.insert(setting.flag, Given { items, place })),
-            None => self.errors.push(format!("{place}: expected {expected}")),
-        }
+    pub(super) fn has(&self, declaration: &Declaration) -> bool {
+        let given = self.given.get(declaration.flag);
+        given.is_some_and(|given| given.items.iter().any(|item| !item.is_empty()))
     }
 
-    pub fn is_given(&self, flag: &str) -> bool {
-        self.given
-            .get(flag)
-            .is_some_and(|given| given.items.iter().any(|item| !item.is_empty()))
+    pub(super) fn blame(&mut self, declaration: &Declaration, why: impl Display) {
+        self.errors.push(match self.given.get(declaration.flag) {
+            Some(given) => format!("{}: {why}", given.place),
+            None => format!("--{}: {why}", declaration.flag),
+        });
     }
 
-    pub fn reject(&mut self, flag: &str, why: impl std::fmt::Display) {
-        let place = self
-            .given
-            .get(flag)
-            .map_or_else(|| format!("--{flag}"), |given| given.place.clone());
-        self.errors.push(format!("{place}: {why}"));
-    }
-
-    pub fn items(&self, flag: &str) -> Vec<String> {
-        let default = || vec![settings::named(flag).default.to_owned()];
-        let mut items = self
-            .given
-            .get(flag)
-            .map_or_else(default, |given| given.items.clone());
+    /// What was given, or else the default.
+    pub(super) fn items(&self, declaration: &Declaration) -> Vec<String> {
+        let mut items = match self.given.get(declaration.flag) {
+            Some(given) => given.items.clone(),
+            None => vec![declaration.default.to_owned()],
+        };
         items.retain(|item| !item.is_empty());
         items
     }
 
     /// The items, each split further at commas.
-    pub fn words(&self, flag: &str) -> Vec<String> {
-        let items = self.items(flag);
-        items
-            .iter()
-            .flat_map(|item| item.split(','))
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
+    pub(super) fn words(&self, declaration: &Declaration) -> Vec<String> {
+        let items = self.items(declaration);
+        let words = items.iter().flat_map(|item| item.split(',')).map(str::trim);
+        words
+            .filter(|word| !word.is_empty())
             .map(String::from)
             .collect()
     }
 
-    pub fn text(&self, flag: &str) -> Option<String> {
-        self.items(flag).pop()
-    }
-
-    pub fn optional<T>(
+    pub(super) fn parse_each<T>(
         &mut self,
-        flag: &str,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Option<T> {
-        parse(&self.text(flag)?)
-            .map_err(|why| self.reject(flag, why))
-            .ok()
-    }
-
-    /// A bad value gives the default, so that checking can go on.
-    pub fn get<T>(&mut self, flag: &str, parse: impl Fn(&str) -> Result<T, String>) -> T {
-        let default = || {
-            parse(settings::named(flag).default)
-                .unwrap_or_else(|why| panic!("{flag}'s default: {why}"))
-        };
-        self.optional(flag, &parse).unwrap_or_else(default)
-    }
-
-    pub fn each<T>(
-        &mut self,
-        flag: &str,
-        items: Vec<String>,
-        parse: impl Fn(&str) -> Result<T, String>,
+        declaration: &Declaration,
+        texts: impl IntoIterator<Item = String>,
+        parser: Parser<T>,
     ) -> Vec<T> {
-        items
-            .iter()
-            .filter_map(|item| parse(item).map_err(|why| self.reject(flag, why)).ok())
-            .collect()
+        let mut values = Vec::new();
+        for text in texts {
+            match parser(&text) {
+                Ok(value) => values.push(value),
+                Err(why) => self.blame(declaration, why),
+            }
+        }
+        values
     }
+
+    fn take_variable(
+        &mut self,
+        declaration: &Declaration,
+        name: &str,
+        variable: impl Fn(&str) -> Option<String>,
+    ) {
+        let text = variable(name).unwrap_or_default();
+        if text.is_empty() {
+            return;
+        }
+        let items = match declaration.syntax {
+            Syntax::List => text.split(',').map(|item| item.trim().to_owned()).collect(),
+            Syntax::Pairs => text.lines().map(String::from).collect(),
+            Syntax::Text | Syntax::Switch => vec![text],
+        };
+        self.given.insert(
+            declaration.flag,
+            Given {
+                items,
+                place: name.into(),
+            },
+        );
+    }
+
+    /// `parents` are the keys between the section and these entries.
+    fn take_entries(&mut self, section: Section, parents: &[String], entries: &[(String, Node)]) {
+        for (name, node) in entries {
+            let keys = [parents, std::slice::from_ref(name)].concat();
+            let outcome = self.take_entry(section, &keys, node);
+            if let Err(why) = outcome {
+                self.errors.push(format!("{}: {why}", section.place(&keys)));
+            }
+        }
+    }
+
+    fn take_entry(&mut self, section: Section, keys: &[String], node: &Node) -> Result<(), String> {
+        let key = keys.join(".").replace('-', "_");
+        if let Some(declaration) = settings::ALL
+            .iter()
+            .find(|declaration| declaration.key() == key)
+        {
+            if matches!(node, Node::Null) {
+                return Ok(());
+            }
+            if declaration.reach > section.reach {
+                return Err("this cannot differ between clusters; set it at the top level".into());
+            }
+            if self.given.contains_key(declaration.flag) {
+                return Err("set twice".into());
+            }
+            let given = Given {
+                items: items_of(node, declaration.syntax)?,
+                place: section.place(keys),
+            };
+            self.given.insert(declaration.flag, given);
+            return Ok(());
+        }
+
+        let known_keys = || settings::ALL.iter().map(|declaration| declaration.key());
+        let prefix = format!("{key}.");
+        let Some(example) = known_keys().find(|known| known.starts_with(&prefix)) else {
+            let depth = key.split('.').count();
+            let shorten =
+                |known: String| known.split('.').take(depth).collect::<Vec<_>>().join(".");
+            return Err(format!(
+                "unknown key{}",
+                suggestion(&key, known_keys().map(shorten))
+            ));
+        };
+        match node {
+            Node::Map(entries) => self.take_entries(section, keys, entries),
+            Node::Null => {}
+            Node::Text(_) | Node::List(_) => {
+                return Err(format!("expected keys under it, as in {example}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Section<'_> {
+    fn place(&self, keys: &[String]) -> String {
+        self.document.place(&[self.path, keys].concat())
+    }
+}
+
+fn items_of(node: &Node, syntax: Syntax) -> Result<Vec<String>, String> {
+    let pair = |(key, value): &(String, Node)| Some(format!("{key}={}", value.text()?));
+    let items = match (syntax, node) {
+        (_, Node::Text(text)) => Some(vec![text.clone()]),
+        (Syntax::List | Syntax::Pairs, Node::List(items)) => items
+            .iter()
+            .map(|item| item.text().map(String::from))
+            .collect(),
+        (Syntax::Pairs, Node::Map(entries)) => entries.iter().map(pair).collect(),
+        _ => None,
+    };
+    let expected = match syntax {
+        Syntax::List => "a list of single values",
+        Syntax::Pairs => "keys with single values",
+        Syntax::Text | Syntax::Switch => "a single value; quote it if it holds brackets or a colon",
+    };
+    items.ok_or_else(|| format!("expected {expected}"))
 }

@@ -1,4 +1,8 @@
+use super::setting::Reach;
+use super::sources::Section;
+use super::yaml::{Document, Node};
 use super::*;
+use crate::core::time::Span;
 
 fn load(
     flags: &[(&'static str, &str)],
@@ -30,9 +34,9 @@ fn the_example_documents_every_key_at_its_default() {
     let defaults = Sources::default();
     let tree: serde_yaml::Value =
         serde_yaml::from_str(&std::fs::read_to_string(&example).unwrap()).unwrap();
-    for setting in SETTINGS
+    for setting in settings::ALL
         .iter()
-        .filter(|setting| setting.fate == Fate::Native)
+        .filter(|setting| setting.compatibility == Compatibility::Native)
     {
         assert!(
             setting
@@ -44,8 +48,8 @@ fn the_example_documents_every_key_at_its_default() {
             setting.key()
         );
         assert_eq!(
-            written.items(setting.flag),
-            defaults.items(setting.flag),
+            written.items(setting),
+            defaults.items(setting),
             "{}",
             setting.key()
         );
@@ -63,14 +67,14 @@ fn a_flag_beats_a_variable_which_beats_the_file() {
     let flag = [("refresh.offsets", "1s")];
     let variable = [("LAGTAIL_REFRESH_OFFSETS", "2s")];
     let file = "refresh:\n  offsets: 3s";
-    let refresh = |flags, variables| load(flags, variables, file).unwrap().rules.refresh;
+    let refresh = |flags, variables| load(flags, variables, file).unwrap().cluster.rules.refresh;
     assert_eq!(
         [
             refresh(&flag, &variable),
             refresh(&[], &variable),
             refresh(&[], &[])
         ],
-        [1000, 2000, 3000]
+        [1, 2, 3].map(Span::from_secs)
     );
 }
 
@@ -89,7 +93,7 @@ fn files_work_as_people_write_them() {
     ];
     for file in files {
         assert_eq!(
-            load(&[], &[], file).unwrap().connection.servers,
+            load(&[], &[], file).unwrap().cluster.connection.servers,
             ["a:9092", "b:9092"]
         );
     }
@@ -101,6 +105,7 @@ fn a_password_keeps_its_spelling() {
     let password = |text, variables| {
         let login = load(&[], variables, login.replace("PASSWORD", text))
             .unwrap()
+            .cluster
             .connection
             .login
             .unwrap();
@@ -118,7 +123,17 @@ fn a_password_keeps_its_spelling() {
 
 #[test]
 fn every_error_is_reported_at_once_with_its_place() {
-    let file = "kafka:\n  sever: a:9092\n  properties:\n    group.id: x\nrefresh:\n  offsets: 5\ngroup:\n  filter: '(a'\nlogs:\n  level: info";
+    let file = "\
+kafka:
+  sever: a:9092
+  properties:
+    group.id: x
+refresh:
+  offsets: 5
+group:
+  filter: '(a'
+logs:
+  level: info";
     let expected = [
         "lagtail.yaml:2: kafka.sever: unknown key; did you mean kafka.server?",
         "lagtail.yaml:9: logs: unknown key; did you mean log?",
@@ -205,7 +220,7 @@ fn unsupported_web_keys_are_refused_by_name() {
         "tls_server_config:\n  cipher_suites: [a]\nbasic_auth_users:\n  me: hunter2\n  you:\n",
     )
     .unwrap();
-    let errors = Guard::from_file(file.path()).err().unwrap();
+    let errors = WebSecurityConfig::from_file(file.path()).err().unwrap();
     let expected = [
         ":2: tls_server_config.cipher_suites: this key is not supported",
         ":4: basic_auth_users.me: expected a bcrypt hash",
@@ -215,4 +230,62 @@ fn unsupported_web_keys_are_refused_by_name() {
         errors,
         expected.map(|end| format!("{}{end}", file.path().display()))
     );
+}
+
+/// Reads the second item of `clusters` over the top-level settings in `flags`.
+fn second_cluster(flags: &[(&'static str, &str)], text: &str) -> (ClusterConfig, Vec<String>) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let document = Document::read(file.path()).unwrap();
+    let [(_, Node::List(clusters))] = document.root() else {
+        panic!("expected one list")
+    };
+    let Node::Map(entries) = &clusters[1] else {
+        panic!("expected a mapping")
+    };
+    let path = ["clusters".into(), "1".into()];
+    let section = Section {
+        document: &document,
+        path: &path,
+        entries,
+        reach: Reach::Cluster,
+    };
+
+    let flags = flags
+        .iter()
+        .map(|&(flag, value)| (flag, vec![value.into()]))
+        .collect();
+    let mut sources = Sources::gather(flags, |_| None, None).within(section);
+    let cluster = ClusterConfig::read(&mut sources);
+    let errors = sources.finish().err().unwrap_or_default();
+    let name = file.path().display().to_string();
+    (
+        cluster,
+        errors
+            .iter()
+            .map(|error| error.replace(&name, "file"))
+            .collect(),
+    )
+}
+
+#[test]
+fn a_section_has_the_top_level_as_its_defaults() {
+    let top_level = [("kafka.server", "top:9092"), ("refresh.offsets", "7s")];
+    let file = "clusters:\n- kafka.server: first\n- kafka: {server: second}";
+    let (cluster, errors) = second_cluster(&top_level, file);
+    assert_eq!(errors, [""; 0]);
+    assert_eq!(cluster.connection.servers, ["second:9092"]);
+    assert_eq!(cluster.rules.refresh, Span::from_secs(7));
+    assert_eq!(cluster.rules.hold, Span::from_secs(60));
+}
+
+#[test]
+fn a_section_s_errors_have_their_own_lines() {
+    let file = "clusters:\n- group.limit: 1\n- log.level: debug\n  group.limit: none";
+    let (_, errors) = second_cluster(&[], file);
+    let expected = [
+        "file:3: clusters.1.log.level: this cannot differ between clusters; set it at the top level",
+        "file:4: clusters.1.group.limit: expected a whole number of at least 1, not \"none\"",
+    ];
+    assert_eq!(errors, expected);
 }

@@ -15,10 +15,20 @@ pub enum Node {
     Map(Vec<(String, Node)>),
 }
 
+impl Node {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// A file whose top level is a mapping.
 pub struct Document {
     name: String,
     text: String,
-    pub root: Vec<(String, Node)>,
+    root: Vec<(String, Node)>,
 }
 
 impl Document {
@@ -51,7 +61,11 @@ impl Document {
         Ok(Self { name, text, root })
     }
 
-    /// `file:line: dotted.key`
+    pub fn root(&self) -> &[(String, Node)] {
+        &self.root
+    }
+
+    /// `file:line: dotted.key`. A step of the path is a key, or a position in a list.
     pub fn place(&self, path: &[String]) -> String {
         let stopped = Seek(path)
             .deserialize(serde_yaml::Deserializer::from_str(&self.text))
@@ -71,15 +85,14 @@ fn invisible_cause(text: &str, line: usize) -> &'static str {
             .skip(line.saturating_sub(2))
             .any(found)
     };
-    match () {
-        () if near(|line| line.trim_start_matches(' ').starts_with('\t')) => {
-            "indent with spaces, not tabs: "
-        }
-        () if near(|line| line.contains('\u{a0}')) => {
-            "replace the no-break space with a plain one: "
-        }
-        () if near(|line| line.starts_with("```")) => "remove the Markdown fence: ",
-        () => "",
+    if near(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        "indent with spaces, not tabs: "
+    } else if near(|line| line.contains('\u{a0}')) {
+        "replace the no-break space with a plain one: "
+    } else if near(|line| line.starts_with("```")) {
+        "remove the Markdown fence: "
+    } else {
+        ""
     }
 }
 
@@ -132,24 +145,20 @@ impl<'de> Visitor<'de> for Shaped<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        let shapes = self
-            .0
-            .as_mapping()
-            .into_iter()
-            .flat_map(|mapping| mapping.values());
-        let entries = shapes.map(|shape| {
-            Ok((
-                map.next_key()?.unwrap_or_default(),
-                map.next_value_seed(Shaped(shape))?,
-            ))
-        });
-        entries.collect::<Result<_, _>>().map(Node::Map)
+        let mut entries = Vec::new();
+        for (_, shape) in self.0.as_mapping().into_iter().flatten() {
+            let key = map.next_key()?.unwrap_or_default();
+            entries.push((key, map.next_value_seed(Shaped(shape))?));
+        }
+        Ok(Node::Map(entries))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
-        let shapes = self.0.as_sequence().into_iter().flatten();
-        let items = shapes.filter_map(|shape| list.next_element_seed(Shaped(shape)).transpose());
-        items.collect::<Result<_, _>>().map(Node::List)
+        let mut items = Vec::new();
+        for shape in self.0.as_sequence().into_iter().flatten() {
+            items.extend(list.next_element_seed(Shaped(shape))?);
+        }
+        Ok(Node::List(items))
     }
 }
 
@@ -178,6 +187,15 @@ impl<'de> Visitor<'de> for Seek<'_> {
             [last] if last == key => Err(E::custom("found")),
             path => Ok(path.first().is_some_and(|first| first == key)),
         }
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<bool, A::Error> {
+        let wanted = self.0.first().and_then(|step| step.parse().ok());
+        for _ in 0..wanted.unwrap_or(0usize) {
+            list.next_element::<IgnoredAny>()?;
+        }
+        list.next_element_seed(Seek(self.0.get(1..).unwrap_or_default()))?;
+        Ok(false)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<bool, A::Error> {

@@ -1,36 +1,24 @@
-//! Everything lagtail knows and concludes. No I/O happens here, and time is always an argument.
+//! Everything that lagtail knows and concludes.
+//!
+//! Nothing here does I/O, takes a lock or reads a clock, and nothing imports another part of the
+//! program. Time is always an argument.
 
 pub mod cluster;
-pub mod coverage;
-#[doc(hidden)]
-pub mod exercise;
 pub mod findings;
-pub mod group;
-pub mod ledger;
-pub mod logs;
+pub mod humanize;
+pub mod lag;
 pub mod membership;
-pub mod offsets;
-pub mod placement;
-pub mod progress;
-pub mod reading;
+pub mod observation;
+pub mod partition;
 pub mod rebalance;
 pub mod record;
-pub mod roster;
 pub mod rules;
 pub mod scope;
-pub mod status;
-pub mod store;
-pub mod timeline;
-pub mod trend;
+pub mod time;
 pub mod view;
-pub mod viewer;
-pub mod words;
 
 /// A group, topic or client name, shared between the state and its snapshots.
 pub type Name = std::sync::Arc<str>;
-
-/// Milliseconds: since the Unix epoch for an instant, or a plain length of time.
-pub type Millis = i64;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 

@@ -1,29 +1,54 @@
-//! The thresholds by which lagtail judges groups.
+//! What the configuration tells the core.
 
-use super::Millis;
+use super::time::{Instant, Now, Span};
 
+/// The thresholds by which lagtail judges groups.
 #[derive(Clone, Debug)]
 pub struct Rules {
-    /// How often end offsets are sampled.
-    pub refresh: Millis,
-    /// A sample older than this gives no lag.
-    pub max_age: Millis,
-    pub status_window: Millis,
+    /// How often watermarks are sampled.
+    pub refresh: Span,
+    /// Watermarks older than this give no lag.
+    pub max_sample_age: Span,
+    pub status_window: Span,
+    /// How many rebalances are kept for each group.
     pub history: usize,
-    /// The broker's session timeout for the newer protocols, which their records do not carry.
-    pub broker_session_timeout: Millis,
-    pub hold: Millis,
-    pub churn_window: Millis,
+    /// The brokers' session timeout for the newer protocols, which their records do not carry.
+    pub broker_session_timeout: Span,
+    /// How long a finding must hold before it is raised.
+    pub hold: Span,
+    /// The period over which storms and flapping are counted.
+    pub churn_window: Span,
     pub storm_rebalances: usize,
     pub flapping_departures: usize,
-    pub stuck_after: Millis,
+    pub stuck_after: Span,
     pub max_groups: usize,
     /// False limits offsets to partitions that a member owns.
     pub show_unowned: bool,
 }
 
-impl Default for Rules {
-    fn default() -> Self {
-        crate::config::Config::defaults().rules
+impl Rules {
+    /// Whether an answer that came at this time may still be served.
+    pub fn is_fresh(&self, answered_at: Instant, now: Now) -> bool {
+        now.since(answered_at) <= self.max_sample_age
     }
+}
+
+/// What lagtail allows itself to ask of Kafka.
+#[derive(Clone, Copy, Debug)]
+pub struct Permissions {
+    pub may_tail: bool,
+    pub may_poll: bool,
+    pub may_inspect_records: bool,
+    pub probes_per_minute: u32,
+    pub tiered_topics: TieredTopics,
+}
+
+/// Whether to probe topics whose old segments may be in remote storage.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TieredTopics {
+    /// Leave out those that are known to be tiered.
+    Skip,
+    /// Also leave out those whose settings may not be read.
+    Strict,
+    Probe,
 }

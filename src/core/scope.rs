@@ -3,9 +3,10 @@
 use regex::Regex;
 
 use super::OFFSETS_TOPIC;
+use super::cluster::placement::partition_for;
 use super::cluster::{Cluster, Partition};
-use super::placement::partition_for;
 
+/// A name passes if it matches `include` and does not match `exclude`.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub include: Option<Regex>,
@@ -24,20 +25,25 @@ impl Filter {
     }
 }
 
-/// The last answer of a filter. Records come in runs with one name, and patterns would slow a replay by half.
+/// The last answer of a filter. Records come in runs with one name, and matching each against the
+/// patterns would slow a replay by half.
 #[derive(Default)]
-pub struct LastVerdict(String, Option<bool>);
+pub struct FilterCache {
+    name: String,
+    admitted: Option<bool>,
+}
 
-impl LastVerdict {
-    pub fn of(&mut self, name: &str, admits: impl FnOnce(&str) -> bool) -> bool {
-        if self.0 != name {
-            name.clone_into(&mut self.0);
-            self.1 = None;
+impl FilterCache {
+    pub fn admits(&mut self, name: &str, filter: impl FnOnce(&str) -> bool) -> bool {
+        if self.name != name {
+            name.clone_into(&mut self.name);
+            self.admitted = None;
         }
-        *self.1.get_or_insert_with(|| admits(name))
+        *self.admitted.get_or_insert_with(|| filter(name))
     }
 }
 
+/// This instance's share, where several divide a cluster between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Shard {
     #[default]
@@ -49,6 +55,7 @@ pub enum Shard {
     Broker(i32),
 }
 
+/// Everything that narrows what this instance reads and serves.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     /// Exact group names; empty means all.
@@ -78,7 +85,7 @@ impl Scope {
             Shard::Slice { index, of } => number as usize % of == index,
             Shard::Broker(id) => partitions
                 .get(number as usize)
-                .is_some_and(|it| cluster.home(it) == Some(id)),
+                .is_some_and(|partition| cluster.home(partition) == Some(id)),
         };
         in_shard && (self.named.is_empty() || !hash_trusted || self.named.iter().any(holds_named))
     }

@@ -1,96 +1,136 @@
 //! A snapshot of the groups, which the metrics, the API, the page and the commands all read.
+//!
+//! `None` always means unknown.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Name;
 use super::findings::Finding;
+use super::lag::status::Status;
 use super::membership::{Membership, State};
-use super::progress::Source;
+use super::partition::PartitionId;
+use super::partition::source::Source;
 use super::rebalance::{Counters, Rebalance};
-use super::status::Status;
-use super::{Millis, Name};
+use super::time::{BrokerTime, Span, WallTime};
 
-/// `None` always means unknown.
+/// One group, as it may be served.
+#[derive(Debug)]
 pub struct GroupView {
     pub name: Name,
-    pub offsets_partition: Option<i32>,
+    pub offsets_partition: PartitionId,
     pub coordinator: Option<i32>,
     pub source: Source,
     pub membership: Option<Arc<Membership>>,
     pub state: Option<State>,
-    pub rebalancing_for: Option<Millis>,
+    /// Zero if no rebalance is open.
+    pub rebalancing_for: Option<Span>,
     pub idle_members: Option<usize>,
-    /// What only the log can tell.
-    pub logged: Option<Logged>,
+    pub logged: Option<LoggedView>,
     pub status: Option<Status>,
     pub findings: Vec<Arc<Finding>>,
+    /// Sorted by name.
     pub topics: Vec<TopicView>,
-    pub(super) last_write: Millis,
+    /// Tells a group from the stale copy that it leaves when it moves to another offsets partition.
+    pub last_write: BrokerTime,
 }
 
-pub struct Logged {
+/// What only the log can tell.
+#[derive(Debug)]
+pub struct LoggedView {
     pub commits: u64,
     pub rewinds: u64,
     pub commit_rate: f64,
     pub generation: Option<i32>,
-    /// `None` for a group without membership.
+    /// `None` for a group that only commits.
     pub rebalances: Option<Counters>,
     pub last_rebalance: Option<Arc<Rebalance>>,
 }
 
-#[derive(Default)]
+/// A group's figures for one topic. A sum with an unknown part is unknown.
+#[derive(Debug, Default)]
 pub struct TopicView {
     pub name: Name,
+    /// Those with a commit.
     pub partitions: Vec<PartitionView>,
     pub offset_sum: Option<i64>,
     pub lag_sum: Option<i64>,
+    /// How many partitions have a commit and no lag.
     pub unknown_lag: usize,
-    pub max_age: Option<Millis>,
+    pub max_age: Option<Span>,
     /// Whether a partition lacks an age for another reason than that its lag may be a marker.
     pub age_unknown: bool,
-    pub catch_up: Option<Millis>,
+    pub catch_up: Option<Span>,
     pub lost: Option<i64>,
-    pub last_commit: Option<Millis>,
+    pub last_commit: Option<BrokerTime>,
     pub uncommitted: Option<usize>,
     pub subscribed: Option<bool>,
     pub unassigned: Option<usize>,
 }
 
-/// Negative means unknown. A scrape copies one of these for every offset, so they are kept small.
-#[derive(Clone, Copy)]
+/// A group's figures for one partition. A scrape holds one for every offset, so they are packed.
+#[derive(Clone, Copy, Debug)]
 pub struct PartitionView {
-    pub number: i32,
-    pub(super) commit: i64,
-    pub(super) lag: i64,
-    pub(super) age: Millis,
+    number: i32,
+    commit: Packed,
+    lag: Packed,
+    age_millis: Packed,
+}
+
+/// An optional number that is not negative, in half the room of an `Option`.
+#[derive(Clone, Copy, Debug)]
+struct Packed(i64);
+
+impl Packed {
+    fn new(number: Option<i64>) -> Self {
+        Self(number.unwrap_or(-1))
+    }
+
+    fn get(self) -> Option<i64> {
+        (self.0 >= 0).then_some(self.0)
+    }
 }
 
 impl PartitionView {
+    pub fn new(number: i32, commit: Option<i64>, lag: Option<i64>, age: Option<Span>) -> Self {
+        Self {
+            number,
+            commit: Packed::new(commit),
+            lag: Packed::new(lag),
+            age_millis: Packed::new(age.map(Span::as_millis)),
+        }
+    }
+
+    pub fn number(&self) -> i32 {
+        self.number
+    }
+
+    /// The latest, which may be newer than the one that the lag is from.
     pub fn commit(&self) -> Option<i64> {
-        (self.commit >= 0).then_some(self.commit)
+        self.commit.get()
     }
 
     pub fn lag(&self) -> Option<i64> {
-        (self.lag >= 0).then_some(self.lag)
+        self.lag.get()
     }
 
-    pub fn age(&self) -> Option<Millis> {
-        (self.age >= 0).then_some(self.age)
+    pub fn age(&self) -> Option<Span> {
+        self.age_millis.get().map(Span::from_millis)
     }
 }
 
 impl GroupView {
-    /// The topics that count against the group: all but those which its live members no longer subscribe to.
-    fn counted_topics(&self) -> impl Iterator<Item = &TopicView> + Clone {
+    /// The topics that count against the group: all but those that its members no longer read.
+    fn counted_topics(&self) -> impl Iterator<Item = &TopicView> {
         self.topics
             .iter()
             .filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
     }
 
     pub fn lag(&self) -> Option<i64> {
-        self.counted_topics().next()?;
-        self.counted_topics()
-            .try_fold(0i64, |sum, topic| sum.checked_add(topic.lag_sum?))
+        let mut topics = self.counted_topics();
+        let first = topics.next()?.lag_sum?;
+        topics.try_fold(first, |sum, topic| sum.checked_add(topic.lag_sum?))
     }
 
     pub fn unknown_lag(&self) -> Option<usize> {
@@ -99,22 +139,33 @@ impl GroupView {
             .reduce(|sum, more| sum + more)
     }
 
-    pub fn max_age(&self) -> Option<Millis> {
-        let known = !self.counted_topics().any(|topic| topic.age_unknown);
+    pub fn max_age(&self) -> Option<Span> {
+        if self.counted_topics().any(|topic| topic.age_unknown) {
+            return None;
+        }
         self.counted_topics()
             .filter_map(|topic| topic.max_age)
             .max()
-            .filter(|_| known)
     }
 }
 
+/// The two offsets that a partition's lag was computed from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pair {
+    pub commit: i64,
+    pub end: i64,
+}
+
 /// What one group's page shows beyond its view.
+#[derive(Debug)]
 pub struct GroupDetail {
     pub view: GroupView,
+    /// Oldest first.
     pub history: Vec<Arc<Rebalance>>,
-    pub trends: BTreeMap<Name, Vec<(Millis, i64)>>,
-    /// The commit and the end offset that each partition's lag was computed from.
-    pub pairs: BTreeMap<(Name, i32), (i64, i64)>,
+    /// Each topic's recent lag.
+    pub trends: BTreeMap<Name, Vec<(WallTime, i64)>>,
+    /// By topic and partition.
+    pub pairs: BTreeMap<(Name, i32), Pair>,
 }
 
 impl GroupDetail {

@@ -14,135 +14,141 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::metadata::Metadata;
 use rdkafka::util::Timeout;
-use tracing::{debug, info};
+use tracing::debug;
 
-use super::ffi::Code;
 use super::properties::{self, Role};
-use super::{auth, diagnosis};
-use crate::config::{Connection, Login};
+use super::{Code, Connection, auth, diagnosis};
 
 const EVENT_WAIT: Duration = Duration::from_secs(2);
 
+/// A librdkafka handle. Its clones share it.
 #[derive(Clone)]
 pub struct Client {
     handle: Arc<BaseConsumer<Events>>,
     role: Role,
+    /// The connector's, when this was made.
     epoch: u64,
 }
 
 impl Client {
-    pub fn native(&self) -> *mut rdkafka::types::RDKafka {
+    /// Live for as long as any clone of this client is.
+    pub(super) fn native(&self) -> *mut rdkafka::types::RDKafka {
         self.handle.client().native_ptr()
     }
 
-    pub fn has_group_id(&self) -> bool {
+    pub(super) fn has_group_id(&self) -> bool {
         self.role == Role::Poller
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.handle, &other.handle)
     }
 
-    pub fn metadata(&self, topic: Option<&str>, timeout: Duration) -> Result<Metadata, Code> {
-        self.handle
-            .fetch_metadata(topic, timeout)
-            .map_err(|error| error.rdkafka_error_code().unwrap_or(Code::Fail))
+    pub(super) fn metadata(
+        &self,
+        topic: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Metadata, Code> {
+        let metadata = self.handle.fetch_metadata(topic, timeout);
+        metadata.map_err(|error| error.rdkafka_error_code().unwrap_or(Code::Fail))
     }
 }
 
-/// What all clients share: the settings, and the latest reason why a connection failed.
+/// What one cluster's clients share: the settings, and the latest reason why a connection failed.
 pub struct Connector {
-    pub connection: Connection,
+    connection: Connection,
+    /// Clients from an earlier epoch are replaced.
     epoch: AtomicU64,
+    /// Of the files that hold credentials.
     fingerprint: AtomicU64,
     trouble: Mutex<Option<String>>,
+    /// Passwords and tokens that were used lately, newest first.
     secrets: Mutex<VecDeque<String>>,
 }
 
 impl Connector {
     pub fn new(connection: Connection) -> Arc<Self> {
-        let fingerprint = fingerprint(&connection).into();
         Arc::new(Self {
+            fingerprint: fingerprint(&connection).into(),
             connection,
-            epoch: 0.into(),
-            fingerprint,
-            trouble: None.into(),
+            epoch: AtomicU64::new(0),
+            trouble: Mutex::default(),
             secrets: Mutex::default(),
         })
     }
 
-    /// Makes every link replace its client.
-    pub fn start_over(&self) {
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Makes every `LazyClient` connect again at its next use.
+    pub fn replace_clients(&self) {
         self.epoch.fetch_add(1, Relaxed);
     }
 
-    /// Returns whether a certificate, password or token has changed on disk.
+    /// Returns whether a certificate, password or token has changed on disk since the last call.
     pub fn notice_rotation(&self) -> bool {
-        let fingerprint = fingerprint(&self.connection);
-        let changed = self.fingerprint.swap(fingerprint, Relaxed) != fingerprint;
-        if changed {
-            info!("credentials changed on disk; reconnecting");
-        }
-        changed
+        let new = fingerprint(&self.connection);
+        let old = self.fingerprint.swap(new, Relaxed);
+        new != old
     }
 
     pub fn take_trouble(&self) -> Option<String> {
         self.trouble.lock().take()
     }
 
-    fn keep_secret(&self, secret: String) {
-        const KEPT: usize = 32;
-        let mut secrets = self.secrets.lock();
-        secrets.retain(|known| *known != secret);
-        secrets.push_front(secret);
-        secrets.truncate(KEPT);
-    }
-
-    /// Brokers and token servers can echo what they were sent.
-    pub fn scrub(&self, text: &str) -> String {
+    /// Hides secrets, since brokers and token servers can echo what they were sent.
+    pub(super) fn scrub(&self, text: &str) -> String {
         let passed = self
             .connection
             .properties
             .iter()
             .filter(|(key, _)| properties::is_secret(key));
-        let own = self
-            .connection
-            .login
-            .as_ref()
-            .and_then(Login::secret)
-            .and_then(|secret| secret.reveal().ok());
-        let recent = self.secrets.lock();
-        let secrets = passed
-            .map(|(_, value)| value)
-            .chain(&own)
-            .chain(&*recent)
-            .filter(|secret| !secret.is_empty());
-        secrets.fold(text.to_owned(), |text, secret| {
-            text.replace(secret, "[hidden]")
-        })
+        let mut secrets: Vec<String> = passed.map(|(_, value)| value.clone()).collect();
+        secrets.extend(
+            self.connection
+                .secret()
+                .and_then(|secret| secret.reveal().ok()),
+        );
+        secrets.extend(self.secrets.lock().iter().cloned());
+
+        let mut text = text.to_owned();
+        for secret in secrets {
+            if !secret.is_empty() {
+                text = text.replace(&secret, "[hidden]");
+            }
+        }
+        text
+    }
+
+    fn keep_secret(&self, secret: &str) {
+        const KEPT: usize = 32;
+        let mut secrets = self.secrets.lock();
+        secrets.retain(|known| known != secret);
+        secrets.push_front(secret.into());
+        secrets.truncate(KEPT);
     }
 
     fn connect(self: &Arc<Self>, role: Role) -> Result<Client, String> {
         let epoch = self.epoch.load(Relaxed);
         let config = properties::for_role(&self.connection, role)?;
-        for password in config.get("sasl.password") {
-            self.keep_secret(password.into());
+        if let Some(password) = config.get("sasl.password") {
+            self.keep_secret(password);
         }
-        let handle: Arc<BaseConsumer<Events>> = Arc::new(
-            config
-                .create_with_context(Events(self.clone()))
-                .map_err(|error| {
-                    format!(
-                        "cannot set up a Kafka client: {}",
-                        self.scrub(&properties::explain(&error))
-                    )
-                })?,
-        );
-        let pumped = handle.clone();
-        // An unpolled handle leaks events and gets no tokens. Closing one can hang, so that happens here too.
-        super::spawn("events", move || {
-            while Arc::strong_count(&pumped) > 1 {
-                pumped.poll(EVENT_WAIT);
+        let handle: BaseConsumer<Events> = config
+            .create_with_context(Events(self.clone()))
+            .map_err(|error| {
+                let why = self.scrub(&properties::explain(&error));
+                format!("cannot set up a Kafka client: {why}")
+            })?;
+
+        // An unpolled handle leaks events and gets no tokens. Closing one can hang, so this thread
+        // does that too, by holding the last reference.
+        let handle = Arc::new(handle);
+        let polled = handle.clone();
+        crate::spawn("events", move || {
+            while Arc::strong_count(&polled) > 1 {
+                polled.poll(EVENT_WAIT);
             }
         });
         Ok(Client {
@@ -155,46 +161,52 @@ impl Connector {
 
 fn fingerprint(connection: &Connection) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for file in connection.files().iter() {
+    for file in connection.files() {
         std::fs::read(file).ok().hash(&mut hasher);
     }
     hasher.finish()
 }
 
-/// The current client for one role.
-pub struct Link {
+/// The current client for one role, which is made when it is first needed.
+pub struct LazyClient {
     connector: Arc<Connector>,
     role: Role,
-    client: Mutex<Option<Client>>,
+    current: Mutex<Option<Client>>,
 }
 
-impl Link {
+impl LazyClient {
     pub fn new(connector: &Arc<Connector>, role: Role) -> Self {
         Self {
             connector: connector.clone(),
             role,
-            client: None.into(),
+            current: Mutex::default(),
         }
     }
 
-    pub fn client(&self) -> Result<Client, String> {
-        let mut current = self.client.lock();
-        match current.clone() {
-            Some(client) if client.epoch == self.connector.epoch.load(Relaxed) => Ok(client),
+    pub fn get(&self) -> Result<Client, String> {
+        let old = self.current.lock().clone();
+        if let Some(client) = &old
+            && client.epoch == self.connector.epoch.load(Relaxed)
+        {
+            return Ok(client.clone());
+        }
+
+        match self.connector.connect(self.role) {
+            Ok(new) => {
+                *self.current.lock() = Some(new.clone());
+                Ok(new)
+            }
             // Half-way through a rotation the files do not match, and the old client still works.
-            old => self
-                .connector
-                .connect(self.role)
-                .inspect(|new| *current = Some(new.clone()))
-                .or_else(|why| old.ok_or(why)),
+            Err(why) => old.ok_or(why),
         }
     }
 
     pub fn disconnect(&self) {
-        self.client.lock().take();
+        *self.current.lock() = None;
     }
 }
 
+/// Hears what librdkafka logs, and gives it tokens.
 struct Events(Arc<Connector>);
 
 impl Events {
@@ -203,13 +215,11 @@ impl Events {
         if !is_failure && !tracing::enabled!(tracing::Level::DEBUG) {
             return;
         }
-        let message = self.0.scrub(message);
+        let connector = &self.0;
+        let message = connector.scrub(message);
         debug!(facility, "librdkafka: {message}");
-        if let Some(trouble) = is_failure
-            .then(|| diagnosis::explain(&message, &self.0.connection))
-            .flatten()
-        {
-            *self.0.trouble.lock() = Some(trouble);
+        if is_failure && let Some(trouble) = diagnosis::explain(&message, &connector.connection) {
+            *connector.trouble.lock() = Some(trouble);
         }
     }
 }
@@ -231,13 +241,14 @@ impl ClientContext for Events {
         &self,
         _: Option<&str>,
     ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        let token =
-            auth::token(self.0.connection.login.as_ref()).map_err(|error| format!("{error:#}"))?;
-        self.0.keep_secret(token.text.clone());
+        let connector = &self.0;
+        let token = auth::token(connector.connection.login.as_ref())
+            .map_err(|error| format!("{error:#}"))?;
+        connector.keep_secret(&token.text);
         Ok(OAuthToken {
             token: token.text,
             principal_name: "lagtail".into(),
-            lifetime_ms: token.expires_at,
+            lifetime_ms: token.expires_at.unix_millis(),
         })
     }
 }

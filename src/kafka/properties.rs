@@ -4,7 +4,7 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
-use crate::config::{Connection, Login};
+use super::{Connection, Login, Tls};
 
 /// Each role has its own connections, because a broker answers one connection's requests in order.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Role {
 const READ_ONLY: &str = "lagtail joins no group, commits nothing and creates no topic";
 const WHOLE_LOG: &str = "lagtail must see every committed record, and where the log ends";
 
-/// With the value that lagtail sets, if any.
+/// Properties that users may not set, with the value that lagtail sets, if any, and the reason.
 const RESERVED: &[(&str, Option<&str>, &str)] = &[
     ("group.id", None, READ_ONLY),
     ("group.instance.id", None, READ_ONLY),
@@ -77,89 +77,33 @@ pub fn is_secret(key: &str) -> bool {
 
 pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, String> {
     let mut config = ClientConfig::new();
-    let mut set = |key: &str, value: &str| _ = config.set(key, value);
-    set("bootstrap.servers", &connection.servers.join(","));
-    set("client.id", "lagtail");
-    set("socket.timeout.ms", "10000");
-    set("socket.connection.setup.timeout.ms", "10000");
-    set("socket.keepalive.enable", "true");
-    set("reconnect.backoff.max.ms", "2000");
-    set("enable.metrics.push", "false");
-    // A fetch is unpacked whole, at some 300 bytes a record, so its size decides peak memory.
-    set("message.max.bytes", "1000");
-    set("fetch.max.bytes", "1048576");
-    set("queued.min.messages", "20000");
-    set("fetch.queue.backoff.ms", "1");
-    match role {
-        Role::Tail | Role::Admin => {}
-        Role::SidecarTail => {
-            set("fetch.max.bytes", "131072");
-            set("queued.min.messages", "1000");
-        }
-        Role::Prober => {
-            set("max.partition.fetch.bytes", "16384");
-            set("fetch.wait.max.ms", "10");
-        }
-        // Never joined or committed to. See `Client::committed_offsets`.
-        Role::Poller => set("group.id", "lagtail"),
-    }
-    let protocol = if connection.tls.is_some() {
+    config.set("bootstrap.servers", connection.servers.join(","));
+    set_tuning(&mut config, role);
+
+    let sasl = if connection.login.is_some() {
+        "sasl_"
+    } else {
+        ""
+    };
+    let transport = if connection.tls.is_some() {
         "ssl"
     } else {
         "plaintext"
     };
-    set(
-        "security.protocol",
-        &format!(
-            "{}{protocol}",
-            if connection.login.is_some() {
-                "sasl_"
-            } else {
-                ""
-            }
-        ),
-    );
+    config.set("security.protocol", format!("{sasl}{transport}"));
     if let Some(tls) = &connection.tls {
-        for (key, path) in [
-            ("ca", &tls.ca),
-            ("certificate", &tls.cert),
-            ("key", &tls.key),
-        ] {
-            for path in path.iter() {
-                set(&format!("ssl.{key}.location"), &path.to_string_lossy());
-            }
-        }
-        if !tls.verify {
-            set("enable.ssl.certificate.verification", "false");
-            set("ssl.endpoint.identification.algorithm", "none");
-        }
+        set_tls(&mut config, tls);
     }
-    match &connection.login {
-        Some(Login::Password {
-            mechanism,
-            user,
-            password,
-        }) => {
-            set("sasl.mechanism", mechanism);
-            set("sasl.username", user);
-            set("sasl.password", &password.reveal()?);
-        }
-        Some(Login::Kerberos(kerberos)) => {
-            set("sasl.mechanism", "GSSAPI");
-            set("sasl.kerberos.service.name", &kerberos.service);
-            set("sasl.kerberos.principal", &kerberos.principal);
-            // lagtail runs kinit itself: librdkafka would use a shell, and cannot give it a password.
-            set("sasl.kerberos.min.time.before.relogin", "0");
-        }
-        Some(_) => set("sasl.mechanism", "OAUTHBEARER"),
-        None => {}
+    if let Some(login) = &connection.login {
+        set_login(&mut config, login)?;
     }
-    for (key, value) in connection.properties.iter() {
-        set(key, value);
+
+    for (key, value) in &connection.properties {
+        config.set(key, value);
     }
-    for (key, value, _) in RESERVED.iter() {
-        for value in value.iter() {
-            set(key, value);
+    for &(key, value, _) in RESERVED {
+        if let Some(value) = value {
+            config.set(key, value);
         }
     }
     let debugging = config.get("debug").is_some();
@@ -169,4 +113,74 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
         RDKafkaLogLevel::Info
     });
     Ok(config)
+}
+
+fn set_tuning(config: &mut ClientConfig, role: Role) {
+    config.set("client.id", "lagtail");
+    config.set("socket.timeout.ms", "10000");
+    config.set("socket.connection.setup.timeout.ms", "10000");
+    config.set("socket.keepalive.enable", "true");
+    config.set("reconnect.backoff.max.ms", "2000");
+    config.set("enable.metrics.push", "false");
+    // A fetch is unpacked whole, at some 300 bytes a record, so its size decides peak memory.
+    config.set("message.max.bytes", "1000");
+    config.set("fetch.max.bytes", "1048576");
+    config.set("queued.min.messages", "20000");
+    config.set("fetch.queue.backoff.ms", "1");
+    match role {
+        Role::Tail | Role::Admin => {}
+        Role::SidecarTail => {
+            config.set("fetch.max.bytes", "131072");
+            config.set("queued.min.messages", "1000");
+        }
+        Role::Prober => {
+            config.set("max.partition.fetch.bytes", "16384");
+            config.set("fetch.wait.max.ms", "10");
+        }
+        Role::Poller => {
+            // Never joined or committed to. See `Client::committed_offsets`.
+            config.set("group.id", "lagtail");
+        }
+    }
+}
+
+fn set_tls(config: &mut ClientConfig, tls: &Tls) {
+    for (key, path) in [
+        ("ca", &tls.ca),
+        ("certificate", &tls.cert),
+        ("key", &tls.key),
+    ] {
+        if let Some(path) = path {
+            config.set(format!("ssl.{key}.location"), path.to_string_lossy());
+        }
+    }
+    if !tls.verify {
+        config.set("enable.ssl.certificate.verification", "false");
+        config.set("ssl.endpoint.identification.algorithm", "none");
+    }
+}
+
+fn set_login(config: &mut ClientConfig, login: &Login) -> Result<(), String> {
+    match login {
+        Login::Password {
+            mechanism,
+            user,
+            password,
+        } => {
+            config.set("sasl.mechanism", *mechanism);
+            config.set("sasl.username", user);
+            config.set("sasl.password", password.reveal()?);
+        }
+        Login::Kerberos(kerberos) => {
+            config.set("sasl.mechanism", "GSSAPI");
+            config.set("sasl.kerberos.service.name", &kerberos.service);
+            config.set("sasl.kerberos.principal", &kerberos.principal);
+            // lagtail runs kinit itself: librdkafka would use a shell, and cannot give a password.
+            config.set("sasl.kerberos.min.time.before.relogin", "0");
+        }
+        Login::OAuthClient { .. } | Login::TokenFile(_) | Login::AwsIam { .. } => {
+            config.set("sasl.mechanism", "OAUTHBEARER");
+        }
+    }
+    Ok(())
 }

@@ -2,27 +2,27 @@
 
 use std::hint::black_box;
 
-use prometheus::{Encoder, TextEncoder};
-
-use super::{Selection, Snapshot, Source, Writer};
-use crate::core::Millis;
-use crate::core::store::Store;
+use super::{Selection, Series, Snapshot, Writer};
+use crate::core::time::Now;
 use crate::core::view::GroupView;
+use crate::store::Store;
 
 const CHUNK: usize = 64 * 1024;
 const READ_AHEAD: usize = 32;
 
+/// One scrape's text, as an iterator over its chunks.
 pub struct Exposition {
     snapshot: Snapshot,
     selection: Selection,
     writer: Writer,
+    /// The position in the selection's families.
     family: usize,
-    /// The next group or partition within the family.
+    /// The next group or partition within that family.
     item: usize,
 }
 
 impl Exposition {
-    pub fn new(store: &Store, selection: &Selection, now: Millis) -> Self {
+    pub fn new(store: &Store, selection: &Selection, now: Now) -> Self {
         Self {
             snapshot: Snapshot::take(store, now),
             selection: selection.clone(),
@@ -32,59 +32,68 @@ impl Exposition {
         }
     }
 
-    /// Returns `None` when the family has no more items.
-    fn write_item(&mut self, source: &Source) -> Option<()> {
+    fn item_count(&self, series: &Series) -> usize {
+        match series {
+            Series::PerTopicPartition(_) => self.snapshot.topic_partitions.len(),
+            Series::Custom(_) | Series::Process => 1,
+            _ => self.snapshot.groups.len(),
+        }
+    }
+
+    fn write_item(&mut self, series: &Series) {
         let snapshot = &self.snapshot;
         let writer = &mut self.writer;
-        let group = snapshot.groups.get(self.item);
-        match source {
-            Source::Group(value) => writer.series(&[&group?.name], value(group?)),
-            Source::GroupSet(write) => group
-                .map(|group| writer.under(&group.name, |writer| write(group, snapshot, writer)))?,
-            Source::Topic(value) => group.map(|group| {
+        match series {
+            Series::PerGroup(value) => {
+                let group = &snapshot.groups[self.item];
+                writer.series(&[&group.name], value(group));
+            }
+            Series::PerTopic(value) => {
+                let group = &snapshot.groups[self.item];
                 writer.under(&group.name, |writer| {
-                    for it in group.topics.iter() {
-                        writer.series(&[&it.name], value(it));
+                    for topic in &group.topics {
+                        writer.series(&[&topic.name], value(topic));
                     }
                 });
-            })?,
-            Source::Partition(value) => group.map(|group| {
+            }
+            Series::PerPartition(value) => {
+                let group = &snapshot.groups[self.item];
                 writer.under(&group.name, |writer| {
                     for topic in &group.topics {
                         writer.under(&topic.name, |writer| {
-                            for it in topic.partitions.iter() {
-                                writer.numbered(it.number, value(it));
+                            for partition in &topic.partitions {
+                                writer.numbered(partition.number(), value(partition));
                             }
                         });
                     }
                 });
-            })?,
-            Source::Log(value) => {
-                let log = snapshot.logs.get(self.item)?;
-                writer.under(&log.topic, |writer| writer.numbered(log.number, value(log)));
             }
-            Source::Whole(_) | Source::Process if self.item > 0 => return None,
-            Source::Whole(write) => write(snapshot, writer),
-            // On Linux, the default registry holds the process collector and nothing else.
-            Source::Process => TextEncoder
-                .encode(&prometheus::gather(), &mut writer.out)
-                .ok()?,
+            Series::PerTopicPartition(value) => {
+                let view = &snapshot.topic_partitions[self.item];
+                writer.under(&view.topic, |writer| {
+                    writer.numbered(view.number, value(view))
+                });
+            }
+            Series::CustomPerGroup(write) => {
+                let group = &snapshot.groups[self.item];
+                writer.under(&group.name, |writer| write(group, snapshot, writer));
+            }
+            Series::Custom(write) => write(snapshot, writer),
+            Series::Process => writer.process_metrics(),
         }
-        Some(())
     }
 }
 
-/// Each family walks all groups again, and their parts lie scattered in memory. Touching those of several groups
-/// in a row lets the cache misses overlap.
-fn touch(group: &GroupView, source: &Source) {
+/// Each family walks all groups again, and their parts lie scattered in memory. Touching those of
+/// several groups in a row lets the cache misses overlap.
+fn touch(group: &GroupView, series: &Series) {
     black_box(group.name.bytes().next());
-    for topic in group
-        .topics
-        .iter()
-        .filter(|_| matches!(source, Source::Topic(_) | Source::Partition(_)))
-    {
+    if !matches!(series, Series::PerTopic(_) | Series::PerPartition(_)) {
+        return;
+    }
+    for topic in &group.topics {
         black_box((topic.name.bytes().next(), topic.lag_sum));
-        if let Source::Partition(_) = source {
+        if let Series::PerPartition(_) = series {
             black_box(topic.partitions.first().copied());
         }
     }
@@ -94,26 +103,27 @@ impl Iterator for Exposition {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        self.writer.out.reserve(CHUNK + CHUNK / 4);
-        while let Some(&family) = self
-            .selection
-            .families
-            .get(self.family)
-            .filter(|_| self.writer.out.len() < CHUNK)
+        self.writer.reserve(CHUNK + CHUNK / 4);
+        while self.writer.written() < CHUNK
+            && let Some(&family) = self.selection.families.get(self.family)
         {
+            if self.item == self.item_count(&family.series) {
+                self.family += 1;
+                self.item = 0;
+                continue;
+            }
             if self.item == 0 {
                 self.writer.begin(family, &self.selection.labels);
             }
             if self.item.is_multiple_of(READ_AHEAD) {
-                for it in self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD) {
-                    touch(it, &family.source);
+                for group in self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD) {
+                    touch(group, &family.series);
                 }
             }
-            match self.write_item(&family.source) {
-                Some(()) => self.item += 1,
-                None => (self.family, self.item) = (self.family + 1, 0),
-            }
+            self.write_item(&family.series);
+            self.item += 1;
         }
-        Some(std::mem::take(&mut self.writer.out)).filter(|chunk| !chunk.is_empty())
+        let chunk = self.writer.take();
+        (!chunk.is_empty()).then_some(chunk)
     }
 }

@@ -1,9 +1,11 @@
-//! The metric families, and their exposition from a snapshot. No series is stored, so none can outlive its group.
+//! The metric families, and their exposition from a snapshot. No series is stored, so none can
+//! outlive its group.
 
 mod cluster;
+mod exporter;
 mod exposition;
-mod groups;
-mod own;
+mod lag;
+mod membership;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -12,34 +14,41 @@ mod writer;
 use std::collections::BTreeMap;
 
 pub use exposition::Exposition;
-use snapshot::{LogView, Snapshot};
-use writer::{Value, Writer};
 
+use self::snapshot::{Snapshot, TopicPartitionView};
+use self::writer::{Value, Writer};
+use crate::core::humanize::suggestion;
 use crate::core::view::{GroupView, PartitionView, TopicView};
 
-/// A counter if its name ends in `_total`, else a gauge.
+/// A metric's name, help and value. It is a counter if its name ends in `_total`, else a gauge.
 pub struct Family {
     name: &'static str,
-    /// Those beyond the ones that its source brings.
+    /// Those beyond the ones that its kind of series brings.
     labels: &'static [&'static str],
     help: &'static str,
-    source: Source,
+    series: Series,
     opt_in: bool,
     /// The coarsest `--metrics.lag-level` that still has it.
     level: LagLevel,
 }
 
-enum Source {
-    Group(fn(&GroupView) -> Option<Value>),
-    /// Several series for each group.
-    GroupSet(fn(&GroupView, &Snapshot, &mut Writer)),
-    Topic(fn(&TopicView) -> Option<Value>),
-    Partition(fn(&PartitionView) -> Option<Value>),
-    Log(fn(&LogView) -> Option<Value>),
-    Whole(fn(&Snapshot, &mut Writer)),
+/// What a family has a series for, and how to get its value. `None` gives no series.
+enum Series {
+    PerGroup(fn(&GroupView) -> Option<Value>),
+    /// For each topic of each group.
+    PerTopic(fn(&TopicView) -> Option<Value>),
+    /// For each committed partition of each group.
+    PerPartition(fn(&PartitionView) -> Option<Value>),
+    /// For each partition of the cluster.
+    PerTopicPartition(fn(&TopicPartitionView) -> Option<Value>),
+    /// It writes any number for each group.
+    CustomPerGroup(fn(&GroupView, &Snapshot, &mut Writer)),
+    /// It writes any number.
+    Custom(fn(&Snapshot, &mut Writer)),
     Process,
 }
 
+/// The finest lag series to serve.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum LagLevel {
     Partition,
@@ -51,21 +60,36 @@ const fn family(
     name: &'static str,
     labels: &'static [&'static str],
     help: &'static str,
-    source: Source,
+    series: Series,
 ) -> Family {
     Family {
         name,
         labels,
         help,
-        source,
+        series,
         opt_in: false,
         level: LagLevel::Group,
     }
 }
 
+const fn by_group(
+    name: &'static str,
+    help: &'static str,
+    value: fn(&GroupView) -> Option<Value>,
+) -> Family {
+    family(name, &[], help, Series::PerGroup(value))
+}
+
 impl Family {
     const fn up_to(self, level: LagLevel) -> Self {
         Self { level, ..self }
+    }
+
+    const fn opt_in(self) -> Self {
+        Self {
+            opt_in: true,
+            ..self
+        }
     }
 
     fn kind(&self) -> &'static str {
@@ -76,13 +100,18 @@ impl Family {
         }
     }
 
+    /// Only these get the labels of `--kafka.labels`.
+    fn is_about_kafka(&self) -> bool {
+        self.name.starts_with("kafka_")
+    }
+
     fn all_labels(&self) -> Vec<&'static str> {
-        let leading: &[&str] = match self.source {
-            Source::Group(_) | Source::GroupSet(_) => &["consumergroup"],
-            Source::Topic(_) => &["consumergroup", "topic"],
-            Source::Partition(_) => &["consumergroup", "topic", "partition"],
-            Source::Log(_) => &["topic", "partition"],
-            Source::Whole(_) | Source::Process => &[],
+        let leading: &[&str] = match self.series {
+            Series::PerGroup(_) | Series::CustomPerGroup(_) => &["consumergroup"],
+            Series::PerTopic(_) => &["consumergroup", "topic"],
+            Series::PerPartition(_) => &["consumergroup", "topic", "partition"],
+            Series::PerTopicPartition(_) => &["topic", "partition"],
+            Series::Custom(_) | Series::Process => &[],
         };
         [leading, self.labels].concat()
     }
@@ -90,10 +119,10 @@ impl Family {
 
 fn catalogue() -> impl Iterator<Item = &'static Family> {
     [
-        groups::LAG,
-        groups::MEMBERSHIP,
+        lag::FAMILIES,
+        membership::FAMILIES,
         cluster::FAMILIES,
-        own::FAMILIES,
+        exporter::FAMILIES,
     ]
     .into_iter()
     .flatten()
@@ -114,18 +143,18 @@ impl Selection {
         level: LagLevel,
         labels: BTreeMap<String, String>,
     ) -> Self {
-        let by_default = |family: &Family| {
-            !family.opt_in && family.level >= level && !disable.contains(&family.name)
+        let is_served = |family: &&Family| {
+            let by_default = !family.opt_in && family.level >= level;
+            enable.contains(&family.name) || (by_default && !disable.contains(&family.name))
         };
         Self {
-            families: catalogue()
-                .filter(|it| enable.contains(&it.name) || by_default(it))
-                .collect(),
+            families: catalogue().filter(is_served).collect(),
             labels,
         }
     }
 }
 
+/// A final `*` matches any ending.
 pub fn families_matching(pattern: &str) -> Result<Vec<&'static str>, String> {
     let names = || catalogue().map(|family| family.name);
     let matches = |name: &&str| {
@@ -134,27 +163,27 @@ pub fn families_matching(pattern: &str) -> Result<Vec<&'static str>, String> {
                 .strip_suffix('*')
                 .is_some_and(|start| name.starts_with(start))
     };
-    let error = || {
-        format!(
+    let matching: Vec<_> = names().filter(matches).collect();
+    if matching.is_empty() {
+        return Err(format!(
             "no metric family matches {pattern}{}",
-            crate::config::suggestion(pattern, names())
-        )
-    };
-    Some(names().filter(matches).collect::<Vec<_>>())
-        .filter(|names| !names.is_empty())
-        .ok_or_else(error)
+            suggestion(pattern, names())
+        ));
+    }
+    Ok(matching)
 }
 
+/// Whether a label of this name can be added to every `kafka_*` series.
 pub fn check_label(name: &str) -> Result<(), String> {
-    let valid = name
+    let has_valid_letters = name
         .chars()
-        .all(|it| it.is_ascii_alphanumeric() || it == '_')
-        && !name.starts_with("__");
-    if !valid || name.starts_with(|first: char| first.is_ascii_digit()) || name.is_empty() {
+        .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let has_valid_start =
+        name.starts_with(|first: char| !first.is_ascii_digit()) && !name.starts_with("__");
+    if !has_valid_letters || !has_valid_start {
         return Err(format!("{name:?} is not a label name"));
     }
-    match catalogue()
-        .find(|family| family.name.starts_with("kafka_") && family.all_labels().contains(&name))
+    match catalogue().find(|family| family.is_about_kafka() && family.all_labels().contains(&name))
     {
         Some(family) => Err(format!("{} already has a label {name}", family.name)),
         None => Ok(()),

@@ -3,93 +3,94 @@
 use std::sync::Arc;
 
 use crate::core::cluster::{Cluster, Partition};
-use crate::core::logs::Sample;
-use crate::core::progress::Progress;
+use crate::core::observation::Bounds;
 use crate::core::scope::Shard;
-use crate::core::store::{Health, Store};
+use crate::core::time::Now;
 use crate::core::view::GroupView;
-use crate::core::viewer::Viewer;
-use crate::core::{Millis, Name};
+use crate::core::{Name, OFFSETS_TOPIC};
+use crate::store::{Health, PartitionReport, Store};
 
+/// The store at one moment, as far as this instance serves it.
 pub struct Snapshot {
     pub groups: Vec<GroupView>,
-    /// The partitions whose series this instance serves.
-    pub logs: Vec<LogView>,
+    pub topic_partitions: Vec<TopicPartitionView>,
     pub cluster: Arc<Cluster>,
     pub serves_brokers: bool,
     pub health: Health,
     pub ready: bool,
-    pub tails: Vec<(Option<i32>, Progress)>,
+    pub offsets_partitions: Vec<PartitionReport>,
     pub refused_groups: usize,
     pub shard: Shard,
     pub named_groups: Vec<String>,
 }
 
-pub struct LogView {
+/// A partition whose `kafka_topic_*` series this instance serves.
+pub struct TopicPartitionView {
     pub topic: Name,
     pub number: i32,
-    pub partition: Partition,
-    pub sample: Option<Sample>,
+    pub metadata: Partition,
+    /// `None` unless they are fresh.
+    pub bounds: Option<Bounds>,
 }
 
 impl Snapshot {
-    pub fn take(store: &Store, now: Millis) -> Self {
+    pub fn take(store: &Store, now: Now) -> Self {
         // First, so that a scrape which says "ready" holds nothing from before then.
         let ready = store.is_ready();
-        let viewer = Viewer::new(store, now);
-        let cluster = viewer.cluster.clone();
-        let scope = &store.scope;
-        let is_fresh = |at: Millis| now - at <= store.rules.max_age;
-        let current = cluster.seen_at.is_some_and(is_fresh);
-        let mut logs = Vec::new();
-        let samples = store.logs.lock();
-        for (name, topic) in cluster
-            .topics
+        let cluster = store.cluster();
+        let metadata_is_fresh = cluster
+            .seen_at
+            .is_some_and(|seen| store.rules().is_fresh(seen.instant, now));
+
+        let mut offsets_partitions = store.partition_reports();
+        let refused_groups = offsets_partitions
             .iter()
-            .filter(|(name, _)| current && scope.topics.admits(name))
-        {
-            let served = (0..)
-                .zip(&topic.partitions)
-                .filter(|(_, it)| scope.serves_partition(&cluster, name, it));
-            logs.extend(served.map(|(number, &partition)| {
-                let sample = samples
-                    .sample(name, number)
-                    .filter(|sample| is_fresh(sample.at));
-                LogView {
-                    topic: name.clone(),
-                    number,
-                    partition,
-                    sample,
-                }
-            }));
-        }
-        drop(samples);
-        let mut tails = Vec::new();
-        let mut refused_groups = 0;
-        for ledger in store.ledgers() {
-            let ledger = ledger.lock();
-            refused_groups += ledger.refused.len();
+            .map(|report| report.refused_groups)
+            .sum();
+        if cluster.missing.contains(OFFSETS_TOPIC) {
             // A new cluster has no offsets topic, and nothing to poll in its place.
-            if ledger.partition.is_some()
-                || !ledger.groups.is_empty()
-                || !cluster.missing.contains(crate::core::OFFSETS_TOPIC)
-            {
-                tails.push((ledger.partition, ledger.progress.clone()));
-            }
+            offsets_partitions.retain(|report| report.id.is_some() || report.groups > 0);
         }
-        let serves_brokers = current && scope.serves_brokers(&cluster);
-        let health = store.health.lock().clone();
+
         Self {
-            groups: viewer.groups(),
-            logs,
+            topic_partitions: if metadata_is_fresh {
+                topic_partitions(store, &cluster, now)
+            } else {
+                Vec::new()
+            },
+            serves_brokers: metadata_is_fresh && store.scope().serves_brokers(&cluster),
+            health: store.health(),
+            groups: store.groups(now),
             cluster,
-            serves_brokers,
-            health,
             ready,
-            tails,
+            offsets_partitions,
             refused_groups,
-            shard: scope.shard,
-            named_groups: scope.named.clone(),
+            shard: store.scope().shard,
+            named_groups: store.scope().named.clone(),
         }
     }
+}
+
+fn topic_partitions(store: &Store, cluster: &Cluster, now: Now) -> Vec<TopicPartitionView> {
+    let samples = store.samples();
+    let mut views = Vec::new();
+    for (name, topic) in &cluster.topics {
+        if !store.scope().topics.admits(name) {
+            continue;
+        }
+        for (number, &metadata) in (0..).zip(&topic.partitions) {
+            if store.scope().serves_partition(cluster, name, &metadata) {
+                let watermarks = samples.watermarks(name, number);
+                let fresh = watermarks
+                    .filter(|watermarks| store.rules().is_fresh(watermarks.answered_at, now));
+                views.push(TopicPartitionView {
+                    topic: name.clone(),
+                    number,
+                    metadata,
+                    bounds: fresh.map(|watermarks| watermarks.bounds),
+                });
+            }
+        }
+    }
+    views
 }

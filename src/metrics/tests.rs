@@ -1,7 +1,8 @@
-use prometheus::{Encoder, GaugeVec, Opts, Registry, TextEncoder};
+use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use proptest::prelude::*;
 
 use super::*;
+use crate::core::time::Span;
 
 fn reference_table() -> String {
     let row = |family: &Family| {
@@ -73,25 +74,49 @@ fn switches_and_levels_choose_families() {
     );
 }
 
+/// The prometheus crate's text for one series, with its labels in the family's order.
+fn by_the_prometheus_crate(family: &Family, group: &str, partition: i32, age: Span) -> String {
+    let options = Opts::new(family.name, family.help);
+    let gauges = GaugeVec::new(options, &["consumergroup", "partition", "topic"]).unwrap();
+    gauges
+        .with_label_values(&[group, &partition.to_string(), "orders"])
+        .set(age.as_secs_f64());
+    let registry = Registry::new();
+    registry.register(Box::new(gauges)).unwrap();
+
+    let text = TextEncoder.encode_to_string(&registry.gather()).unwrap();
+    let sorted = format!("partition=\"{partition}\",topic=\"orders\"}}");
+    text.replace(
+        &sorted,
+        &format!("topic=\"orders\",partition=\"{partition}\"}}"),
+    )
+}
+
+fn by_the_writer(family: &Family, group: &str, partition: i32, age: Span) -> String {
+    let mut writer = Writer::default();
+    writer.begin(family, &BTreeMap::new());
+    writer.under(group, |writer| {
+        writer.under("orders", |writer| {
+            writer.numbered(partition, Value::Seconds(age))
+        })
+    });
+    String::from_utf8(writer.take()).unwrap()
+}
+
 proptest! {
     #![proptest_config(crate::seeded(200))]
 
     #[test]
-    fn the_writer_agrees_with_the_prometheus_crate(group in "[\"\\\\\n{},= a消\\PC]{0,12}", partition in 0..10_000i32, millis in 0..1i64 << 42) {
-        let family = catalogue().find(|family| family.name.ends_with("group_lag_seconds") && family.all_labels().len() == 3).unwrap();
-let gauges = GaugeVec::new(Opts::new(family.name, family.help), &["consumergroup", "partition", "topic"]).unwrap();
-let registry = Registry::new();
-        gauges.with_label_values(&[&*group, &partition.to_string(), "orders"]).set(millis as f64 / 1000.0);
-        registry.register(Box::new(gauges)).unwrap();
-        let mut expected = Vec::new();
-        TextEncoder.encode(&registry.gather(), &mut expected).unwrap();
-        // The crate sorts labels by name.
-        let sorted = format!("partition=\"{partition}\",topic=\"orders\"}}");
-        let expected = String::from_utf8(expected).unwrap().replace(&sorted, &format!("topic=\"orders\",partition=\"{partition}\"}}"));
-
-        let mut writer = Writer::default();
-        writer.begin(family, &BTreeMap::new());
-        writer.under(&group, |writer| writer.under("orders", |writer| writer.numbered(partition, Value::Seconds(millis))));
-        prop_assert_eq!(String::from_utf8(writer.out).unwrap(), expected);
+    fn the_writer_agrees_with_the_prometheus_crate(
+        group in "[\"\\\\\n{},= a消\\PC]{0,12}",
+        partition in 0..10_000i32,
+        age in (0..1i64 << 42).prop_map(Span::from_millis),
+    ) {
+        let name = "kafka_consumergroup_lag_seconds";
+        let family = catalogue().find(|family| family.name == name).unwrap();
+        prop_assert_eq!(
+            by_the_writer(family, &group, partition, age),
+            by_the_prometheus_crate(family, &group, partition, age)
+        );
     }
 }

@@ -2,25 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use super::Family;
-use crate::core::Millis;
+use prometheus::{Encoder, TextEncoder};
 
+use super::Family;
+use crate::core::time::{Span, WallTime};
+
+/// A series' value. Neither kind needs floating point to be written.
 #[derive(Clone, Copy)]
 pub enum Value {
     Whole(i64),
-    Seconds(Millis),
+    Seconds(Span),
 }
 
 pub fn whole(number: impl TryInto<i64>) -> Value {
     Value::Whole(number.try_into().unwrap_or(i64::MAX))
 }
 
+pub fn timestamp(at: WallTime) -> Value {
+    Value::Seconds(Span::from_millis(at.unix_millis()))
+}
+
 /// Writes the series of one family at a time.
 #[derive(Default)]
 pub struct Writer {
-    pub out: Vec<u8>,
+    out: Vec<u8>,
     /// The line so far: the name, and the labels that the next series share, each followed by a comma.
     stem: Vec<u8>,
+    /// The family's labels, of which `depth` are in the stem.
     names: Vec<&'static str>,
     depth: usize,
     /// Held back until the first series, as a family without series is left out.
@@ -28,14 +36,36 @@ pub struct Writer {
 }
 
 impl Writer {
+    pub fn reserve(&mut self, bytes: usize) {
+        self.out.reserve(bytes);
+    }
+
+    /// Bytes since the last `take`.
+    pub fn written(&self) -> usize {
+        self.out.len()
+    }
+
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.out)
+    }
+
+    /// On Linux, the default registry holds the process collector and nothing else.
+    pub fn process_metrics(&mut self) {
+        TextEncoder
+            .encode(&prometheus::gather(), &mut self.out)
+            .ok();
+    }
+
     pub fn begin(&mut self, family: &Family, constant: &BTreeMap<String, String>) {
         let Family { name, help, .. } = family;
         self.header = format!("# HELP {name} {help}\n# TYPE {name} {}\n", family.kind());
         self.stem = format!("{name}{{").into();
         self.names = family.all_labels();
         self.depth = 0;
-        for (label, value) in constant.iter().filter(|_| name.starts_with("kafka_")) {
-            push_label(&mut self.stem, label, value);
+        if family.is_about_kafka() {
+            for (label, value) in constant {
+                push_label(&mut self.stem, label, value);
+            }
         }
     }
 
@@ -57,7 +87,9 @@ impl Writer {
         for (name, value) in self.names[self.depth..].iter().zip(values) {
             push_label(out, name, value);
         }
-        if out.pop() == Some(b',') {
+        // This is the last label's comma, or the opening brace if there is no label.
+        let last = out.pop();
+        if last == Some(b',') {
             out.push(b'}');
         }
         end_line(out, value);
@@ -90,16 +122,14 @@ fn end_line(line: &mut Vec<u8>, value: Value) {
     match value {
         Value::Whole(number) => push_number(line, number),
         Value::Seconds(length) => {
-            let length = length.max(0);
+            let length = length.as_millis();
             push_number(line, length / 1000);
             if length % 1000 != 0 {
                 line.push(b'.');
-                let mut digits = itoa::Buffer::new();
-                line.extend_from_slice(
-                    digits.format(1000 + length % 1000)[1..]
-                        .trim_end_matches('0')
-                        .as_bytes(),
-                );
+                // The added thousand keeps the leading zeros.
+                let mut buffer = itoa::Buffer::new();
+                let digits = &buffer.format(1000 + length % 1000)[1..];
+                line.extend_from_slice(digits.trim_end_matches('0').as_bytes());
             }
         }
     }

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::seconds;
 use crate::clock;
 use crate::core::cluster::Cluster;
+use crate::core::cluster::placement::partition_for;
 use crate::core::findings::FindingKind;
-use crate::core::membership::{GroupType, Identity, State};
-use crate::core::placement::partition_for;
-use crate::core::progress::Source;
-use crate::core::status::Status;
+use crate::core::lag::status::Status;
+use crate::core::membership::{self, GroupType, Identity, State, coverage};
+use crate::core::partition::source::Source;
+use crate::core::time::Span;
 use crate::core::view::{GroupDetail, GroupView, TopicView};
-use crate::core::{Name, OFFSETS_TOPIC, coverage};
+use crate::core::{Name, OFFSETS_TOPIC};
 
+/// A group's row in the list.
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
     pub name: Name,
@@ -36,6 +37,7 @@ pub struct Summary {
     pub findings: Vec<Finding>,
 }
 
+/// Something that is wrong with a group, and what to change.
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub finding: FindingKind,
@@ -44,6 +46,7 @@ pub struct Finding {
     pub advice: String,
 }
 
+/// The reply for one group.
 #[derive(Serialize, Deserialize)]
 pub struct Group {
     #[serde(flatten)]
@@ -53,6 +56,7 @@ pub struct Group {
     pub topics: Vec<Topic>,
 }
 
+/// A member, with what it reads and owns.
 #[derive(Serialize, Deserialize)]
 pub struct Member {
     #[serde(flatten)]
@@ -61,6 +65,7 @@ pub struct Member {
     pub assignment: Option<BTreeMap<Name, Vec<i32>>>,
 }
 
+/// A group's figures for one topic.
 #[derive(Serialize, Deserialize)]
 pub struct Topic {
     pub topic: Name,
@@ -75,6 +80,7 @@ pub struct Topic {
     pub recent_lag: Vec<Point>,
 }
 
+/// A group's figures for one partition.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Partition {
     pub partition: i32,
@@ -85,6 +91,7 @@ pub struct Partition {
     pub owners: Vec<Identity>,
 }
 
+/// A topic's lag at one moment.
 #[derive(Serialize, Deserialize)]
 pub struct Point {
     pub at: String,
@@ -93,33 +100,31 @@ pub struct Point {
 
 impl Summary {
     pub fn of(view: &GroupView) -> Self {
-        let membership = view.membership.as_ref();
+        let membership = view.membership.as_deref();
         let logged = view.logged.as_ref();
-        let findings = view.findings.iter().map(|it| Finding {
-            finding: it.kind,
-            since: clock::format(it.since),
-            evidence: it.evidence.clone(),
-            advice: it.advice.into(),
+        let last_rebalance = logged.and_then(|logged| logged.last_rebalance.as_ref());
+        let unless_empty = |name: &Name| (!name.is_empty()).then(|| name.clone());
+        let findings = view.findings.iter().map(|finding| Finding {
+            finding: finding.kind,
+            since: clock::format(finding.since.wall),
+            evidence: finding.evidence.clone(),
+            advice: finding.advice.into(),
         });
         Self {
             name: view.name.clone(),
             status: view.status,
             lag: view.lag(),
-            lag_seconds: view.max_age().map(seconds),
-            group_type: membership.map(|it| it.group_type),
+            lag_seconds: view.max_age().map(Span::as_secs_f64),
+            group_type: membership.map(|membership| membership.group_type),
             protocol_type: membership
-                .map(|it| it.protocol_type.clone())
-                .filter(|it| !it.is_empty()),
-            assignor: membership
-                .map(|it| it.assignor.clone())
-                .filter(|it| !it.is_empty()),
+                .and_then(|membership| unless_empty(&membership.protocol_type)),
+            assignor: membership.and_then(|membership| unless_empty(&membership.assignor)),
             state: view.state,
-            generation: logged.and_then(|it| it.generation),
-            member_count: membership.map(|it| it.members.len()),
-            commits_per_second: logged.map(|it| (it.commit_rate * 100.0).round() / 100.0),
-            last_rebalance_at: logged
-                .and_then(|it| Some(clock::format(it.last_rebalance.as_ref()?.at))),
-            rebalance_in_progress_seconds: view.rebalancing_for.map(seconds),
+            generation: logged.and_then(|logged| logged.generation),
+            member_count: membership.map(|membership| membership.members.len()),
+            commits_per_second: logged.map(|logged| (logged.commit_rate * 100.0).round() / 100.0),
+            last_rebalance_at: last_rebalance.map(|last| clock::format(last.at.as_wall_time())),
+            rebalance_in_progress_seconds: view.rebalancing_for.map(Span::as_secs_f64),
             offsets_partition: view.offsets_partition,
             coordinator: view.coordinator,
             source: view.source,
@@ -130,102 +135,60 @@ impl Summary {
 
 impl Group {
     pub fn of(detail: &GroupDetail, cluster: &Cluster) -> Self {
-        let membership = detail.view.membership.as_deref();
-        let members = membership.iter().flat_map(|it| &it.members).map(|member| {
-            let assignment = member.assignment.as_ref().map(|all| {
-                let mut topics = BTreeMap::<Name, Vec<i32>>::new();
-                for (name, owned) in all
-                    .iter()
-                    .filter_map(|owned| Some((owned.topic.name(cluster)?, owned)))
-                {
-                    let partitions = topics.entry(name.clone()).or_default();
-                    partitions.extend(&owned.partitions);
-                    partitions.sort();
-                }
-                topics
-            });
-            Member {
-                who: member.who.clone(),
-                subscription: member.subscription.clone(),
-                assignment,
-            }
-        });
-        Self {
+        let topics = detail
+            .view
+            .topics
+            .iter()
+            .map(|topic| Topic::of(topic, detail, cluster));
+        let mut group = Self {
             summary: Summary::of(&detail.view),
-            members: members.collect(),
-            rebalance_waits_for: membership
-                .map(|it| it.waiting_for.clone())
-                .unwrap_or_default(),
-            topics: detail
-                .view
-                .topics
+            members: Vec::new(),
+            rebalance_waits_for: Vec::new(),
+            topics: topics.collect(),
+        };
+        if let Some(membership) = &detail.view.membership {
+            group.members = membership
+                .members
                 .iter()
-                .map(|topic| Topic::of(topic, detail, cluster))
-                .collect(),
+                .map(|member| Member::of(member, cluster))
+                .collect();
+            group.rebalance_waits_for = membership.waiting_for.clone();
+        }
+        group
+    }
+}
+
+impl Member {
+    fn of(member: &membership::Member, cluster: &Cluster) -> Self {
+        let mut topics: BTreeMap<Name, Vec<i32>> = BTreeMap::new();
+        for owned in member.owned() {
+            if let Some(name) = owned.topic.name(cluster) {
+                let partitions = topics.entry(name.clone()).or_default();
+                partitions.extend(&owned.partitions);
+                partitions.sort();
+            }
+        }
+        Self {
+            who: member.who.clone(),
+            subscription: member.subscription.clone(),
+            assignment: member.assignment.is_some().then_some(topics),
         }
     }
 }
 
 impl Topic {
     fn of(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Self {
-        let all = 0..cluster
-            .partitions(&topic.name)
-            .map_or(0, |all| all.len() as i32);
-        let mut partitions: BTreeMap<_, _> = all
-            .map(|partition| {
-                (
-                    partition,
-                    Partition {
-                        partition,
-                        ..Default::default()
-                    },
-                )
-            })
-            .collect();
-        for it in &topic.partitions {
-            // A row adds up only with the commit that was held when the end was sampled.
-            let (paired_commit, end_offset) = detail
-                .pairs
-                .get(&(topic.name.clone(), it.number))
-                .copied()
-                .unzip();
-            let partition = it.number;
-            let offset = paired_commit.or(it.commit());
-            let lag = it.lag();
-            let lag_seconds = it.age().map(seconds);
-            partitions.insert(
-                partition,
-                Partition {
-                    partition,
-                    offset,
-                    end_offset,
-                    lag,
-                    lag_seconds,
-                    owners: Vec::new(),
-                },
-            );
-        }
-        let owners = detail
-            .view
-            .membership
-            .iter()
-            .flat_map(|membership| coverage::owners(membership, cluster));
-        for (_, number, member) in owners.filter(|(name, ..)| **name == topic.name) {
-            for partition in partitions.get_mut(&number) {
-                partition.owners.push(member.who.clone());
-            }
-        }
         let trend = detail.trends.get(&topic.name).into_iter().flatten();
         Self {
             topic: topic.name.clone(),
             subscribed: topic.subscribed,
             lag: topic.lag_sum,
-            lag_seconds: topic.max_age.map(seconds),
-            catch_up_seconds: topic.catch_up.map(seconds),
+            lag_seconds: topic.max_age.map(Span::as_secs_f64),
+            catch_up_seconds: topic.catch_up.map(Span::as_secs_f64),
             lost_offsets: topic.lost,
             uncommitted_partitions: topic.uncommitted,
             unassigned_partitions: topic.unassigned,
-            partitions: partitions.into_values().collect(),
+            partitions: partitions(topic, detail, cluster),
             recent_lag: trend
                 .map(|&(at, lag)| Point {
                     at: clock::format(at),
@@ -234,6 +197,46 @@ impl Topic {
                 .collect(),
         }
     }
+}
+
+/// A row for each partition that the topic has, or that the group has a commit on.
+fn partitions(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Vec<Partition> {
+    let mut rows = BTreeMap::new();
+    let existing = cluster.partitions(&topic.name).unwrap_or_default().len();
+    for partition in 0..existing as i32 {
+        rows.insert(
+            partition,
+            Partition {
+                partition,
+                ..Partition::default()
+            },
+        );
+    }
+
+    for view in &topic.partitions {
+        // A row adds up only with the commit that was held when the end was sampled.
+        let pair = detail.pairs.get(&(topic.name.clone(), view.number()));
+        let row = Partition {
+            partition: view.number(),
+            offset: pair.map(|pair| pair.commit).or(view.commit()),
+            end_offset: pair.map(|pair| pair.end),
+            lag: view.lag(),
+            lag_seconds: view.age().map(Span::as_secs_f64),
+            owners: Vec::new(),
+        };
+        rows.insert(view.number(), row);
+    }
+
+    if let Some(membership) = &detail.view.membership {
+        for (name, number, member) in coverage::owners(membership, cluster) {
+            if *name == topic.name
+                && let Some(row) = rows.get_mut(&number)
+            {
+                row.owners.push(member.who.clone());
+            }
+        }
+    }
+    rows.into_values().collect()
 }
 
 /// Where a group lives, or would.

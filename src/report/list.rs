@@ -6,16 +6,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::core::findings::FindingKind;
-use crate::core::status::Status;
-use crate::core::store::Store;
+use crate::core::labelled;
+use crate::core::lag::status::Status;
+use crate::core::time::Now;
 use crate::core::view::GroupView;
-use crate::core::viewer::Viewer;
-use crate::core::{Millis, labelled};
+use crate::store::Store;
 
 labelled! {
-    Sort { Worst = "worst", Name = "name", Lag = "lag", Seconds = "seconds", CommitRate = "commit-rate" }
+    /// The order of the list.
+    Sort {
+        Worst = "worst",
+        Name = "name",
+        Lag = "lag",
+        Seconds = "seconds",
+        CommitRate = "commit-rate",
+    }
 }
 
+/// Which groups to list, and in what order.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GroupQuery {
@@ -28,6 +36,7 @@ pub struct GroupQuery {
     pub limit: Option<usize>,
 }
 
+/// The reply of the `groups` route.
 #[derive(Serialize, Deserialize)]
 pub struct GroupList {
     /// False while the list may be incomplete.
@@ -38,53 +47,63 @@ pub struct GroupList {
 }
 
 impl GroupList {
-    pub fn of(store: &Store, query: &GroupQuery, now: Millis) -> Self {
+    pub fn of(store: &Store, query: &GroupQuery, now: Now) -> Self {
         let ready = store.is_ready();
-        let mut views = Viewer::new(store, now).groups();
-        let search = query.search.as_deref().unwrap_or_default().to_lowercase();
-        views.retain(|view| {
-            let mut names =
-                std::iter::once(&view.name).chain(view.topics.iter().map(|topic| &topic.name));
-            names.any(|name| name.to_lowercase().contains(&search))
-                && query
-                    .status
-                    .is_none_or(|status| view.status == Some(status))
-                && query
-                    .finding
-                    .is_none_or(|kind| view.findings.iter().any(|finding| finding.kind == kind))
-                && query
-                    .offsets_partition
-                    .is_none_or(|partition| view.offsets_partition == Some(partition))
-        });
-        let commit_rate = |view: &GroupView| {
-            view.logged
-                .as_ref()
-                .map(|it| (it.commit_rate * 1000.0) as i64)
-        };
-        match query.sort.unwrap_or(Sort::Worst) {
-            Sort::Name => {}
-            Sort::Lag => views.sort_by_cached_key(|view| Reverse(view.lag())),
-            Sort::Seconds => views.sort_by_cached_key(|view| Reverse(view.max_age())),
-            Sort::CommitRate => views.sort_by_cached_key(|view| Reverse(commit_rate(view))),
-            Sort::Worst => views.sort_by_cached_key(|view| {
+        let mut views = store.groups(now);
+        query.filter(&mut views);
+        query.sort.unwrap_or(Sort::Worst).apply(&mut views);
+
+        let shown = views.iter().take(query.limit.unwrap_or(usize::MAX));
+        Self {
+            ready,
+            total: views.len(),
+            groups: shown.map(Summary::of).collect(),
+        }
+    }
+}
+
+impl GroupQuery {
+    fn filter(&self, views: &mut Vec<GroupView>) {
+        if let Some(search) = &self.search {
+            let search = search.to_lowercase();
+            let matches = |name: &str| name.to_lowercase().contains(&search);
+            views.retain(|view| {
+                matches(&view.name) || view.topics.iter().any(|topic| matches(&topic.name))
+            });
+        }
+        if self.status.is_some() {
+            views.retain(|view| view.status == self.status);
+        }
+        if let Some(kind) = self.finding {
+            views.retain(|view| view.findings.iter().any(|finding| finding.kind == kind));
+        }
+        if self.offsets_partition.is_some() {
+            views.retain(|view| view.offsets_partition == self.offsets_partition);
+        }
+    }
+}
+
+impl Sort {
+    /// The views come sorted by name, and ties stay so.
+    fn apply(self, views: &mut [GroupView]) {
+        match self {
+            Self::Name => {}
+            Self::Lag => views.sort_by_cached_key(|view| Reverse(view.lag())),
+            Self::Seconds => views.sort_by_cached_key(|view| Reverse(view.max_age())),
+            Self::CommitRate => views.sort_by_cached_key(|view| {
+                let rate = view.logged.as_ref().map(|logged| logged.commit_rate);
+                Reverse(rate.map(|per_second| (per_second * 1000.0) as i64))
+            }),
+            Self::Worst => views.sort_by_cached_key(|view| {
+                let has_unknown_lag = view.unknown_lag() > Some(0);
                 let trouble = (
                     view.findings.len(),
-                    view.unknown_lag() > Some(0),
+                    has_unknown_lag,
                     view.max_age(),
                     view.lag(),
                 );
                 (view.status.unwrap_or(Status::Ok), Reverse(trouble))
             }),
-        }
-        let groups = views
-            .iter()
-            .take(query.limit.unwrap_or(usize::MAX))
-            .map(Summary::of)
-            .collect();
-        Self {
-            ready,
-            total: views.len(),
-            groups,
         }
     }
 }

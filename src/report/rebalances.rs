@@ -4,24 +4,28 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::seconds;
 use crate::clock;
 use crate::core::Name;
 use crate::core::membership::Identity;
 use crate::core::rebalance::{self, Cause, Departure, Move};
+use crate::core::time::Span;
 
+/// Which rebalances to list.
 #[derive(Default, Serialize, Deserialize)]
 pub struct RebalanceQuery {
     pub cause: Option<Cause>,
     pub limit: Option<usize>,
 }
 
+/// The reply of the `rebalances` routes.
 #[derive(Serialize, Deserialize)]
 pub struct RebalanceList {
+    /// How many matched, before the limit.
     pub total: usize,
     pub rebalances: Vec<Rebalance>,
 }
 
+/// One completed rebalance.
 #[derive(Serialize, Deserialize)]
 pub struct Rebalance {
     pub group: Name,
@@ -44,32 +48,37 @@ impl RebalanceList {
         history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>,
         query: &RebalanceQuery,
     ) -> Self {
-        let mut history: Vec<_> = history
-            .into_iter()
-            .filter(|(_, it)| query.cause.is_none() || it.cause == query.cause)
-            .collect();
+        let mut history = Vec::from_iter(history);
+        if query.cause.is_some() {
+            history.retain(|(_, rebalance)| rebalance.cause == query.cause);
+        }
         history.sort_by_key(|(_, rebalance)| rebalance.at);
-        let rebalances = history
-            .iter()
-            .rev()
-            .take(query.limit.unwrap_or(usize::MAX))
-            .map(|(group, it)| Rebalance {
-                group: group.clone(),
-                at: clock::format(it.at),
-                from_generation: it.from_generation,
-                to_generation: it.to_generation,
-                cause: it.cause,
-                duration_seconds: it.duration.map(seconds),
-                replayed: it.replayed,
-                member_count: it.members,
-                joined: it.joined.clone(),
-                left: it.left.clone(),
-                partitions_moved: it.partitions_moved,
-                moves: it.moves.clone(),
-            });
+
+        let newest = history.iter().rev().take(query.limit.unwrap_or(usize::MAX));
         Self {
             total: history.len(),
-            rebalances: rebalances.collect(),
+            rebalances: newest
+                .map(|(group, rebalance)| Rebalance::of(group, rebalance))
+                .collect(),
+        }
+    }
+}
+
+impl Rebalance {
+    fn of(group: &Name, rebalance: &rebalance::Rebalance) -> Self {
+        Self {
+            group: group.clone(),
+            at: clock::format(rebalance.at.as_wall_time()),
+            from_generation: rebalance.from_generation,
+            to_generation: rebalance.to_generation,
+            cause: rebalance.cause,
+            duration_seconds: rebalance.duration.map(Span::as_secs_f64),
+            replayed: rebalance.replayed,
+            member_count: rebalance.members,
+            joined: rebalance.joined.clone(),
+            left: rebalance.left.clone(),
+            partitions_moved: rebalance.partitions_moved,
+            moves: rebalance.moves.clone(),
         }
     }
 }

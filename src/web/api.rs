@@ -13,25 +13,38 @@ use serde::Deserialize;
 
 use super::aside;
 use crate::clock;
-use crate::core::store::Store;
 use crate::core::view::GroupDetail;
-use crate::core::viewer::Viewer;
 use crate::report::{Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery};
+use crate::store::Store;
 
-pub struct Refusal(pub StatusCode, pub String);
+/// A reply other than 200, with its reason in words.
+pub struct ApiError {
+    pub status: StatusCode,
+    pub message: String,
+}
 
-type Reply<T> = Result<Json<T>, Refusal>;
-type Asked<T> = Result<Query<T>, QueryRejection>;
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(serde_json::json!({ "error": self.1 }))).into_response()
+impl ApiError {
+    fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+        }
     }
 }
 
-impl From<QueryRejection> for Refusal {
+type Reply<T> = Result<Json<T>, ApiError>;
+type Asked<T> = Result<Query<T>, QueryRejection>;
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let body = serde_json::json!({ "error": self.message });
+        (self.status, Json(body)).into_response()
+    }
+}
+
+impl From<QueryRejection> for ApiError {
     fn from(rejection: QueryRejection) -> Self {
-        Self(StatusCode::BAD_REQUEST, rejection.body_text())
+        Self::new(StatusCode::BAD_REQUEST, rejection.body_text())
     }
 }
 
@@ -39,17 +52,17 @@ impl From<QueryRejection> for Refusal {
 pub struct GroupName(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for GroupName {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         #[derive(Deserialize)]
         struct Named {
             name: Option<String>,
         }
         let Query(Named { name }) = Query::try_from_uri(&parts.uri)?;
         let in_path = Path::from_request_parts(parts, state).await;
-        let Path(in_path) =
-            in_path.map_err(|rejection| Refusal(StatusCode::BAD_REQUEST, rejection.body_text()))?;
+        let Path(in_path) = in_path
+            .map_err(|rejection| ApiError::new(StatusCode::BAD_REQUEST, rejection.body_text()))?;
         Ok(Self(name.unwrap_or(in_path)))
     }
 }
@@ -61,26 +74,27 @@ pub fn routes() -> Router<Arc<Store>> {
         .route("/groups/{group}/rebalances", get(group_rebalances))
         .route("/groups/{group}/location", get(location))
         .route("/rebalances", get(all_rebalances))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "no such route".into()))
+        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
 }
 
-pub fn find(store: &Store, name: &str) -> Result<GroupDetail, Refusal> {
+pub fn find(store: &Store, name: &str) -> Result<GroupDetail, ApiError> {
+    // First, so that a group which appears meanwhile is not called unknown.
     let unready = store.unready_reason();
-    Viewer::new(store, clock::now())
-        .detail(name)
+    store
+        .group(name, clock::now())
         .ok_or_else(|| match unready {
-            Some(reason) => Refusal(
+            Some(reason) => ApiError::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 format!("not ready: {reason}"),
             ),
-            None => Refusal(StatusCode::NOT_FOUND, format!("no group is named {name}")),
+            None => ApiError::new(StatusCode::NOT_FOUND, format!("no group is named {name}")),
         })
 }
 
 async fn groups(
     State(store): State<Arc<Store>>,
     query: Asked<GroupQuery>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let query = query?;
     Ok(aside(move || Json(GroupList::of(&store, &query, clock::now())).into_response()).await)
 }
@@ -94,25 +108,17 @@ async fn group_rebalances(
     GroupName(name): GroupName,
     query: Asked<RebalanceQuery>,
 ) -> Reply<RebalanceList> {
-    Ok(Json(RebalanceList::of(
-        find(&store, &name)?.named_history(),
-        &query?.0,
-    )))
+    let detail = find(&store, &name)?;
+    let Query(query) = query?;
+    Ok(Json(RebalanceList::of(detail.named_history(), &query)))
 }
 
 async fn all_rebalances(
     State(store): State<Arc<Store>>,
     query: Asked<RebalanceQuery>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let query = query?;
-    Ok(aside(move || {
-        Json(RebalanceList::of(
-            Viewer::new(&store, clock::now()).history(),
-            &query,
-        ))
-        .into_response()
-    })
-    .await)
+    Ok(aside(move || Json(RebalanceList::of(store.history(), &query)).into_response()).await)
 }
 
 async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Location> {
@@ -121,5 +127,5 @@ async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -
         .and_then(|detail| detail.view.offsets_partition);
     Location::of(&name, seen_on, &store.cluster())
         .map(Json)
-        .map_err(|why| Refusal(StatusCode::SERVICE_UNAVAILABLE, why))
+        .map_err(|why| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why))
 }

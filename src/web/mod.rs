@@ -1,9 +1,9 @@
 //! lagtail's HTTP routes.
 
 mod api;
-mod gate;
 mod page;
 mod scrape;
+mod security;
 mod server;
 
 use std::sync::Arc;
@@ -14,16 +14,21 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::get;
-pub use gate::Gate;
+pub use security::WebSecurity;
 pub use server::serve;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
-use crate::config::Web;
-use crate::core::store::Store;
+use crate::config::WebConfig;
 use crate::metrics::Selection;
+use crate::store::Store;
 
-pub fn router(store: Arc<Store>, selection: Selection, web: &Web, gate: Arc<Gate>) -> Router {
+pub fn router(
+    store: Arc<Store>,
+    selection: Selection,
+    web: &WebConfig,
+    security: Arc<WebSecurity>,
+) -> Router {
     let scrapes = Arc::new(scrape::Scrapes::new(store.clone(), selection));
     let mut router = Router::new()
         .route(&web.metrics_path, get(scrape::answer).with_state(scrapes))
@@ -48,7 +53,7 @@ pub fn router(store: Arc<Store>, selection: Selection, web: &Web, gate: Arc<Gate
     router
         .with_state(store)
         .layer(map_response(forbid_scripts))
-        .layer(from_fn_with_state(gate, gate::admit))
+        .layer(from_fn_with_state(security, security::admit))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
 }
 

@@ -10,16 +10,22 @@ use axum::response::IntoResponse;
 use parking_lot::Mutex;
 
 use crate::clock;
-use crate::core::store::Store;
 use crate::metrics::{Exposition, Selection};
+use crate::store::Store;
 
-/// Each holds a snapshot. Past this the oldest is cut off, so that slow clients cannot use up memory or turns.
+/// Each holds a snapshot. Past this the oldest is cut off, so that slow clients cannot use up
+/// memory or turns.
 const MAX_OPEN: usize = 16;
 
+/// `None` once it has been cut off.
+type OpenScrape = Mutex<Option<Exposition>>;
+
+/// What to serve, and the scrapes that are being sent.
 pub struct Scrapes {
     store: Arc<Store>,
     selection: Selection,
-    open: Mutex<VecDeque<Weak<Mutex<Option<Exposition>>>>>,
+    /// Oldest first.
+    open: Mutex<VecDeque<Weak<OpenScrape>>>,
 }
 
 impl Scrapes {
@@ -30,35 +36,39 @@ impl Scrapes {
             open: Mutex::default(),
         }
     }
+
+    /// Returns the scrape that must make way, if one must.
+    fn register(&self, scrape: &Arc<OpenScrape>) -> Option<Arc<OpenScrape>> {
+        let mut open = self.open.lock();
+        open.retain(|scrape| scrape.strong_count() > 0);
+        open.push_back(Arc::downgrade(scrape));
+        if open.len() > MAX_OPEN {
+            open.pop_front()?.upgrade()
+        } else {
+            None
+        }
+    }
 }
 
 pub async fn answer(State(scrapes): State<Arc<Scrapes>>) -> impl IntoResponse {
-    let exposition = Arc::new(Mutex::new(Some(Exposition::new(
-        &scrapes.store,
-        &scrapes.selection,
-        clock::now(),
-    ))));
-    let mut open = scrapes.open.lock();
-    open.retain(|scrape| scrape.strong_count() > 0);
-    if open.len() == MAX_OPEN {
-        open.pop_front()
-            .and_then(|oldest| oldest.upgrade()?.lock().take());
+    let exposition = Exposition::new(&scrapes.store, &scrapes.selection, clock::now());
+    let scrape = Arc::new(Mutex::new(Some(exposition)));
+    let oldest = scrapes.register(&scrape);
+    if let Some(oldest) = oldest {
+        *oldest.lock() = None;
     }
-    open.push_back(Arc::downgrade(&exposition));
-    // An error aborts the connection, so that a cut-off scrape cannot pass for a whole one.
-    let chunks = std::iter::from_fn(move || {
-        exposition
-            .lock()
-            .as_mut()
-            .map(Iterator::next)
-            .ok_or("cut off")
-            .transpose()
+
+    let chunks = std::iter::from_fn(move || match &mut *scrape.lock() {
+        Some(exposition) => exposition.next().map(Ok),
+        // An error aborts the connection, so that a cut-off scrape cannot pass for a whole one.
+        None => Some(Err("cut off")),
     });
+    let content_type = [(
+        header::CONTENT_TYPE,
+        "text/plain; version=0.0.4; charset=utf-8",
+    )];
     (
-        [(
-            header::CONTENT_TYPE,
-            "text/plain; version=0.0.4; charset=utf-8",
-        )],
+        content_type,
         Body::from_stream(futures_util::stream::iter(chunks)),
     )
 }

@@ -17,7 +17,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
 
-use super::Gate;
+use super::WebSecurity;
 
 /// Past this, the oldest connection makes way for the newest.
 const MAX_CONNECTIONS: usize = 256;
@@ -26,7 +26,12 @@ const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 const LIFETIME: Duration = Duration::from_secs(120);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn serve(listener: TcpListener, router: Router, gate: Arc<Gate>, shutdown: impl Future) {
+pub async fn serve(
+    listener: TcpListener,
+    router: Router,
+    security: Arc<WebSecurity>,
+    shutdown: impl Future,
+) {
     let closing = watch::Sender::new(());
     let mut shutdown = pin!(shutdown);
     let mut connections: VecDeque<JoinHandle<_>> = VecDeque::new();
@@ -38,12 +43,19 @@ pub async fn serve(listener: TcpListener, router: Router, gate: Arc<Gate>, shutd
         connections.retain(|connection| !connection.is_finished());
         // Accepting fails when file descriptors run out.
         if accepted.is_err() || connections.len() == MAX_CONNECTIONS {
-            connections.pop_front().inspect(|oldest| oldest.abort());
+            let oldest = connections.pop_front();
+            if let Some(oldest) = oldest {
+                oldest.abort();
+            }
         }
         match accepted {
             Ok((socket, _)) => {
-                let connection =
-                    handle(socket, gate.acceptor(), router.clone(), closing.subscribe());
+                let connection = handle(
+                    socket,
+                    security.acceptor(),
+                    router.clone(),
+                    closing.subscribe(),
+                );
                 connections.push_back(tokio::spawn(timeout(2 * LIFETIME, connection)));
             }
             Err(_) => sleep(Duration::from_millis(10)).await,

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Departure;
 use crate::core::cluster::Cluster;
 use crate::core::membership::{Identity, Membership, TopicRef};
 use crate::core::{Name, labelled};
 
 labelled! {
-    /// In order of precedence.
+    /// Why a group rebalanced, in order of precedence.
     Cause {
         MemberReplaced = "member_replaced",
         MemberJoined = "member_joined",
@@ -31,30 +32,123 @@ pub struct Move {
     pub to: Identity,
 }
 
-/// Only share groups give a partition several owners.
+/// The owners of each partition. Only share groups give one several.
 pub type Owners = BTreeMap<(TopicRef, i32), Vec<Identity>>;
 
+/// The difference between the memberships on either side of a rebalance.
 #[derive(Default)]
 pub struct Change {
     pub moves: Vec<Move>,
-    /// Partitions left without an owner, with their last one. A cooperative move spends a generation like this.
+    /// Partitions left without an owner, with their last one. A cooperative move spends a
+    /// generation like this.
     pub released: Owners,
-    subscription: bool,
-    partitions: bool,
-    handover: bool,
+    subscription_changed: bool,
+    partitions_changed: bool,
+    completes_handover: bool,
 }
 
-fn canonical(topic: &TopicRef, cluster: &Cluster) -> TopicRef {
-    topic
-        .name(cluster)
-        .map_or_else(|| topic.clone(), |name| TopicRef::Name(name.clone()))
+impl Change {
+    /// `released` is what the rebalance before this one released.
+    pub fn between(
+        before: &Membership,
+        released: &Owners,
+        after: &Membership,
+        cluster: &Cluster,
+    ) -> Self {
+        let mut change = Self {
+            subscription_changed: any_subscription_changed(before, after),
+            ..Self::default()
+        };
+        let Some(old) = owners(before, cluster) else {
+            return change;
+        };
+        let Some(new) = owners(after, cluster) else {
+            return change;
+        };
+
+        let mut moves = BTreeMap::new();
+        for (key, new_owners) in &new {
+            let Some(old_owners) = old.get(key).or(released.get(key)) else {
+                change.partitions_changed = true;
+                continue;
+            };
+            change.completes_handover |= !old.contains_key(key);
+
+            if let Some(from) = only_in(old_owners, new_owners)
+                && let Some(to) = only_in(new_owners, old_owners)
+            {
+                let (topic, partition) = key;
+                let moved = moves
+                    .entry((topic, from.key(), to.key()))
+                    .or_insert_with(|| Move {
+                        topic: topic.name(cluster).cloned(),
+                        partitions: Vec::new(),
+                        from: from.clone(),
+                        to: to.clone(),
+                    });
+                moved.partitions.push(*partition);
+            }
+        }
+        change.moves = moves.into_values().collect();
+        change.released = old
+            .into_iter()
+            .filter(|(key, _)| !new.contains_key(key))
+            .collect();
+
+        // A cooperative assignor may release a whole topic, only to hand it over next.
+        let is_cooperative = after.assignor.contains("cooperative") || &*after.assignor == "stream";
+        let still_read: BTreeSet<_> = new.keys().map(|(topic, _)| topic).collect();
+        let lost_a_topic = change
+            .released
+            .keys()
+            .any(|(topic, _)| !still_read.contains(topic));
+        change.partitions_changed |= lost_a_topic && !is_cooperative;
+        change
+    }
+
+    pub fn cause(&self, joined: &[Identity], left: &[Departure]) -> Cause {
+        if !joined.is_empty() && !left.is_empty() {
+            Cause::MemberReplaced
+        } else if !joined.is_empty() {
+            Cause::MemberJoined
+        } else if !left.is_empty() {
+            Cause::MemberLeft
+        } else if self.subscription_changed {
+            Cause::SubscriptionChanged
+        } else if self.partitions_changed {
+            Cause::PartitionsChanged
+        } else if self.completes_handover {
+            Cause::CooperativeHandover
+        } else {
+            Cause::Unexplained
+        }
+    }
 }
 
+fn any_subscription_changed(before: &Membership, after: &Membership) -> bool {
+    let mut earlier = BTreeMap::new();
+    for member in &before.members {
+        if let Some(topics) = &member.subscription {
+            earlier.insert(member.who.key(), topics);
+        }
+    }
+    after.members.iter().any(
+        |member| match (earlier.get(member.who.key()), &member.subscription) {
+            (Some(&old), Some(new)) => old != new,
+            _ => false,
+        },
+    )
+}
+
+/// `None` if any member's assignment is unknown. Topics go by name wherever that is known.
 fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
     let mut owners = Owners::new();
     for member in &membership.members {
         for owned in member.assignment.as_ref()? {
-            let topic = canonical(&owned.topic, cluster);
+            let topic = match owned.topic.name(cluster) {
+                Some(name) => TopicRef::Name(name.clone()),
+                None => owned.topic.clone(),
+            };
             for &partition in &owned.partitions {
                 owners
                     .entry((topic.clone(), partition))
@@ -66,83 +160,8 @@ fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
     Some(owners)
 }
 
-impl Change {
-    pub fn between(
-        before: &Membership,
-        released: &Owners,
-        after: &Membership,
-        cluster: &Cluster,
-    ) -> Self {
-        let earlier: BTreeMap<_, _> = before
-            .members
-            .iter()
-            .map(|it| (it.who.key(), &it.subscription))
-            .collect();
-        let subscription = after.members.iter().any(|member| {
-            matches!((earlier.get(member.who.key()), &member.subscription), (Some(Some(old)), Some(new)) if old != new)
-        });
-        let (Some(old), Some(new)) = (owners(before, cluster), owners(after, cluster)) else {
-            return Self {
-                subscription,
-                ..Self::default()
-            };
-        };
-        let mut change = Self {
-            subscription,
-            ..Self::default()
-        };
-        let mut moves: BTreeMap<_, Move> = BTreeMap::new();
-        for (partition, now) in &new {
-            let Some(then) = old.get(partition).or(released.get(partition)) else {
-                change.partitions = true;
-                continue;
-            };
-            change.handover |= !old.contains_key(partition);
-            let only_in = |these: &[Identity], those: &[Identity]| {
-                these
-                    .iter()
-                    .find(|who| those.iter().all(|other| other.key() != who.key()))
-                    .cloned()
-            };
-            if let (Some(from), Some(to)) = (only_in(then, now), only_in(now, then)) {
-                let key = (&partition.0, from.key().clone(), to.key().clone());
-                let topic = partition.0.name(cluster).cloned();
-                moves
-                    .entry(key)
-                    .or_insert(Move {
-                        topic,
-                        partitions: Vec::new(),
-                        from,
-                        to,
-                    })
-                    .partitions
-                    .push(partition.1);
-            }
-        }
-        change.moves = moves.into_values().collect();
-        change.released = old
-            .into_iter()
-            .filter(|(partition, _)| !new.contains_key(partition))
-            .collect();
-        let still_read: BTreeSet<_> = new.keys().map(|(topic, _)| topic).collect();
-        let cooperative = after.assignor.contains("cooperative") || &*after.assignor == "stream";
-        change.partitions |= !cooperative
-            && change
-                .released
-                .keys()
-                .any(|(topic, _)| !still_read.contains(topic));
-        change
-    }
-
-    pub fn cause(&self, joined: bool, left: bool) -> Cause {
-        match () {
-            () if joined && left => Cause::MemberReplaced,
-            () if joined => Cause::MemberJoined,
-            () if left => Cause::MemberLeft,
-            () if self.subscription => Cause::SubscriptionChanged,
-            () if self.partitions => Cause::PartitionsChanged,
-            () if self.handover => Cause::CooperativeHandover,
-            () => Cause::Unexplained,
-        }
-    }
+fn only_in<'a>(these: &'a [Identity], those: &[Identity]) -> Option<&'a Identity> {
+    these
+        .iter()
+        .find(|who| those.iter().all(|other| other.key() != who.key()))
 }

@@ -5,6 +5,7 @@ use super::reader::{Reader, Result};
 use crate::core::Name;
 use crate::core::membership::Member;
 
+/// A whole group, as it was when a rebalance ended.
 #[derive(Debug, PartialEq)]
 pub struct ClassicGroup {
     pub protocol_type: Name,
@@ -41,13 +42,13 @@ fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Memb
     };
     let mut member = Member::new(id, instance_id, reader.string()?, reader.string()?);
     let poll_timeout = if version >= 1 {
-        Some(reader.i32()?)
+        Some(reader.timeout()?)
     } else {
         None
     };
-    let session_timeout = reader.i32()?;
-    member.session_timeout = Some(session_timeout.into());
-    member.poll_timeout = Some(poll_timeout.unwrap_or(session_timeout).into());
+    let session_timeout = reader.timeout()?;
+    member.session_timeout = Some(session_timeout);
+    member.poll_timeout = Some(poll_timeout.unwrap_or(session_timeout));
     embedded::read_into(&mut member, protocol_type, reader.bytes()?, reader.bytes()?);
     Ok(member)
 }

@@ -3,6 +3,7 @@
 use super::TopicId;
 use super::reader::{Reader, Result};
 
+/// The next offset that a group will read, and since Kafka 4.1 the topic that it is meant for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Commit {
     pub offset: i64,

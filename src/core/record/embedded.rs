@@ -5,7 +5,7 @@
 
 use super::reader::Reader;
 use crate::core::Name;
-use crate::core::membership::{Member, Owned, TopicRef};
+use crate::core::membership::{Member, TopicAssignment, TopicRef};
 
 /// Other protocols, such as Kafka Connect's, put something other than partitions in these bytes.
 pub fn read_into(
@@ -29,14 +29,14 @@ pub fn subscription(bytes: &[u8]) -> Option<Vec<Name>> {
     super::names(&mut past_version(bytes)?).ok()
 }
 
-pub fn assignment(bytes: &[u8]) -> Option<Vec<Owned>> {
+pub fn assignment(bytes: &[u8]) -> Option<Vec<TopicAssignment>> {
     // The coordinator stores no bytes for a member that the leader left out.
     if bytes.is_empty() {
         return Some(Vec::new());
     }
     past_version(bytes)?
         .array(|reader| {
-            Ok(Owned {
+            Ok(TopicAssignment {
                 topic: TopicRef::Name(reader.string()?.into()),
                 partitions: reader.array(Reader::i32)?,
             })

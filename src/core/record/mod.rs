@@ -1,5 +1,6 @@
 //! Decodes the records of `__consumer_offsets`, as Kafka 2.0 to 4.4 write them.
 
+mod batch;
 mod classic;
 mod commit;
 pub mod embedded;
@@ -7,25 +8,32 @@ mod modern;
 mod reader;
 mod streams;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
+pub use batch::{Batch, Fetched, RawRecord};
 pub use classic::ClassicGroup;
 pub use commit::Commit;
-pub use modern::{Current, Profile};
+pub use modern::{CurrentAssignment, MemberMetadata};
 pub use streams::Topology;
 
 use super::membership::GroupType;
 use super::{Name, labelled};
 use reader::Reader;
 
+/// The id that tells a topic from a later one of the same name.
 pub type TopicId = std::num::NonZeroU128;
 
 labelled! {
     /// Why a record was skipped.
-    Error { UnknownType = "unknown_type", UnknownVersion = "unknown_version", Malformed = "malformed" }
+    Error {
+        UnknownType = "unknown_type",
+        UnknownVersion = "unknown_version",
+        Malformed = "malformed",
+    }
 }
 
 labelled! {
+    /// What a record is about.
     RecordType {
         Commit = "offset_commit",
         Classic = "classic_group",
@@ -35,6 +43,7 @@ labelled! {
     }
 }
 
+/// What a record says of its key.
 #[derive(Debug, PartialEq)]
 pub enum Value<T> {
     Set(T),
@@ -42,6 +51,7 @@ pub enum Value<T> {
     Unreadable(Error),
 }
 
+/// A decoded record, without its group's name.
 #[derive(Debug, PartialEq)]
 pub enum Record<'a> {
     Offset {
@@ -50,37 +60,38 @@ pub enum Record<'a> {
         value: Value<Commit>,
     },
     Classic(Value<ClassicGroup>),
-    Modern(GroupType, Part<'a>),
+    Modern(GroupType, GroupPart<'a>),
 }
 
 /// The newer protocols store a group under many keys.
 #[derive(Debug, PartialEq)]
-pub enum Part<'a> {
+pub enum GroupPart<'a> {
     Epoch(Value<Epoch>),
     TargetEpoch(Value<i32>),
-    Profile(&'a str, Value<Profile>),
-    Current(&'a str, Value<Current>),
+    MemberMetadata(&'a str, Value<MemberMetadata>),
+    CurrentAssignment(&'a str, Value<CurrentAssignment>),
     Regex(&'a str, Value<Vec<Name>>),
     Topology(Value<Topology>),
     /// Targets and topic metadata: the coordinator's working notes.
     Bookkeeping,
 }
 
+/// A group's epoch, and for a streams group the epoch of the topology that was validated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Epoch {
     pub number: i32,
     pub validated_topology: Option<i32>,
 }
 
-/// A record whose key was understood. Decoding the value waits until the group is known to be wanted.
-pub struct Keyed<'a> {
+/// The start of a key. The rest is decoded only once the group is known to be wanted.
+pub struct RecordKey<'a> {
     pub group: &'a str,
     pub record_type: RecordType,
     number: i16,
     rest: Reader<'a>,
 }
 
-impl<'a> Keyed<'a> {
+impl<'a> RecordKey<'a> {
     pub fn parse(key: &'a [u8]) -> Result<Self, Error> {
         let mut rest = Reader::new(key);
         let number = rest.i16()?;
@@ -120,46 +131,53 @@ impl<'a> Keyed<'a> {
             RecordType::Streams => GroupType::Streams,
         };
         let part = match self.number {
-            3 | 11 => Part::Epoch(flexible(value, modern::epoch)),
-            17 => Part::Epoch(flexible(value, streams::epoch)),
-            6 | 12 | 20 => Part::TargetEpoch(flexible(value, |reader| reader.i32())),
-            5 => Part::Profile(key.string()?, flexible(value, modern::consumer_profile)),
-            10 => Part::Profile(key.string()?, flexible(value, modern::share_profile)),
-            19 => Part::Profile(key.string()?, flexible(value, streams::profile)),
-            8 => Part::Current(
+            3 | 11 => GroupPart::Epoch(flexible(value, modern::epoch)),
+            17 => GroupPart::Epoch(flexible(value, streams::epoch)),
+            6 | 12 | 20 => GroupPart::TargetEpoch(flexible(value, |reader| reader.i32())),
+            5 => {
+                GroupPart::MemberMetadata(key.string()?, flexible(value, modern::consumer_metadata))
+            }
+            10 => GroupPart::MemberMetadata(key.string()?, flexible(value, modern::share_metadata)),
+            19 => GroupPart::MemberMetadata(key.string()?, flexible(value, streams::metadata)),
+            8 => GroupPart::CurrentAssignment(
                 key.string()?,
                 flexible(value, |reader| modern::current(reader, true)),
             ),
-            14 => Part::Current(
+            14 => GroupPart::CurrentAssignment(
                 key.string()?,
                 flexible(value, |reader| modern::current(reader, false)),
             ),
-            22 => Part::Current(key.string()?, flexible(value, streams::current)),
-            16 => Part::Regex(key.string()?, flexible(value, names)),
-            23 => Part::Topology(flexible(value, streams::topology)),
-            _ => Part::Bookkeeping,
+            22 => GroupPart::CurrentAssignment(key.string()?, flexible(value, streams::current)),
+            16 => GroupPart::Regex(key.string()?, flexible(value, names)),
+            23 => GroupPart::Topology(flexible(value, streams::topology)),
+            _ => GroupPart::Bookkeeping,
         };
         Ok(Record::Modern(group_type, part))
     }
 }
 
-impl Record<'_> {
-    pub fn error(&self) -> Option<Error> {
-        use {Part as P, Value::Unreadable as U};
+impl<T> Value<T> {
+    fn error(&self) -> Option<Error> {
         match self {
-            Self::Offset {
-                value: U(error), ..
-            }
-            | Self::Classic(U(error))
-            | Self::Modern(
-                _,
-                P::Epoch(U(error)) | P::TargetEpoch(U(error)) | P::Topology(U(error)),
-            )
-            | Self::Modern(
-                _,
-                P::Profile(_, U(error)) | P::Current(_, U(error)) | P::Regex(_, U(error)),
-            ) => Some(*error),
-            _ => None,
+            Self::Unreadable(error) => Some(*error),
+            Self::Set(_) | Self::Tombstone => None,
+        }
+    }
+}
+
+impl Record<'_> {
+    /// Why the value could not be read, if it could not.
+    pub fn error(&self) -> Option<Error> {
+        match self {
+            Self::Offset { value, .. } => value.error(),
+            Self::Classic(value) => value.error(),
+            Self::Modern(_, GroupPart::Epoch(value)) => value.error(),
+            Self::Modern(_, GroupPart::TargetEpoch(value)) => value.error(),
+            Self::Modern(_, GroupPart::MemberMetadata(_, value)) => value.error(),
+            Self::Modern(_, GroupPart::CurrentAssignment(_, value)) => value.error(),
+            Self::Modern(_, GroupPart::Regex(_, value)) => value.error(),
+            Self::Modern(_, GroupPart::Topology(value)) => value.error(),
+            Self::Modern(_, GroupPart::Bookkeeping) => None,
         }
     }
 }
@@ -175,7 +193,7 @@ fn versioned<T>(
     };
     let mut reader = Reader::new(bytes);
     let decoded = reader.i16().and_then(|version| {
-        reader.flexible = version == newest;
+        reader.set_flexible(version == newest);
         if (0..=newest).contains(&version) {
             fields(&mut reader, version)
         } else {

@@ -3,11 +3,11 @@
 use super::reader::{Reader, Result};
 use super::{Epoch, names};
 use crate::core::Name;
-use crate::core::membership::{Member, Owned, TopicRef};
+use crate::core::membership::{Member, TopicAssignment, TopicRef};
 
 /// What a member says of itself.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Profile {
+pub struct MemberMetadata {
     /// Without its id, which is in the key, and without an assignment.
     pub member: Member,
     pub regex: Option<Name>,
@@ -16,12 +16,12 @@ pub struct Profile {
 
 /// What a member holds now.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Current {
+pub struct CurrentAssignment {
     pub epoch: i32,
     pub stable: bool,
     pub revoking: bool,
     /// Includes what it has yet to give up, which is still its own.
-    pub partitions: Vec<Owned>,
+    pub partitions: Vec<TopicAssignment>,
     /// A streams member's active tasks: a subtopology and its partitions.
     pub tasks: Vec<(Name, Vec<i32>)>,
     pub has_standby_tasks: bool,
@@ -34,7 +34,7 @@ pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
     })
 }
 
-pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
+pub fn consumer_metadata(reader: &mut Reader) -> Result<MemberMetadata> {
     let instance_id = reader.nullable_string()?;
     let _rack = reader.nullable_string()?;
     let mut member = Member::new("", instance_id, reader.string()?, reader.string()?);
@@ -44,34 +44,34 @@ pub fn consumer_profile(reader: &mut Reader) -> Result<Profile> {
         .nullable_string()?
         .filter(|regex| !regex.is_empty())
         .map(Name::from);
-    member.poll_timeout = Some(reader.i32()?.into());
+    member.poll_timeout = Some(reader.timeout()?);
     let assignor = reader.nullable_string()?.map(Name::from);
     // The tag is there for every member, and is null unless it speaks the classic protocol.
     if let Some(mut classic) = reader.finish()?
         && classic.varint()? != 0
     {
-        member.session_timeout = Some(classic.i32()?.into());
+        member.session_timeout = Some(classic.timeout()?);
     }
-    Ok(Profile {
+    Ok(MemberMetadata {
         member,
         regex,
         assignor,
     })
 }
 
-pub fn share_profile(reader: &mut Reader) -> Result<Profile> {
+pub fn share_metadata(reader: &mut Reader) -> Result<MemberMetadata> {
     let _rack = reader.nullable_string()?;
     let mut member = Member::new("", None, reader.string()?, reader.string()?);
     member.subscription = Some(names(reader)?);
     reader.finish()?;
-    Ok(Profile {
+    Ok(MemberMetadata {
         member,
         regex: None,
         assignor: None,
     })
 }
 
-pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<Current> {
+pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<CurrentAssignment> {
     let epoch = reader.i32()?;
     let _previous_epoch = reader.i32()?;
     let state = reader.i8()?;
@@ -80,21 +80,21 @@ pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<Current> {
         partitions.extend(owned(reader)?);
     }
     reader.finish()?;
-    Ok(Current {
+    Ok(CurrentAssignment {
         epoch,
         stable: state == 0,
         revoking: state == 1,
         partitions,
-        ..Current::default()
+        ..CurrentAssignment::default()
     })
 }
 
-fn owned(reader: &mut Reader) -> Result<Vec<Owned>> {
+fn owned(reader: &mut Reader) -> Result<Vec<TopicAssignment>> {
     let topics = reader.structs(|reader| Ok((reader.topic_id()?, reader.array(Reader::i32)?)))?;
     Ok(topics
         .into_iter()
         .filter_map(|(id, partitions)| {
-            Some(Owned {
+            Some(TopicAssignment {
                 topic: TopicRef::Id(id?),
                 partitions,
             })

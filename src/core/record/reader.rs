@@ -1,13 +1,15 @@
 //! Kafka's primitive encodings, read without copying.
 
 use super::{Error, TopicId};
+use crate::core::time::Span;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// What is left of a key or a value.
 pub struct Reader<'a> {
     bytes: &'a [u8],
     /// Flexible versions use varint lengths, and end every struct with tagged fields.
-    pub flexible: bool,
+    flexible: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -16,6 +18,10 @@ impl<'a> Reader<'a> {
             bytes,
             flexible: false,
         }
+    }
+
+    pub fn set_flexible(&mut self, flexible: bool) {
+        self.flexible = flexible;
     }
 
     fn take(&mut self, length: usize) -> Result<&'a [u8]> {
@@ -42,6 +48,10 @@ impl<'a> Reader<'a> {
 
     pub fn i64(&mut self) -> Result<i64> {
         self.fixed().map(i64::from_be_bytes)
+    }
+
+    pub fn timeout(&mut self) -> Result<Span> {
+        self.i32().map(|millis| Span::from_millis(millis.into()))
     }
 
     pub fn topic_id(&mut self) -> Result<Option<TopicId>> {

@@ -1,10 +1,11 @@
 //! Streams groups: record types 17, 19, 22 and 23, value version 0.
 
 use super::reader::{Reader, Result};
-use super::{Current, Epoch, Profile, names};
+use super::{CurrentAssignment, Epoch, MemberMetadata, names};
 use crate::core::Name;
 use crate::core::membership::Member;
 
+/// The part of a streams application's topology that says which topics it reads.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Topology {
     pub epoch: i32,
@@ -22,28 +23,28 @@ pub fn epoch(reader: &mut Reader) -> Result<Epoch> {
     })
 }
 
-pub fn profile(reader: &mut Reader) -> Result<Profile> {
+pub fn metadata(reader: &mut Reader) -> Result<MemberMetadata> {
     let instance_id = reader.nullable_string()?;
     let _rack = reader.nullable_string()?;
     let mut member = Member::new("", instance_id, reader.string()?, reader.string()?);
-    member.poll_timeout = Some(reader.i32()?.into());
-    Ok(Profile {
+    member.poll_timeout = Some(reader.timeout()?);
+    Ok(MemberMetadata {
         member,
         regex: None,
         assignor: None,
     })
 }
 
-pub fn current(reader: &mut Reader) -> Result<Current> {
+pub fn current(reader: &mut Reader) -> Result<CurrentAssignment> {
     let epoch = reader.i32()?;
     let _previous_epoch = reader.i32()?;
     let state = reader.i8()?;
     // Streams numbers its states from 1, where the other protocols start at 0.
-    let mut current = Current {
+    let mut current = CurrentAssignment {
         epoch,
         stable: state == 1,
         revoking: state == 2,
-        ..Current::default()
+        ..CurrentAssignment::default()
     };
     for _assigned_then_revoking in 0..2 {
         current.tasks.extend(tasks(reader)?);

@@ -11,8 +11,8 @@ use reqsign_core::hash::{hex_hmac_sha256, hex_sha256, hmac_sha256};
 use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv, ProvideCredential};
 
 use super::Token;
-use crate::core::Millis;
-use crate::report::escape;
+use crate::core::time::{Span, WallTime};
+use crate::percent::escape;
 use crate::{VERSION, clock};
 
 const VALID_SECONDS: i64 = 900;
@@ -28,7 +28,7 @@ pub fn token(region: &str) -> Result<Token> {
     let credential =
         runtime.block_on(DefaultCredentialProvider::new().provide_credential(&context))?;
     let credential = credential.context("no AWS credentials were found")?;
-    let now = clock::now();
+    let now = clock::now().wall;
     let host = format!("kafka.{region}.amazonaws.com");
     let request = Presign {
         host: &host,
@@ -43,15 +43,20 @@ pub fn token(region: &str) -> Result<Token> {
         &hex_sha256(b""),
         now,
     );
-    let credential_ends = credential
-        .expires_in
-        .map_or(Millis::MAX, |at| at.as_second() * 1000);
+
+    let mut expires_at = now + Span::from_secs(VALID_SECONDS);
+    if let Some(credential_ends) = credential.expires_in {
+        expires_at = expires_at.min(WallTime::from_unix_millis(
+            credential_ends.as_second() * 1000,
+        ));
+    }
     Ok(Token {
         text: URL_SAFE_NO_PAD.encode(format!("{url}&User-Agent=lagtail%2F{VERSION}")),
-        expires_at: credential_ends.min(now + VALID_SECONDS * 1000),
+        expires_at,
     })
 }
 
+/// The fixed parts of a URL that is to be signed.
 struct Presign<'a> {
     host: &'a str,
     path: &'a str,
@@ -66,7 +71,7 @@ impl Presign<'_> {
         parameters: &[(&str, &str)],
         credential: &Credential,
         payload_hash: &str,
-        now: Millis,
+        now: WallTime,
     ) -> String {
         let Self {
             host,
@@ -79,6 +84,7 @@ impl Presign<'_> {
         let scope = [&time[..8], region, service, "aws4_request"];
         let who = format!("{}/{}", credential.access_key_id, scope.join("/"));
         let seconds = seconds.to_string();
+
         let mut query = parameters.to_vec();
         query.extend([
             ("X-Amz-Algorithm", "AWS4-HMAC-SHA256"),
@@ -101,6 +107,7 @@ impl Presign<'_> {
             .map(|(name, value)| format!("{name}={}", escape(value)))
             .collect::<Vec<_>>()
             .join("&");
+
         let request = format!("GET\n{path}\n{query}\nhost:{host}\n\nhost\n{payload_hash}");
         let signed = format!(
             "AWS4-HMAC-SHA256\n{time}\n{}\n{}",

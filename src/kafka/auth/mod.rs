@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
-use crate::config::Login;
-use crate::core::Millis;
+use super::Login;
+use crate::core::time::WallTime;
 
+/// A bearer token for SASL/OAUTHBEARER.
 pub struct Token {
     pub text: String,
-    pub expires_at: Millis,
+    pub expires_at: WallTime,
 }
 
 pub fn token(login: Option<&Login>) -> Result<Token> {

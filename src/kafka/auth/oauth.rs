@@ -9,23 +9,23 @@ use serde_json::Value;
 
 use super::Token;
 use crate::clock;
+use crate::core::time::{Span, WallTime};
+use crate::percent::escape;
 
 /// For a token that does not say when it expires.
-const ASSUMED_SECONDS: i64 = 300;
+const ASSUMED_LIFETIME: Span = Span::from_mins(5);
+const LONGEST_LIFETIME: Span = Span::from_hours(24);
 
 pub fn request(url: &str, id: &str, secret: &str, scopes: &[String]) -> Result<Token> {
     let scope = scopes.join(" ");
     let mut form = vec![("grant_type", "client_credentials")];
-    form.extend((!scope.is_empty()).then_some(("scope", &*scope)));
+    if !scope.is_empty() {
+        form.push(("scope", &scope));
+    }
     let post = || super::http_client(Duration::from_secs(10)).post(url);
-    let basic = format!(
-        "Basic {}",
-        STANDARD.encode(format!(
-            "{}:{}",
-            crate::report::escape(id),
-            crate::report::escape(secret)
-        ))
-    );
+    let credentials = format!("{}:{}", escape(id), escape(secret));
+    let basic = format!("Basic {}", STANDARD.encode(credentials));
+
     // Errors leave the URL out, as it can hold a secret.
     let unreachable = |error| match error {
         ureq::Error::BadUri(_) => anyhow::anyhow!("the token URL is not valid"),
@@ -51,29 +51,29 @@ pub fn request(url: &str, id: &str, secret: &str, scopes: &[String]) -> Result<T
     let seconds = body["expires_in"]
         .as_i64()
         .or_else(|| body["expires_in"].as_str()?.parse().ok());
-    Ok(dated(
-        body["access_token"]
-            .as_str()
-            .context("the token server's reply has no access_token")?,
-        seconds,
-    ))
+    let token = body["access_token"]
+        .as_str()
+        .context("the token server's reply has no access_token")?;
+    Ok(dated(token, seconds.map(Span::from_secs)))
 }
 
-pub fn dated(token: &str, seconds_left: Option<i64>) -> Token {
-    let claims = token
-        .split('.')
-        .nth(1)
-        .and_then(|claims| URL_SAFE_NO_PAD.decode(claims).ok());
-    let claimed =
-        claims.and_then(|claims| serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64());
-    let after = |seconds: i64| clock::now().saturating_add(seconds.saturating_mul(1000));
-    let expires_at = seconds_left
-        .map(after)
-        .or(claimed.map(|at| (at * 1000.0) as i64));
+/// Gives a token its expiry: by its lifetime if that is known, or else by its own claim.
+pub fn dated(token: &str, lifetime: Option<Span>) -> Token {
+    let now = clock::now().wall;
+    let expires_at = match lifetime {
+        Some(lifetime) => now + lifetime,
+        None => claimed_expiry(token).unwrap_or(now + ASSUMED_LIFETIME),
+    };
     Token {
         text: token.into(),
-        expires_at: expires_at
-            .unwrap_or(after(ASSUMED_SECONDS))
-            .min(after(86_400)),
+        expires_at: expires_at.min(now + LONGEST_LIFETIME),
     }
+}
+
+/// `None` for anything but a JSON Web Token with an `exp` claim.
+fn claimed_expiry(token: &str) -> Option<WallTime> {
+    let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+    let claims: Value = serde_json::from_slice(&claims).ok()?;
+    let seconds = claims["exp"].as_f64()?;
+    Some(WallTime::from_unix_millis((seconds * 1000.0) as i64))
 }

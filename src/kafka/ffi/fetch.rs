@@ -1,89 +1,91 @@
-//! Reads partitions without a `group.id`, which would create `__consumer_offsets` and need a right on a group.
+//! Reads partitions without a `group.id`, which would create `__consumer_offsets` and need a right
+//! on a group.
 
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
 use std::time::Duration;
 
 use rdkafka::bindings::*;
 
-use super::{Client, Code, Owned, c_string, millis, slice};
-use crate::core::ledger::Entry;
-
-pub enum Delivery<'a> {
-    Record(Entry<'a>),
-    /// Nothing readable lies before this offset: a transaction marker was passed.
-    Skipped(i64),
-    /// The last stable offset was reached.
-    End(i64),
-    Failed(Code),
-}
+use super::pointers::{Handle, c_string, millis, slice};
+use super::request::Queue;
+use super::{Code, Result};
+use crate::core::partition::source::FetchFrom;
+use crate::core::record::{Fetched, RawRecord};
+use crate::core::time::BrokerTime;
+use crate::kafka::client::Client;
 
 /// Reads one topic.
 pub struct Fetcher {
     name: CString,
     started: BTreeSet<i32>,
-    topic: Owned<rd_kafka_topic_t>,
-    queue: Owned<rd_kafka_queue_t>,
-    // Last, because the handle must outlive the topic and the queue.
-    pub client: Client,
+    topic: Handle<rd_kafka_topic_t>,
+    // Last, because it holds the client, which must outlive the topic.
+    queue: Queue,
 }
 
 impl Fetcher {
-    /// Stands for the log's start, wherever that is.
-    pub const BEGINNING: i64 = -2;
-
-    pub fn new(client: Client, topic: &str) -> Option<Self> {
+    /// `None` for a name that librdkafka refuses.
+    pub fn new(client: &Client, topic: &str) -> Option<Self> {
         let name = c_string(topic);
-        // SAFETY: the handle is live, and the name is copied.
-        let (topic, queue) = unsafe {
-            let topic = Owned(
-                rd_kafka_topic_new(client.native(), name.as_ptr(), std::ptr::null_mut()),
-                rd_kafka_topic_destroy,
-            );
-            (
-                topic,
-                Owned(rd_kafka_queue_new(client.native()), rd_kafka_queue_destroy),
-            )
-        };
-        (!topic.0.is_null()).then(|| Self {
+        // SAFETY: the client is live, and the name is copied.
+        let topic = unsafe { rd_kafka_topic_new(client.native(), name.as_ptr(), null_mut()) };
+        // SAFETY: this reference to the topic is ours, and is dropped before the queue's client.
+        let topic = unsafe { Handle::new(topic, rd_kafka_topic_destroy) }?;
+        Some(Self {
             name,
             started: BTreeSet::new(),
             topic,
-            queue,
-            client,
+            queue: Queue::new(client),
         })
     }
 
-    pub fn is_reading(&self, partition: i32) -> bool {
-        self.started.contains(&partition)
+    pub fn uses(&self, client: &Client) -> bool {
+        self.queue.client().is_same(client)
     }
 
-    pub fn start(&mut self, partition: i32, offset: i64) {
+    /// Returns whether the partition is now being read.
+    pub fn start(&mut self, partition: i32, from: FetchFrom) -> bool {
         self.stop(partition);
-        // SAFETY: the topic and the queue are live, and the partition is not being read.
-        if unsafe { rd_kafka_consume_start_queue(self.topic.0, partition, offset, self.queue.0) }
-            == 0
-        {
+        let offset = match from {
+            // Negative numbers have special meanings.
+            FetchFrom::Offset(offset) => offset.max(0),
+            FetchFrom::Beginning => RD_KAFKA_OFFSET_BEGINNING.into(),
+        };
+        // SAFETY: the topic and the queue are live, and belong to one client.
+        let status = unsafe {
+            rd_kafka_consume_start_queue(
+                self.topic.pointer(),
+                partition,
+                offset,
+                self.queue.pointer(),
+            )
+        };
+        if status == 0 {
             self.started.insert(partition);
         }
+        status == 0
     }
 
     /// What was fetched and not yet delivered is discarded.
     pub fn stop(&mut self, partition: i32) {
-        if self.started.remove(&partition) {
+        let was_started = self.started.remove(&partition);
+        if was_started {
             // SAFETY: the partition was started on this topic.
-            unsafe { rd_kafka_consume_stop(self.topic.0, partition) };
+            unsafe { rd_kafka_consume_stop(self.topic.pointer(), partition) };
         }
     }
 
     /// As of the last fetch.
     pub fn high_watermark(&self, partition: i32) -> Option<i64> {
+        let client = self.queue.client().native();
         let mut low = -1;
         let mut high = -1;
-        // SAFETY: the handle is live, and both numbers are ours.
+        // SAFETY: the client is live, and both numbers are ours.
         unsafe {
             rd_kafka_get_watermark_offsets(
-                self.client.native(),
+                client,
                 self.name.as_ptr(),
                 partition,
                 &mut low,
@@ -93,44 +95,16 @@ impl Fetcher {
         (high >= 0).then_some(high)
     }
 
-    /// Hands over all that has been fetched, which is always whole batches.
-    pub fn deliver<F: FnMut(i32, Delivery)>(&self, patience: Duration, mut take: F) {
-        unsafe extern "C" fn relay<F: FnMut(i32, Delivery)>(
-            message: *mut rd_kafka_message_t,
-            take: *mut c_void,
-        ) {
-            // SAFETY: the message lives until this returns, and `take` is the closure passed below.
-            unsafe {
-                let mut clock = rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-                let timestamp = rd_kafka_message_timestamp(message, &mut clock);
-                let message = &*message;
-                let untimed = clock == rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-                let delivery = match Code::from(message.err) {
-                    Code::NoError
-                        if untimed && message.key.is_null() && message.payload.is_null() =>
-                    {
-                        Delivery::Skipped(message.offset + 1)
-                    }
-                    Code::NoError => Delivery::Record(Entry {
-                        offset: message.offset,
-                        timestamp,
-                        key: slice(message.key.cast(), message.key_len),
-                        value: (!message.payload.is_null())
-                            .then(|| slice(message.payload.cast(), message.len)),
-                    }),
-                    Code::PartitionEOF => Delivery::End(message.offset),
-                    code => Delivery::Failed(code),
-                };
-                (*take.cast::<F>())(message.partition, delivery);
-            }
-        }
-        // SAFETY: the queue is live, and `take` outlives the call.
+    /// Hands over all that has been fetched, with its partition. If nothing has, it waits.
+    pub fn deliver<F: FnMut(i32, Result<Fetched>)>(&self, patience: Duration, mut take: F) {
+        let closure = (&raw mut take).cast();
+        // SAFETY: the queue is live, and `closure` is an `F` that outlives the call.
         unsafe {
             rd_kafka_consume_callback_queue(
-                self.queue.0,
+                self.queue.pointer(),
                 millis(patience),
                 Some(relay::<F>),
-                (&raw mut take).cast(),
+                closure,
             )
         };
     }
@@ -142,4 +116,44 @@ impl Drop for Fetcher {
             self.stop(partition);
         }
     }
+}
+
+/// # Safety
+/// `message` is librdkafka's and lives until this returns. `closure` is an `F` that nobody else is
+/// using.
+unsafe extern "C" fn relay<F: FnMut(i32, Result<Fetched>)>(
+    message: *mut rd_kafka_message_t,
+    closure: *mut c_void,
+) {
+    let mut kind = rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+    // SAFETY: by the caller's promise.
+    let timestamp = unsafe { rd_kafka_message_timestamp(message, &mut kind) };
+    let has_timestamp = kind != rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+    // SAFETY: by the caller's promise.
+    let message = unsafe { &*message };
+    // SAFETY: the key belongs to the message, and has this length.
+    let key = unsafe { slice(message.key.cast(), message.key_len) };
+    // SAFETY: so does the payload.
+    let payload = unsafe { slice(message.payload.cast(), message.len) };
+
+    let fetched = match Code::from(message.err) {
+        Code::NoError if !has_timestamp && message.key.is_null() && message.payload.is_null() => {
+            Ok(Fetched::Marker {
+                next: message.offset + 1,
+            })
+        }
+        Code::NoError => Ok(Fetched::Record(RawRecord {
+            offset: message.offset,
+            timestamp: BrokerTime::from_unix_millis(timestamp),
+            key,
+            value: (!message.payload.is_null()).then_some(payload),
+        })),
+        Code::PartitionEOF => Ok(Fetched::End {
+            stable: message.offset,
+        }),
+        code => Err(code),
+    };
+    // SAFETY: by the caller's promise.
+    let take = unsafe { &mut *closure.cast::<F>() };
+    take(message.partition, fetched);
 }

@@ -1,32 +1,134 @@
 //! Requests about groups.
 //!
-//! A request about one group names its coordinator. Left to find that itself, librdkafka aborts the process when
-//! the request times out first.
+//! A request about one group names its coordinator. Left to find that itself, librdkafka aborts the
+//! process when the request times out first.
 
+use std::ptr::null;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rdkafka::bindings::*;
 
-use super::{
-    Client, Code, Owned, Pending, Result, c_string, items, millis, outcome, outcome_of, slice, text,
-};
+use super::pointers::{Handle, c_string, children, millis, outcome, outcome_of, slice, text};
+use super::request::{Pending, Reply, Request};
+use super::{Code, Result};
 use crate::core::Name;
-use crate::core::membership::{self, GroupType, Member, Membership, State, TopicRef};
+use crate::core::membership::{GroupType, Member, Membership, State, TopicAssignment, TopicRef};
+use crate::core::observation::TopicPartition;
 use crate::core::record::embedded;
+use crate::kafka::client::Client;
 
-pub struct Listed {
-    pub name: String,
+/// What ListGroups says of a group.
+pub struct ListedGroup {
+    pub name: Name,
     pub state: Option<State>,
     pub is_kip_848: bool,
 }
 
-pub struct Described {
-    pub name: String,
+/// What DescribeGroups says of a group.
+pub struct DescribedGroup {
+    pub name: Name,
     pub coordinator: i32,
     pub denied: bool,
     /// `None` for the newer protocols, which this request reports as dead.
     pub membership: Option<Membership>,
+}
+
+impl Client {
+    /// One ListGroups for each broker. librdkafka leaves out every protocol type but `consumer`.
+    pub fn list_groups(&self, timeout: Duration) -> Pending<Vec<ListedGroup>> {
+        let request = Request::new(self, timeout);
+        // SAFETY: all three are live.
+        unsafe {
+            rd_kafka_ListConsumerGroups(request.client(), request.options(), request.queue())
+        };
+        request.pending(|reply| {
+            // SAFETY: this is a result getter.
+            let result = unsafe { reply.result(rd_kafka_event_ListConsumerGroups_result) }?;
+            // SAFETY: the result is of this kind, and owns its groups.
+            let groups = unsafe { children(result, rd_kafka_ListConsumerGroups_result_valid) };
+            Ok(groups.into_iter().map(read_listed_group).collect())
+        })
+    }
+
+    /// One ListGroups and one DescribeGroups for each broker. A broker that fails leaves its
+    /// groups out, silently.
+    pub fn describe_all_groups(&self, timeout: Duration) -> Result<Vec<DescribedGroup>> {
+        let mut pointer = null();
+        // SAFETY: the client is live, and a null name asks for all groups.
+        let error =
+            unsafe { rd_kafka_list_groups(self.native(), null(), &mut pointer, millis(timeout)) };
+        // SAFETY: it is null, or a list that lives until it is freed below.
+        let Some(list) = (unsafe { pointer.as_ref() }) else {
+            return outcome(error).map(|()| Vec::new());
+        };
+
+        // SAFETY: the list holds this many groups.
+        let groups = unsafe { slice(list.groups, list.group_cnt) };
+        // SAFETY: each is librdkafka's.
+        let read = |group| unsafe { read_described_group(group) };
+        let described = groups.iter().map(read).collect();
+        // SAFETY: the list is ours to free, and has been copied.
+        unsafe { rd_kafka_group_list_destroy(pointer) };
+        Ok(described)
+    }
+
+    /// For a group that was listed as KIP-848. librdkafka does not pass its subscriptions on.
+    pub fn describe_kip_848_group(
+        &self,
+        name: &str,
+        coordinator: i32,
+        timeout: Duration,
+    ) -> Pending<Membership> {
+        let name = c_string(name);
+        let mut names = [name.as_ptr()];
+        let mut request = Request::new(self, timeout);
+        request.send_to(coordinator);
+        // SAFETY: the array holds one C string, which is copied.
+        unsafe {
+            rd_kafka_DescribeConsumerGroups(
+                request.client(),
+                names.as_mut_ptr(),
+                1,
+                request.options(),
+                request.queue(),
+            )
+        };
+        request.pending(read_kip_848_group)
+    }
+
+    /// # Panics
+    /// If the client has no `group.id`. On such a one, librdkafka dereferences null when a broker
+    /// answers "not coordinator".
+    pub fn committed_offsets(
+        &self,
+        group: &str,
+        coordinator: i32,
+        timeout: Duration,
+    ) -> Pending<Vec<(TopicPartition, i64)>> {
+        assert!(self.has_group_id());
+        let group = c_string(group);
+        // SAFETY: the name is copied, and a null list asks for all partitions.
+        let question = unsafe { rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), null()) };
+        // SAFETY: a new question is ours, and belongs to no client.
+        let question = unsafe { Handle::new(question, rd_kafka_ListConsumerGroupOffsets_destroy) };
+        let question = question.expect("librdkafka aborts if it has no memory");
+        let mut questions = [question.pointer()];
+
+        let mut request = Request::new(self, timeout);
+        request.send_to(coordinator);
+        // SAFETY: the array holds one live question, which is copied.
+        unsafe {
+            rd_kafka_ListConsumerGroupOffsets(
+                request.client(),
+                questions.as_mut_ptr(),
+                1,
+                request.options(),
+                request.queue(),
+            )
+        };
+        request.pending(read_committed_offsets)
+    }
 }
 
 fn state(state: rd_kafka_consumer_group_state_t) -> Option<State> {
@@ -40,206 +142,189 @@ fn state(state: rd_kafka_consumer_group_state_t) -> Option<State> {
     }
 }
 
-/// # Safety
-/// `list` is null, or lives for `'a`.
-unsafe fn partitions<'a>(
-    list: *const rd_kafka_topic_partition_list_t,
-) -> &'a [rd_kafka_topic_partition_t] {
-    // SAFETY: by the caller's promise.
-    unsafe {
-        list.as_ref()
-            .map_or(&[], |list| slice(list.elems, list.cnt))
+fn read_listed_group(group: &rd_kafka_ConsumerGroupListing_t) -> ListedGroup {
+    // SAFETY: the listing is live, and owns its name.
+    let name = unsafe { text(rd_kafka_ConsumerGroupListing_group_id(group)) };
+    // SAFETY: the listing is live.
+    let listed_state = unsafe { rd_kafka_ConsumerGroupListing_state(group) };
+    // SAFETY: the listing is live.
+    let kind = unsafe { rd_kafka_ConsumerGroupListing_type(group) };
+    ListedGroup {
+        name: name.into(),
+        state: state(listed_state),
+        is_kip_848: kind == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER,
     }
 }
 
-impl Client {
-    /// One ListGroups for each broker. librdkafka leaves out every protocol type but `consumer`.
-    pub fn list_groups(&self, timeout: Duration) -> Pending<Vec<Listed>> {
-        // SAFETY: see the module's rules.
-        unsafe {
-            let send = |handle, options: *mut _, queue| {
-                rd_kafka_ListConsumerGroups(handle, options, queue)
-            };
-            self.request(timeout, send, |event| {
-                let read = |&group: &*const rd_kafka_ConsumerGroupListing_t| Listed {
-                    name: text(rd_kafka_ConsumerGroupListing_group_id(group)).into(),
-                    state: state(rd_kafka_ConsumerGroupListing_state(group)),
-                    is_kip_848: rd_kafka_ConsumerGroupListing_type(group)
-                        == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER,
-                };
-                let result = rd_kafka_event_ListConsumerGroups_result(event);
-                items(result, rd_kafka_ListConsumerGroups_result_valid)
-                    .iter()
-                    .map(read)
-                    .collect()
-            })
+/// # Safety
+/// librdkafka filled `group` in, so that its pointers are valid.
+unsafe fn read_described_group(group: &rd_kafka_group_info) -> DescribedGroup {
+    let fields = [
+        group.group,
+        group.state,
+        group.protocol_type,
+        group.protocol,
+    ];
+    // SAFETY: these are C strings that the group owns.
+    let [name, label, protocol_type, assignor] = fields.map(|field| unsafe { text(field) });
+    // SAFETY: the group holds this many members.
+    let members = unsafe { slice(group.members, group.member_cnt) };
+    // SAFETY: each is librdkafka's.
+    let read_member = |member| Arc::new(unsafe { read_classic_member(member, &protocol_type) });
+
+    let state = GroupType::Classic
+        .states()
+        .iter()
+        .find(|state| state.label() == label);
+    let membership = state.map(|&state| {
+        let group_type = if protocol_type.is_empty() {
+            GroupType::Simple
+        } else {
+            GroupType::Classic
+        };
+        let members = members.iter().map(read_member).collect();
+        Membership {
+            state: Some(state),
+            ..Membership::new(group_type, &protocol_type, &assignor, members)
         }
+    });
+    DescribedGroup {
+        name: name.into(),
+        coordinator: group.broker.id,
+        denied: Code::from(group.err) == Code::GroupAuthorizationFailed,
+        membership,
+    }
+}
+
+/// # Safety
+/// librdkafka filled `info` in, so that its pointers are valid.
+unsafe fn read_classic_member(info: &rd_kafka_group_member_info, protocol_type: &str) -> Member {
+    let fields = [info.member_id, info.client_id, info.client_host];
+    // SAFETY: these are C strings that the member owns.
+    let [id, client_id, host] = fields.map(|field| unsafe { text(field) });
+    // SAFETY: the member owns this many bytes.
+    let subscription = unsafe { slice(info.member_metadata.cast(), info.member_metadata_size) };
+    // SAFETY: and this many.
+    let assignment = unsafe { slice(info.member_assignment.cast(), info.member_assignment_size) };
+
+    let mut member = Member::new(&id, None, &client_id, &host);
+    // While a group rebalances, brokers send neither part.
+    if !subscription.is_empty() {
+        embedded::read_into(&mut member, protocol_type, subscription, assignment);
+    }
+    member
+}
+
+fn read_kip_848_group(reply: &Reply) -> Result<Membership> {
+    // SAFETY: this is a result getter.
+    let result = unsafe { reply.result(rd_kafka_event_DescribeConsumerGroups_result) }?;
+    // SAFETY: the result is of this kind, and owns its groups.
+    let groups = unsafe { children(result, rd_kafka_DescribeConsumerGroups_result_groups) };
+    let group = *groups.first().ok_or(Code::BadMessage)?;
+    // SAFETY: the group is live, and owns its error if it has one.
+    unsafe { outcome_of(rd_kafka_ConsumerGroupDescription_error(group)) }?;
+
+    // SAFETY: the group is live.
+    let count = unsafe { rd_kafka_ConsumerGroupDescription_member_count(group) };
+    let mut members = Vec::new();
+    for index in 0..count {
+        // SAFETY: the index is below the count, and the group owns its members.
+        let member = unsafe { rd_kafka_ConsumerGroupDescription_member(group, index).as_ref() };
+        members.extend(member.map(read_kip_848_member).map(Arc::new));
     }
 
-    /// One ListGroups and one DescribeGroups for each broker. A broker that fails leaves its groups out, silently.
-    pub fn describe_all_groups(&self, timeout: Duration) -> Result<Vec<Described>> {
-        let mut list = std::ptr::null();
-        // SAFETY: see the module's rules. The list is freed once, after it has been copied.
-        unsafe {
-            let outcome = outcome(rd_kafka_list_groups(
-                self.native(),
-                std::ptr::null(),
-                &mut list,
-                millis(timeout),
-            ));
-            let Some(groups) = list.as_ref() else {
-                return outcome.map(|()| Vec::new());
-            };
-            let read_member = |info: &rd_kafka_group_member_info, protocol_type: &str| {
-                let mut member = Member::new(
-                    &text(info.member_id),
-                    None,
-                    &text(info.client_id),
-                    &text(info.client_host),
-                );
-                let subscription = slice(info.member_metadata.cast(), info.member_metadata_size);
-                // While a group rebalances, brokers send neither part.
-                if !subscription.is_empty() {
-                    let assignment =
-                        slice(info.member_assignment.cast(), info.member_assignment_size);
-                    embedded::read_into(&mut member, protocol_type, subscription, assignment);
-                }
-                Arc::new(member)
-            };
-            let read = |info: &rd_kafka_group_info| {
-                let state = GroupType::Classic
-                    .states()
-                    .iter()
-                    .copied()
-                    .find(|state| state.label() == text(info.state));
-                let membership = state.map(|_| {
-                    let protocol_type = text(info.protocol_type);
-                    let members = slice(info.members, info.member_cnt)
-                        .iter()
-                        .map(|it| read_member(it, &protocol_type));
-                    let group_type = if protocol_type.is_empty() {
-                        GroupType::Simple
-                    } else {
-                        GroupType::Classic
-                    };
-                    Membership {
-                        state,
-                        ..Membership::new(
-                            group_type,
-                            &protocol_type,
-                            &text(info.protocol),
-                            members.collect(),
-                        )
-                    }
-                });
-                let denied = Code::from(info.err) == Code::GroupAuthorizationFailed;
-                Described {
-                    name: text(info.group).into(),
-                    coordinator: info.broker.id,
-                    denied,
-                    membership,
-                }
-            };
-            let described = slice(groups.groups, groups.group_cnt)
+    // SAFETY: the group is live, and owns its assignor's name.
+    let assignor = unsafe { text(rd_kafka_ConsumerGroupDescription_partition_assignor(group)) };
+    // SAFETY: the group is live.
+    let described_state = unsafe { rd_kafka_ConsumerGroupDescription_state(group) };
+    Ok(Membership {
+        state: state(described_state),
+        ..Membership::new(GroupType::Consumer, "consumer", &assignor, members)
+    })
+}
+
+fn read_kip_848_member(info: &rd_kafka_MemberDescription_t) -> Member {
+    let getters = [
+        rd_kafka_MemberDescription_consumer_id,
+        rd_kafka_MemberDescription_group_instance_id,
+        rd_kafka_MemberDescription_client_id,
+        rd_kafka_MemberDescription_host,
+    ];
+    // SAFETY: the member is live, and owns each of these strings.
+    let [id, instance_id, client_id, host] = getters.map(|getter| unsafe { text(getter(info)) });
+    // SAFETY: it owns its assignment too.
+    let assignment = unsafe { rd_kafka_MemberDescription_assignment(info) };
+    // SAFETY: and that owns its list.
+    let owned = unsafe { read_partitions(rd_kafka_MemberAssignment_partitions(assignment)) };
+
+    let mut topics = Vec::new();
+    for same_topic in owned.chunk_by(|a, b| a.target.topic == b.target.topic) {
+        topics.push(TopicAssignment {
+            topic: TopicRef::Name(same_topic[0].target.topic.clone()),
+            partitions: same_topic
                 .iter()
-                .map(read)
-                .collect();
-            rd_kafka_group_list_destroy(list);
-            Ok(described)
-        }
+                .map(|entry| entry.target.partition)
+                .collect(),
+        });
     }
+    let instance_id = (!instance_id.is_empty()).then_some(&*instance_id);
+    Member {
+        assignment: Some(topics),
+        ..Member::new(&id, instance_id, &client_id, &host)
+    }
+}
 
-    /// For a group that was listed as KIP-848. librdkafka does not pass its members' subscriptions on.
-    pub fn describe_kip_848_group(
-        &self,
-        name: &str,
-        coordinator: i32,
-        timeout: Duration,
-    ) -> Pending<Option<Membership>> {
-        let name = c_string(name);
-        // SAFETY: see the module's rules.
-        unsafe {
-            let send = |handle, options: *mut _, queue| {
-                rd_kafka_AdminOptions_set_broker(options, coordinator, std::ptr::null_mut(), 0);
-                rd_kafka_DescribeConsumerGroups(handle, &mut name.as_ptr(), 1, options, queue);
-            };
-            self.request(timeout, send, |event| {
-                let result = rd_kafka_event_DescribeConsumerGroups_result(event);
-                let &group =
-                    items(result, rd_kafka_DescribeConsumerGroups_result_groups).first()?;
-                outcome_of(rd_kafka_ConsumerGroupDescription_error(group)).ok()?;
-                let read_member = |index| {
-                    let info = rd_kafka_ConsumerGroupDescription_member(group, index);
-                    let instance = text(rd_kafka_MemberDescription_group_instance_id(info));
-                    let mut member = Member::new(
-                        &text(rd_kafka_MemberDescription_consumer_id(info)),
-                        Some(&*instance).filter(|instance| !instance.is_empty()),
-                        &text(rd_kafka_MemberDescription_client_id(info)),
-                        &text(rd_kafka_MemberDescription_host(info)),
-                    );
-                    let owned = partitions(rd_kafka_MemberAssignment_partitions(
-                        rd_kafka_MemberDescription_assignment(info),
-                    ));
-                    let topics =
-                        owned
-                            .chunk_by(|a, b| text(a.topic) == text(b.topic))
-                            .map(|same| membership::Owned {
-                                topic: TopicRef::Name(text(same[0].topic).into()),
-                                partitions: same.iter().map(|it| it.partition).collect(),
-                            });
-                    member.assignment = Some(topics.collect());
-                    Arc::new(member)
-                };
-                let members = (0..rd_kafka_ConsumerGroupDescription_member_count(group))
-                    .map(read_member)
-                    .collect();
-                let assignor = text(rd_kafka_ConsumerGroupDescription_partition_assignor(group));
-                let state = state(rd_kafka_ConsumerGroupDescription_state(group));
-                Some(Membership {
-                    state,
-                    ..Membership::new(GroupType::Consumer, "consumer", &assignor, members)
-                })
-            })
-        }
-    }
+fn read_committed_offsets(reply: &Reply) -> Result<Vec<(TopicPartition, i64)>> {
+    // SAFETY: this is a result getter.
+    let result = unsafe { reply.result(rd_kafka_event_ListConsumerGroupOffsets_result) }?;
+    // SAFETY: the result is of this kind, and owns its groups.
+    let groups = unsafe { children(result, rd_kafka_ListConsumerGroupOffsets_result_groups) };
+    let group = *groups.first().ok_or(Code::BadMessage)?;
+    // SAFETY: the group is live, and owns its error if it has one.
+    unsafe { outcome_of(rd_kafka_group_result_error(group)) }?;
+    // SAFETY: it owns its list too.
+    let entries = unsafe { read_partitions(rd_kafka_group_result_partitions(group)) };
 
-    /// Only for a client with a `group.id`: on any other, a "not coordinator" reply dereferences null.
-    pub fn committed_offsets(
-        &self,
-        group: &str,
-        coordinator: i32,
-        timeout: Duration,
-    ) -> Pending<Result<Vec<(Name, i32, i64)>>> {
-        assert!(self.has_group_id());
-        // SAFETY: see the module's rules.
-        unsafe {
-            let question =
-                rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), std::ptr::null());
-            let mut question = Owned(question, rd_kafka_ListConsumerGroupOffsets_destroy);
-            let send = |handle, options: *mut _, queue| {
-                rd_kafka_AdminOptions_set_broker(options, coordinator, std::ptr::null_mut(), 0);
-                rd_kafka_ListConsumerGroupOffsets(handle, &mut question.0, 1, options, queue);
-            };
-            self.request(timeout, send, |event| {
-                let result = rd_kafka_event_ListConsumerGroupOffsets_result(event);
-                let &group = items(result, rd_kafka_ListConsumerGroupOffsets_result_groups)
-                    .first()
-                    .ok_or(Code::BadMessage)?;
-                outcome_of(rd_kafka_group_result_error(group))?;
-                let mut offsets = Vec::new();
-                let mut topic = Name::default();
-                for answer in partitions(rd_kafka_group_result_partitions(group)) {
-                    outcome(answer.err)?;
-                    if *topic != *text(answer.topic) {
-                        topic = text(answer.topic).into();
-                    }
-                    offsets.extend(
-                        (answer.offset >= 0)
-                            .then(|| (topic.clone(), answer.partition, answer.offset)),
-                    );
-                }
-                Ok(offsets)
-            })
+    let mut offsets = Vec::new();
+    for entry in entries {
+        entry.outcome?;
+        if entry.offset >= 0 {
+            offsets.push((entry.target, entry.offset));
         }
     }
+    Ok(offsets)
+}
+
+/// A copy of one entry in a list of partitions.
+struct PartitionEntry {
+    target: TopicPartition,
+    offset: i64,
+    outcome: Result<()>,
+}
+
+/// # Safety
+/// `list` is null, or a live list of librdkafka's.
+unsafe fn read_partitions(list: *const rd_kafka_topic_partition_list_t) -> Vec<PartitionEntry> {
+    // SAFETY: by the caller's promise.
+    let Some(list) = (unsafe { list.as_ref() }) else {
+        return Vec::new();
+    };
+    // SAFETY: the list holds this many entries.
+    let entries = unsafe { slice(list.elems, list.cnt) };
+
+    let mut copies = Vec::new();
+    let mut topic = Name::default();
+    for entry in entries {
+        // SAFETY: the entry owns its topic's name.
+        let name = unsafe { text(entry.topic) };
+        if *topic != *name {
+            topic = name.into();
+        }
+        copies.push(PartitionEntry {
+            target: TopicPartition::new(&topic, entry.partition),
+            offset: entry.offset,
+            outcome: outcome(entry.err),
+        });
+    }
+    copies
 }

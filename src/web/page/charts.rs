@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use crate::clock;
+use crate::core::Name;
+use crate::core::humanize::span;
 use crate::core::membership::Identity;
 use crate::core::rebalance::{Departure, Reason};
-use crate::core::words::span;
-use crate::core::{Millis, Name};
+use crate::core::time::{Span, WallTime};
 use crate::report::{Group, Rebalance, Topic};
 
 const WIDTH: i64 = 1100;
@@ -17,23 +18,25 @@ const RIGHT: i64 = WIDTH - 20;
 const LANE: i64 = 24;
 const MAX_LANES: usize = 16;
 
+/// The time that the width of a picture stands for.
 struct Axis {
-    from: Millis,
-    to: Millis,
+    from: WallTime,
+    to: WallTime,
 }
 
 impl Axis {
-    fn x(&self, at: Millis) -> i64 {
-        LEFT + (at - self.from).max(0) * (RIGHT - LEFT) / (self.to - self.from).max(1)
+    fn x(&self, at: WallTime) -> i64 {
+        let length = self.to.since(self.from).as_millis().max(1);
+        LEFT + at.since(self.from).as_millis() * (RIGHT - LEFT) / length
     }
 
     fn draw(&self, y: i64) -> Markup {
         html! {
             line.axis x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
             @for (quarter, anchor) in (0..).zip(["start", "middle", "middle", "middle", "end"]) {
-                @let at = self.from + (self.to - self.from) * quarter / 4;
+                @let at = self.from + self.to.since(self.from) * quarter / 4;
                 text x=(self.x(at)) y=(y + 16) text-anchor=(anchor) {
-                    @if quarter == 4 { "now" } @else { (span(self.to - at)) " ago" }
+                    @if quarter == 4 { "now" } @else { (span(self.to.since(at))) " ago" }
                 }
             }
         }
@@ -42,14 +45,14 @@ impl Axis {
 
 /// One member's time in the group. An open end means before the history, or still there.
 struct Stay<'a> {
-    from: Option<Millis>,
-    until: Option<(Millis, &'a Departure)>,
+    from: Option<WallTime>,
+    until: Option<(WallTime, &'a Departure)>,
 }
 
 /// By client and host, so that a member's restarts share a lane. `history` is newest first.
 fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Stay<'a>>)> {
     let mut lanes = BTreeMap::<String, Vec<Stay>>::new();
-    let mut present = BTreeMap::<&Name, Millis>::new();
+    let mut present = BTreeMap::<&Name, WallTime>::new();
     let mut close = |who: &Identity, from, until| {
         lanes
             .entry(who.describe())
@@ -59,8 +62,9 @@ fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Sta
     for rebalance in history.iter().rev() {
         let at = clock::parse(&rebalance.at).unwrap_or_default();
         present.extend(rebalance.joined.iter().map(|who| (who.key(), at)));
-        for it in rebalance.left.iter() {
-            close(&it.who, present.remove(it.who.key()), Some((at, it)));
+        for departure in &rebalance.left {
+            let joined_at = present.remove(departure.who.key());
+            close(&departure.who, joined_at, Some((at, departure)));
         }
     }
     for member in group.members.iter() {
@@ -80,15 +84,15 @@ fn tone(reason: Reason) -> &'static str {
     }
 }
 
-pub fn timeline(group: &Group, history: &[Rebalance], now: Millis) -> Markup {
+pub fn timeline(group: &Group, history: &[Rebalance], now: WallTime) -> Markup {
     let times: Vec<_> = history
         .iter()
-        .map(|it| clock::parse(&it.at).unwrap_or(now))
+        .map(|rebalance| clock::parse(&rebalance.at).unwrap_or(now))
         .collect();
     let first = times.last().copied().unwrap_or(now);
     let last = times.first().map_or(now, |&last| last.max(now));
     let axis = Axis {
-        from: first - (last - first) / 20 - 1,
+        from: first - last.since(first) / 20 - Span::from_millis(1),
         to: last,
     };
     let lanes = lanes(group, history);
@@ -96,7 +100,7 @@ pub fn timeline(group: &Group, history: &[Rebalance], now: Millis) -> Markup {
     html! { figure {
         svg.timeline viewBox={ "0 0 " (WIDTH) " " (bottom + 22) } role="img" aria-label="When members joined and left" {
             @for (rebalance, &at) in history.iter().zip(&times) {
-                @let from = axis.x(at - (rebalance.duration_seconds.unwrap_or(0.0) * 1000.0) as Millis);
+                @let from = axis.x(at - Span::from_secs_f64(rebalance.duration_seconds.unwrap_or(0.0)));
                 rect.rebalance x=(from - 1) y="0" width=(axis.x(at) - from + 2) height=(bottom) { title { (rebalance.cells().join("  ")) } }
             }
             @for (row, (who, stays)) in (0..).zip(lanes.iter().take(MAX_LANES)) {
@@ -134,7 +138,7 @@ pub fn recent_lag(topic: &Topic) -> Markup {
     };
     let axis = Axis {
         from,
-        to: clock::now(),
+        to: clock::now().wall,
     };
     let top = points.iter().map(|&(_, lag)| lag).max().unwrap_or(0).max(1);
     let y = |lag: i64| HEIGHT - (lag as f64 / top as f64 * (HEIGHT - 8) as f64) as i64;

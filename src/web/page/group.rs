@@ -9,10 +9,10 @@ use maud::{Markup, html};
 
 use super::{badge, charts, frame};
 use crate::clock;
-use crate::core::store::Store;
-use crate::core::words::list;
+use crate::core::humanize::list;
 use crate::report::{Group, Rebalance, RebalanceList, RebalanceQuery, Topic};
-use crate::web::api::{GroupName, Refusal, find};
+use crate::store::Store;
+use crate::web::api::{ApiError, GroupName, find};
 
 pub async fn group(
     State(store): State<Arc<Store>>,
@@ -26,7 +26,7 @@ pub async fn group(
                 draw(&Group::of(&detail, &store.cluster()), &history.rebalances),
             )
         }
-        Err(Refusal(status, why)) => (status, html! { h1 { "Not found" } p { (why) } }),
+        Err(ApiError { status, message }) => (status, html! { h1 { "Not found" } p { (message) } }),
     };
     (status, frame(&store, &name, "../", content))
 }
@@ -47,7 +47,7 @@ fn draw(group: &Group, history: &[Rebalance]) -> Markup {
         }
         @if !history.is_empty() {
             h2 { "Rebalances" }
-            (charts::timeline(group, history, clock::now()))
+            (charts::timeline(group, history, clock::now().wall))
             (rebalances(&history[..history.len().min(4)]))
             @if history.len() > 4 { details { summary { (history.len() - 4) " earlier" } (rebalances(&history[4..])) } }
         }

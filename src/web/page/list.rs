@@ -8,9 +8,10 @@ use maud::html;
 
 use super::{badge, frame};
 use crate::clock;
-use crate::core::store::Store;
-use crate::core::words::count;
-use crate::report::{GroupList, GroupQuery, Sort, escape, group_path, or_dash, span};
+use crate::core::humanize::{self, count};
+use crate::percent::escape;
+use crate::report::{GroupList, GroupQuery, Sort, group_path, or_dash, span};
+use crate::store::Store;
 
 const FIRST_PAGE: usize = 200;
 
@@ -28,7 +29,7 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
     let search = query.search.as_deref().unwrap_or_default();
     let sorted = |sort: Sort| format!("?search={}&sort={}", escape(search), sort.label());
     let ago = |at: &String| {
-        clock::parse(at).map(|at| format!("{} ago", crate::core::words::span(now - at)))
+        clock::parse(at).map(|at| format!("{} ago", humanize::span(now.wall.since(at))))
     };
     let content = html! {
         .title {

@@ -8,11 +8,14 @@ pub use group::group;
 pub use list::list;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::core::status::Status;
-use crate::core::store::Store;
+use crate::clock;
+use crate::core::lag::status::Status;
+use crate::store::Store;
 
 fn frame(store: &Store, title: &str, home: &str, content: Markup) -> axum::response::Html<String> {
-    let problem = store.health.lock().problem.clone();
+    let problem = store.health().problem;
+    let date_and_time = clock::format(clock::now().wall);
+    let time = &date_and_time[11..19];
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -24,7 +27,7 @@ fn frame(store: &Store, title: &str, home: &str, content: Markup) -> axum::respo
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
-                header { a href=(home) { "lagtail" } span.quiet { "as of " (crate::clock::format(crate::clock::now())[11..19]) " UTC" } }
+                header { a href=(home) { "lagtail" } span.quiet { "as of " (time) " UTC" } }
                 main {
                     @if let Some(problem) = problem {
                         p.notice role="alert" { "Kafka does not answer, so what is here may be out of date: " (problem) }

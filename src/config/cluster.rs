@@ -1,0 +1,109 @@
+//! The settings that concern one cluster.
+
+use super::choices::{InspectRecords, OffsetsSource};
+use super::sources::Sources;
+use super::{connection, settings};
+use crate::core::rules::{Permissions, Rules};
+use crate::core::scope::{Filter, Scope, Shard};
+use crate::core::time::Now;
+use crate::kafka::Connection;
+use crate::store::Store;
+
+/// How to reach a cluster, which of its groups to watch, and how to judge them.
+pub struct ClusterConfig {
+    pub connection: Connection,
+    pub permissions: Permissions,
+    pub scope: Scope,
+    pub rules: Rules,
+}
+
+impl ClusterConfig {
+    pub(super) fn read(sources: &mut Sources) -> Self {
+        Self {
+            connection: connection::read(sources),
+            permissions: read_permissions(sources),
+            scope: read_scope(sources),
+            rules: read_rules(sources),
+        }
+    }
+
+    pub fn new_store(&self, now: Now) -> Store {
+        Store::new(
+            self.scope.clone(),
+            self.rules.clone(),
+            self.permissions,
+            now,
+        )
+    }
+}
+
+/// The core's own tests run at the default settings, without knowing where those come from.
+#[cfg(test)]
+impl Default for Rules {
+    fn default() -> Self {
+        read_rules(&mut Sources::default())
+    }
+}
+
+fn read_permissions(sources: &mut Sources) -> Permissions {
+    let source = sources.get(&settings::OFFSETS_SOURCE);
+    let inspect_records = sources.get(&settings::LAG_INSPECT_RECORDS);
+    Permissions {
+        may_tail: source != OffsetsSource::Poll,
+        may_poll: source != OffsetsSource::Tail,
+        may_inspect_records: inspect_records == InspectRecords::Auto,
+        probes_per_minute: sources.get(&settings::LAG_PROBE_BUDGET),
+        tiered_topics: sources.get(&settings::LAG_TIERED_TOPICS),
+    }
+}
+
+fn read_scope(sources: &mut Sources) -> Scope {
+    let groups = Filter {
+        include: sources.get(&settings::GROUP_FILTER),
+        exclude: sources.get(&settings::GROUP_EXCLUDE),
+    };
+    let topics = Filter {
+        include: sources.get(&settings::TOPIC_FILTER),
+        exclude: sources.get(&settings::TOPIC_EXCLUDE),
+    };
+
+    let mut ways_to_divide = vec![
+        &settings::GROUP.declaration,
+        &settings::SHARD.declaration,
+        &settings::SHARD_BROKER.declaration,
+    ];
+    ways_to_divide.retain(|declaration| sources.has(declaration));
+    if let [first, second, ..] = ways_to_divide[..] {
+        sources.blame(second, format!("cannot be combined with --{}", first.flag));
+    }
+    let slice = sources.get(&settings::SHARD);
+    let broker = sources.get(&settings::SHARD_BROKER).map(Shard::Broker);
+
+    let mut named = sources.get(&settings::GROUP);
+    named.sort();
+    named.dedup();
+    Scope {
+        named,
+        groups,
+        topics,
+        shard: slice.or(broker).unwrap_or_default(),
+    }
+}
+
+fn read_rules(sources: &mut Sources) -> Rules {
+    let refresh = sources.get(&settings::REFRESH_OFFSETS);
+    Rules {
+        refresh,
+        max_sample_age: sources.get(&settings::LAG_MAX_SAMPLE_AGE).max(refresh * 3),
+        status_window: sources.get(&settings::LAG_STATUS_WINDOW).max(refresh * 3),
+        history: sources.get(&settings::REBALANCE_HISTORY),
+        broker_session_timeout: sources.get(&settings::REBALANCE_SESSION_TIMEOUT),
+        hold: sources.get(&settings::FINDINGS_HOLD),
+        churn_window: sources.get(&settings::FINDINGS_WINDOW),
+        storm_rebalances: sources.get(&settings::FINDINGS_STORM_REBALANCES),
+        flapping_departures: sources.get(&settings::FINDINGS_FLAPPING_DEPARTURES),
+        stuck_after: sources.get(&settings::FINDINGS_STUCK_AFTER),
+        max_groups: sources.get(&settings::GROUP_LIMIT),
+        show_unowned: sources.get(&settings::OFFSET_SHOW_ALL),
+    }
+}

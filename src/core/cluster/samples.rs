@@ -1,0 +1,268 @@
+//! What is known of each partition's offsets. Groups that read the same partition share it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::timeline::Timeline;
+use super::{Cluster, known_to_differ};
+use crate::core::Name;
+use crate::core::observation::{
+    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition,
+};
+use crate::core::record::TopicId;
+use crate::core::time::{BrokerTime, Instant, Span};
+
+const MAX_GAPS: usize = 8;
+
+/// A partition's bounds, as they were at some moment between two others.
+#[derive(Clone, Copy, Debug)]
+pub struct Watermarks {
+    pub asked_at: Instant,
+    pub answered_at: Instant,
+    pub bounds: Bounds,
+}
+
+/// What a fetch showed: no record in `from..until`, and then a record or the last stable offset.
+#[derive(Clone, Copy, Debug)]
+pub struct Gap {
+    pub from: i64,
+    pub until: i64,
+    /// The timestamp of the record at `until`, if there is one.
+    pub next_record: Option<BrokerTime>,
+}
+
+impl Gap {
+    /// `None` if the fetch failed, or showed nothing.
+    pub fn shown_by(inspection: &Inspection, outcome: InspectionOutcome) -> Option<Self> {
+        let from = inspection.from;
+        match outcome {
+            InspectionOutcome::Record(record) => Some(Self {
+                from,
+                until: record.offset,
+                next_record: Some(record.timestamp),
+            }),
+            InspectionOutcome::NothingBefore(until) if until > from => Some(Self {
+                from,
+                until,
+                next_record: None,
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// One partition's latest watermarks, and what is known of the offsets below them.
+#[derive(Clone, Default)]
+pub struct PartitionSamples {
+    watermarks: Option<Watermarks>,
+    timeline: Timeline,
+    gaps: Vec<Gap>,
+    has_plain_writes: bool,
+    /// Where the timeline may be cut at the next sample.
+    needed_from: Option<i64>,
+}
+
+impl PartitionSamples {
+    pub fn watermarks(&self) -> Option<Watermarks> {
+        self.watermarks
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    /// Whether a record was seen to be written outside any transaction.
+    pub fn has_plain_writes(&self) -> bool {
+        self.has_plain_writes
+    }
+
+    /// Returns false for an answer that is out of date, as a former leader's can be.
+    pub fn record(&mut self, new: Watermarks, refresh: Span) -> bool {
+        match self.watermarks {
+            Some(old) if new.asked_at < old.asked_at => return false,
+            // The log was truncated, so its offsets may now hold other records.
+            Some(old) if new.bounds.end < old.bounds.end => *self = Self::default(),
+            Some(old) => {
+                let needed_from = self.needed_from.take().unwrap_or(old.bounds.end);
+                self.timeline.forget_below(needed_from);
+                self.timeline.observe(&old, &new, refresh);
+                self.has_plain_writes |= shows_plain_write(old.bounds, new.bounds);
+            }
+            None => {}
+        }
+        self.watermarks = Some(new);
+        true
+    }
+
+    fn record_gap(&mut self, gap: Gap) {
+        if self.gaps.len() == MAX_GAPS {
+            self.gaps.remove(0);
+        }
+        self.gaps.push(gap);
+    }
+
+    /// The fetch that says what follows this offset, if there was one.
+    pub fn gap_at(&self, offset: i64) -> Option<Gap> {
+        let covers = |gap: &&Gap| {
+            (gap.from..gap.until).contains(&offset)
+                || (offset == gap.until && gap.next_record.is_some())
+        };
+        self.gaps.iter().find(covers).copied()
+    }
+}
+
+/// A transaction takes at least two offsets, so a single one with none open on either side is a
+/// plain record.
+fn shows_plain_write(old: Bounds, new: Bounds) -> bool {
+    old.stable == old.end && new.stable == new.end && new.end == old.end + 1
+}
+
+#[derive(Clone, Default)]
+pub struct TopicSamples {
+    id: Option<TopicId>,
+    partitions: Vec<Arc<PartitionSamples>>,
+}
+
+impl TopicSamples {
+    pub fn id(&self) -> Option<TopicId> {
+        self.id
+    }
+
+    pub fn partition(&self, number: i32) -> Option<&PartitionSamples> {
+        self.partitions.get(number as usize).map(Arc::as_ref)
+    }
+
+    fn partition_mut(&mut self, number: i32) -> Option<&mut PartitionSamples> {
+        self.partitions.get_mut(number as usize).map(Arc::make_mut)
+    }
+}
+
+/// Every partition's samples. A copy is cheap, as it shares the partitions until one changes.
+#[derive(Clone, Default)]
+pub struct Samples {
+    topics: HashMap<Name, TopicSamples>,
+}
+
+impl Samples {
+    /// Drops topics that are gone or were recreated, and makes room for new partitions.
+    pub fn follow(&mut self, cluster: &Cluster) {
+        self.topics.retain(|name, samples| {
+            cluster
+                .topics
+                .get(name)
+                .is_some_and(|topic| !known_to_differ(samples.id, topic.id))
+        });
+        for (name, topic) in &cluster.topics {
+            let samples = self.topics.entry(name.clone()).or_default();
+            samples.id = topic.id.or(samples.id);
+            samples
+                .partitions
+                .resize_with(topic.partitions.len(), Arc::default);
+        }
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&TopicSamples> {
+        self.topics.get(name)
+    }
+
+    pub fn watermarks(&self, topic: &str, partition: i32) -> Option<Watermarks> {
+        self.topic(topic)?.partition(partition)?.watermarks
+    }
+
+    pub fn partition_mut(&mut self, target: &TopicPartition) -> Option<&mut PartitionSamples> {
+        self.topics
+            .get_mut(&target.topic)?
+            .partition_mut(target.partition)
+    }
+
+    pub fn record_lookups(&mut self, answers: &[(Lookup, LookupOutcome)]) {
+        for (lookup, outcome) in answers {
+            let found = match *outcome {
+                LookupOutcome::Record(record) => Some(record),
+                LookupOutcome::NothingSoNew => None,
+                LookupOutcome::Failed => continue,
+            };
+            if let Some(partition) = self.partition_mut(&lookup.target) {
+                partition
+                    .timeline
+                    .answered(lookup.time, found, lookup.known_end);
+            }
+        }
+    }
+
+    pub fn record_inspections(&mut self, answers: &[(Inspection, InspectionOutcome)]) {
+        for (inspection, outcome) in answers {
+            if let Some(gap) = Gap::shown_by(inspection, *outcome)
+                && let Some(partition) = self.partition_mut(&inspection.target)
+            {
+                partition.record_gap(gap);
+            }
+        }
+    }
+
+    /// Keeps these parts of the timelines through the next sample. The rest is then forgotten.
+    pub fn keep(&mut self, needed: NeededOffsets) {
+        for (name, offsets) in needed.topics {
+            let Some(topic) = self.topics.get_mut(&name) else {
+                continue;
+            };
+            for (number, offset) in (0..).zip(offsets.lowest) {
+                if let Some(offset) = offset
+                    && let Some(partition) = topic.partition_mut(number)
+                {
+                    lower_to(&mut partition.needed_from, offset);
+                }
+            }
+        }
+    }
+}
+
+/// For each partition, the lowest offset whose time some group may yet need.
+#[derive(Default)]
+pub struct NeededOffsets {
+    topics: HashMap<Name, NeededInTopic>,
+}
+
+#[derive(Default)]
+pub struct NeededInTopic {
+    /// By partition number.
+    lowest: Vec<Option<i64>>,
+}
+
+impl NeededOffsets {
+    pub fn topic(&mut self, name: &Name) -> &mut NeededInTopic {
+        self.topics.entry(name.clone()).or_default()
+    }
+}
+
+impl NeededInTopic {
+    pub fn add(&mut self, partition: i32, offset: i64) {
+        let index = partition as usize;
+        if self.lowest.len() <= index {
+            self.lowest.resize(index + 1, None);
+        }
+        lower_to(&mut self.lowest[index], offset);
+    }
+}
+
+fn lower_to(lowest: &mut Option<i64>, offset: i64) {
+    *lowest = Some(lowest.map_or(offset, |lowest| lowest.min(offset)));
+}
+
+#[cfg(test)]
+impl Watermarks {
+    /// An answer that took no time, for a log with no open transaction and nothing deleted.
+    pub fn at_second(second: i64, end: i64) -> Self {
+        let at = crate::core::time::Now::at_second(second).instant;
+        Self {
+            asked_at: at,
+            answered_at: at,
+            bounds: Bounds {
+                start: 0,
+                stable: end,
+                end,
+            },
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! When each offset of a partition was written, from sampled end offsets and look-ups by time.
+
+use std::collections::VecDeque;
+
+use super::samples::Watermarks;
+use crate::core::observation::RecordTime;
+use crate::core::time::{BrokerTime, Instant, Now, Span};
+
+const MAX_STEPS: usize = 128;
+const MAX_MARKS: usize = 2048;
+
+/// Offsets `from..until` were appended between two samples, by lagtail's clock.
+#[derive(Clone, Copy)]
+struct Step {
+    from: i64,
+    until: i64,
+    after: Instant,
+    by: Instant,
+}
+
+/// One look-up's answer, by the records' own timestamps: all below `offset` are older than `asked`.
+#[derive(Clone, Copy)]
+struct Mark {
+    offset: i64,
+    asked: BrokerTime,
+    /// The timestamp of the record at `offset`, unless that is the end of the log.
+    found: Option<BrokerTime>,
+}
+
+/// Both kinds of evidence for one partition, each in the order of its offsets.
+#[derive(Clone, Default)]
+pub struct Timeline {
+    steps: VecDeque<Step>,
+    marks: Vec<Mark>,
+}
+
+/// What the timeline can say of one offset.
+#[derive(Debug, PartialEq)]
+pub enum Search {
+    /// When it was written, within the tolerance.
+    Found(Instant),
+    /// The time to look up next.
+    Ask(BrokerTime),
+    /// The records carry no timestamps.
+    Hopeless,
+}
+
+/// The error allowed in an age: the larger of 1% and one refresh.
+pub fn tolerance(age: Span, refresh: Span) -> Span {
+    (age / 100).max(refresh)
+}
+
+/// The middle of a step is served, so the error is half its width. The rest allows for late samples.
+fn is_fine(after: Instant, by: Instant, now: Instant, refresh: Span) -> bool {
+    by.since(after) <= tolerance(now.since(by), refresh) * 8 / 5
+}
+
+impl Timeline {
+    pub fn observe(&mut self, old: &Watermarks, new: &Watermarks, refresh: Span) {
+        if new.bounds.end == old.bounds.end {
+            return;
+        }
+        if self.steps.len() == MAX_STEPS {
+            self.make_room(new.answered_at, refresh);
+        }
+        self.steps.push_back(Step {
+            from: old.bounds.end,
+            until: new.bounds.end,
+            after: old.asked_at,
+            by: new.answered_at,
+        });
+    }
+
+    /// Merges two steps that are old enough to be fine as one, or else drops the oldest.
+    fn make_room(&mut self, now: Instant, refresh: Span) {
+        let can_merge = |&index: &usize| {
+            is_fine(
+                self.steps[index - 1].after,
+                self.steps[index].by,
+                now,
+                refresh,
+            )
+        };
+        let Some(index) = (1..self.steps.len()).find(can_merge) else {
+            self.steps.pop_front();
+            return;
+        };
+        let later = self.steps[index];
+        self.steps[index - 1].until = later.until;
+        self.steps[index - 1].by = later.by;
+        self.steps.remove(index);
+    }
+
+    pub fn forget_below(&mut self, offset: i64) {
+        let old_steps = self.steps.partition_point(|step| step.until <= offset);
+        self.steps.drain(..old_steps);
+
+        // The last mark at or below the offset is still its lower bound.
+        let old_marks = self.marks.partition_point(|mark| mark.offset <= offset);
+        self.marks.drain(..old_marks.saturating_sub(1));
+        if self.marks.len() < self.marks.capacity() / 4 {
+            self.marks.shrink_to_fit();
+        }
+    }
+
+    /// Takes Kafka's answer to "the first record at or after `asked`". `end` was sampled before.
+    pub fn answered(&mut self, asked: BrokerTime, record: Option<RecordTime>, end: i64) {
+        let offset = record.map_or(end, |record| record.offset);
+        let found = record.map(|record| record.timestamp);
+        if self.marks.len() == MAX_MARKS {
+            self.marks.clear();
+        }
+        match self.marks.binary_search_by_key(&offset, |mark| mark.offset) {
+            Ok(index) => {
+                let known = &mut self.marks[index];
+                known.asked = known.asked.min(asked);
+                known.found = found.or(known.found);
+            }
+            Err(index) => self.marks.insert(
+                index,
+                Mark {
+                    offset,
+                    asked,
+                    found,
+                },
+            ),
+        }
+    }
+
+    pub fn search(&self, offset: i64, now: Now, refresh: Span) -> Search {
+        let index = self.steps.partition_point(|step| step.until <= offset);
+        if let Some(step) = self.steps.get(index)
+            && step.from <= offset
+            && is_fine(step.after, step.by, now.instant, refresh)
+        {
+            return Search::Found(step.after.midpoint(step.by));
+        }
+        self.search_marks(offset, now, refresh)
+    }
+
+    fn search_marks(&self, offset: i64, now: Now, refresh: Span) -> Search {
+        let found = |time| Search::Found(now.instant_at(time));
+        let split = self.marks.partition_point(|mark| mark.offset <= offset);
+        let (below, above) = self.marks.split_at(split);
+
+        let lower = below
+            .iter()
+            .rev()
+            .find_map(|mark| Some((mark.offset, mark.found?)));
+        let Some((lower_offset, earliest)) = lower else {
+            return match above.first() {
+                // Nothing precedes the log's first record, so that is the one to be read next.
+                Some(first) if first.asked == BrokerTime::EPOCH => {
+                    first.found.map_or(Search::Hopeless, found)
+                }
+                _ => Search::Ask(BrokerTime::EPOCH),
+            };
+        };
+        if lower_offset == offset {
+            return found(earliest);
+        }
+
+        let present = now.broker_time();
+        let latest = above
+            .first()
+            .map_or(present, |mark| mark.asked.min(present));
+        if latest.since(earliest) <= tolerance(present.since(latest), refresh) {
+            return found(earliest.midpoint(latest.max(earliest)));
+        }
+        Search::Ask(bisect(earliest, latest, present, refresh))
+    }
+}
+
+/// A time strictly between the two. The tolerance is relative, so halving on a log scale takes
+/// about half the rounds of halving the interval.
+fn bisect(
+    earliest: BrokerTime,
+    latest: BrokerTime,
+    present: BrokerTime,
+    refresh: Span,
+) -> BrokerTime {
+    const STEP: Span = Span::from_millis(1);
+    // Up to this age the tolerance is constant.
+    let pivot = (refresh * 100).as_secs_f64();
+    let oldest = present.since(earliest).as_secs_f64() + pivot;
+    let youngest = present.since(latest).as_secs_f64() + pivot;
+    let age = Span::from_secs_f64((oldest * youngest).sqrt() - pivot);
+    (present - age).clamp(earliest + STEP, latest - STEP)
+}
+
+#[cfg(test)]
+mod tests;

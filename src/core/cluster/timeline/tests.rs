@@ -1,0 +1,154 @@
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use super::*;
+
+const REFRESH: Span = Span::from_secs(5);
+
+fn now() -> Now {
+    Now::at_second(0)
+}
+
+fn ago(seconds: i64) -> BrokerTime {
+    now().broker_time() - Span::from_secs(seconds)
+}
+
+/// A log whose offsets count from 0.
+fn dense(timestamps: &[BrokerTime]) -> Vec<RecordTime> {
+    (0..)
+        .zip(timestamps)
+        .map(|(offset, &timestamp)| RecordTime { offset, timestamp })
+        .collect()
+}
+
+/// Answers look-ups as a broker would. Returns the offset's age, and how many look-ups it took.
+fn resolve(timeline: &mut Timeline, log: &[RecordTime], offset: i64) -> (Option<Span>, usize) {
+    let end = log.last().unwrap().offset + 1;
+    for lookups in 0..40 {
+        match timeline.search(offset, now(), REFRESH) {
+            Search::Found(at) => return (Some(now().since(at)), lookups),
+            Search::Hopeless => return (None, lookups),
+            Search::Ask(time) => {
+                let first = log.iter().find(|record| record.timestamp >= time);
+                timeline.answered(time, first.copied(), end);
+            }
+        }
+    }
+    panic!("the search does not end");
+}
+
+fn age_in(log: &[RecordTime], offset: i64) -> Option<Span> {
+    resolve(&mut Timeline::default(), log, offset).0
+}
+
+fn is_within_tolerance(age: Span, truth: Span) -> bool {
+    (age - truth).max(truth - age) <= tolerance(truth, REFRESH)
+}
+
+/// Timestamps in order, with gaps from none to a day, that end now.
+fn bursty_log() -> impl Strategy<Value = Vec<RecordTime>> {
+    let gap = prop_oneof![6 => 0..50i64, 3 => 0..20_000i64, 1 => 0..86_400_000i64];
+    prop::collection::vec(gap, 1..400).prop_map(|gaps| {
+        let mut at = ago(0);
+        let mut timestamps = Vec::new();
+        for gap in gaps {
+            at = at - Span::from_millis(gap);
+            timestamps.push(at);
+        }
+        timestamps.reverse();
+        dense(&timestamps)
+    })
+}
+
+fn gaps_between_arrivals() -> impl Strategy<Value = Vec<i64>> {
+    prop::collection::vec(prop_oneof![9 => 1..3000i64, 1 => 1..60_000i64], 1..2000)
+}
+
+fn unordered_log() -> impl Strategy<Value = Vec<BrokerTime>> {
+    let timestamp = (0..ago(0).unix_millis() * 2).prop_map(BrokerTime::from_unix_millis);
+    prop::collection::vec(timestamp, 1..60)
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(200))]
+
+    #[test]
+    fn lookups_find_the_true_time(log in bursty_log(), picks in prop::collection::vec(any::<Index>(), 1..20)) {
+        let mut timeline = Timeline::default();
+        for pick in picks {
+            let record = pick.get(&log);
+            let (age, lookups) = resolve(&mut timeline, &log, record.offset);
+            prop_assert!(is_within_tolerance(age.unwrap(), ago(0).since(record.timestamp)));
+            prop_assert!(lookups <= 13, "{lookups} look-ups");
+        }
+    }
+
+    #[test]
+    fn sampled_history_is_right_or_silent(gaps in gaps_between_arrivals()) {
+        let mut arrivals = Vec::new();
+        let mut last_arrival = now().instant;
+        for gap in gaps {
+            last_arrival = last_arrival + Span::from_millis(gap);
+            arrivals.push(last_arrival);
+        }
+        let sample = |second| {
+            let end = arrivals.partition_point(|&at| at <= Now::at_second(second).instant);
+            Watermarks::at_second(second, end as i64)
+        };
+
+        let mut timeline = Timeline::default();
+        let mut second = 0;
+        while Now::at_second(second).instant < last_arrival {
+            timeline.observe(&sample(second), &sample(second + 5), REFRESH);
+            second += 5;
+        }
+
+        let now = Now::at_second(second);
+        let newest = timeline.search(arrivals.len() as i64 - 1, now, REFRESH);
+        prop_assert!(matches!(newest, Search::Found(_)));
+        for (offset, &truth) in (0..).zip(&arrivals) {
+            if let Search::Found(found) = timeline.search(offset, now, REFRESH) {
+                prop_assert!(is_within_tolerance(now.since(found), now.since(truth)));
+            }
+        }
+    }
+
+    #[test]
+    fn unordered_timestamps_give_the_newest_so_far(log in unordered_log(), pick: Index) {
+        let offset = pick.index(log.len());
+        let newest_so_far = *log[..=offset].iter().max().unwrap();
+        let age = age_in(&dense(&log), offset as i64).unwrap();
+        prop_assert!(is_within_tolerance(age, ago(0).since(newest_so_far)));
+    }
+}
+
+#[test]
+fn records_without_timestamps_have_no_age() {
+    let log = dense(&[BrokerTime::from_unix_millis(-1); 3]);
+    assert_eq!(age_in(&log, 1), None);
+}
+
+#[test]
+fn a_timestamp_in_the_future_gives_zero() {
+    let log = dense(&[ago(0) + Span::from_hours(1)]);
+    assert_eq!(age_in(&log, 0), Some(Span::ZERO));
+}
+
+#[test]
+fn a_lookup_in_a_compacted_hole_settles_on_the_survivor_before_it() {
+    let survivors = [
+        RecordTime {
+            offset: 0,
+            timestamp: ago(3600),
+        },
+        RecordTime {
+            offset: 500,
+            timestamp: ago(10),
+        },
+    ];
+    assert!(is_within_tolerance(
+        age_in(&survivors, 200).unwrap(),
+        Span::from_hours(1)
+    ));
+    assert_eq!(age_in(&survivors, 500), Some(Span::from_secs(10)));
+}

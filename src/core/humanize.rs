@@ -1,0 +1,62 @@
+//! Small pieces of the sentences that lagtail writes.
+
+use super::time::Span;
+
+/// A length of time in the unit that a person would pick.
+pub fn span(length: Span) -> String {
+    if length == Span::ZERO {
+        return "0 s".into();
+    }
+    let seconds = length.as_secs_f64();
+    match seconds {
+        ..9.95 => format!("{seconds:.1} s").replace(".0 ", " "),
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
+        _ => format!("{:.1} d", seconds / 86_400.0),
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+/// The first few items, and how many were left out.
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
+    match items.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+/// An ending for an error message that names the nearest known word, or nothing if none is near.
+pub fn suggestion<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
+    let scored = known.into_iter().map(|word| {
+        (
+            strsim::normalized_damerau_levenshtein(wrong, word.as_ref()),
+            word,
+        )
+    });
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, best)) if score >= 0.6 => format!("; did you mean {}?", best.as_ref()),
+        _ => String::new(),
+    }
+}
+
+#[test]
+fn spans_use_a_readable_unit() {
+    let millis = [0, 1200, 4000, 29_000, 600_000, 10_800_000, 259_200_000];
+    let spans = millis.map(Span::from_millis).map(span);
+    assert_eq!(
+        spans,
+        ["0 s", "1.2 s", "4 s", "29 s", "10 min", "3.0 h", "3.0 d"]
+    );
+}

@@ -1,0 +1,217 @@
+//! One group's committed offset on one partition.
+
+use std::num::NonZeroU32;
+
+use super::partition_lag::PartitionLag;
+use super::sampling::Round;
+use crate::core::rules::Rules;
+use crate::core::time::{BrokerTime, Now, Span};
+
+/// What a commit says: an offset, that there is none, or nothing that can be trusted.
+///
+/// It is packed into one number, since these are most of lagtail's memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitValue(i64);
+
+impl CommitValue {
+    const NONE: Self = Self(-1);
+    pub const UNKNOWN: Self = Self(-2);
+
+    /// Any negative offset means "none", as it does to Kafka.
+    pub fn new(offset: i64) -> Self {
+        if offset < 0 { Self::NONE } else { Self(offset) }
+    }
+
+    fn offset(self) -> Option<i64> {
+        (self.0 >= 0).then_some(self.0)
+    }
+}
+
+/// A commit as it is written, and the round of sampling in which it arrived.
+#[derive(Clone, Copy)]
+pub struct NewCommit {
+    pub value: CommitValue,
+    pub at: BrokerTime,
+    pub round: Option<Round>,
+}
+
+/// How a commit relates to the one before it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CommitKind {
+    First,
+    Rewind,
+    Ordinary,
+}
+
+/// The latest commit, the rhythm in which commits come, and the lag as of the latest sample.
+pub struct CommittedOffset {
+    partition: i32,
+    value: CommitValue,
+    committed_at: BrokerTime,
+    moved_at: BrokerTime,
+    interval_millis: u32,
+    /// How many commits have been seen, up to 255.
+    commits: u8,
+    repeated: bool,
+    /// The latest round of sampling during which the value changed, and the value before that.
+    overtaken_in: Option<NonZeroU32>,
+    overtaken_value: CommitValue,
+    /// Boxed, so that the log's copy of an offset stays small while a polled one is served.
+    lag: Option<Box<PartitionLag>>,
+}
+
+impl CommittedOffset {
+    pub fn new(partition: i32, commit: NewCommit) -> Self {
+        let mut committed = Self {
+            partition,
+            value: CommitValue::NONE,
+            committed_at: commit.at,
+            moved_at: commit.at,
+            interval_millis: 0,
+            commits: 0,
+            repeated: false,
+            overtaken_in: None,
+            overtaken_value: CommitValue::NONE,
+            lag: None,
+        };
+        committed.record(commit);
+        committed
+    }
+
+    pub fn record(&mut self, commit: NewCommit) -> CommitKind {
+        let kind = match (self.offset(), commit.value.offset()) {
+            (None, _) => CommitKind::First,
+            (Some(old), Some(new)) if new < old => CommitKind::Rewind,
+            _ => CommitKind::Ordinary,
+        };
+
+        // A long pause fades by a quarter with each quicker commit.
+        let pause = commit.at.since(self.committed_at).as_millis();
+        let faded = self.interval_millis - self.interval_millis / 4;
+        self.interval_millis = faded.max(pause.try_into().unwrap_or(u32::MAX));
+        self.commits = self.commits.saturating_add(1);
+        self.committed_at = commit.at;
+
+        self.repeated = commit.value == self.value;
+        if !self.repeated {
+            self.move_to(commit);
+        }
+        kind
+    }
+
+    fn move_to(&mut self, commit: NewCommit) {
+        if let Some(round) = commit.round
+            && self.overtaken_in != Some(round.number)
+            && commit.at > round.began.broker_time()
+        {
+            self.overtaken_in = Some(round.number);
+            self.overtaken_value = self.value;
+        }
+        self.value = commit.value;
+        self.moved_at = commit.at;
+        if self.offset().is_none() {
+            self.lag = None;
+        }
+    }
+
+    pub fn partition(&self) -> i32 {
+        self.partition
+    }
+
+    /// Whether there is a commit, even one that cannot be trusted.
+    pub fn exists(&self) -> bool {
+        self.value != CommitValue::NONE
+    }
+
+    pub fn offset(&self) -> Option<i64> {
+        self.value.offset()
+    }
+
+    /// The offset that was committed when the current round of sampling began.
+    pub fn offset_at_start_of(&self, round: Round) -> Option<i64> {
+        if self.overtaken_in == Some(round.number) {
+            self.overtaken_value.offset()
+        } else {
+            self.offset()
+        }
+    }
+
+    pub fn committed_at(&self) -> BrokerTime {
+        self.committed_at
+    }
+
+    /// When the offset last changed, or the earliest time at which it is known to have been this.
+    pub fn moved_at(&self) -> BrokerTime {
+        self.moved_at
+    }
+
+    /// The longest recent pause between commits, once there have been enough to show a rhythm.
+    pub fn commit_interval(&self) -> Option<Span> {
+        const STEADY_COMMITS: u8 = 3;
+        (self.commits >= STEADY_COMMITS).then(|| Span::from_millis(self.interval_millis.into()))
+    }
+
+    /// Whether the latest commit repeated the one before, as those made on a timer do.
+    pub fn was_repeated(&self) -> bool {
+        self.repeated
+    }
+
+    /// As of the latest sample, however old that is.
+    pub fn lag(&self) -> Option<&PartitionLag> {
+        self.lag.as_deref()
+    }
+
+    pub fn lag_mut(&mut self) -> Option<&mut PartitionLag> {
+        self.lag.as_deref_mut()
+    }
+
+    pub fn fresh_lag(&self, rules: &Rules, now: Now) -> Option<&PartitionLag> {
+        self.lag()
+            .filter(|lag| rules.is_fresh(lag.sampled_at(), now))
+    }
+
+    /// The lag to serve. See `PartitionLag::stand_in`.
+    pub fn served_lag(&self, rules: &Rules, now: Now) -> Option<&PartitionLag> {
+        let latest = self.fresh_lag(rules, now)?;
+        let stand_in = latest
+            .stand_in()
+            .filter(|lag| rules.is_fresh(lag.sampled_at(), now));
+        Some(stand_in.unwrap_or(latest))
+    }
+
+    /// The age of the oldest unread record.
+    pub fn age(&self, rules: &Rules, now: Now) -> Option<Span> {
+        self.served_lag(rules, now)?.age(self.offset(), now)
+    }
+
+    pub fn set_lag(&mut self, lag: PartitionLag) {
+        match &mut self.lag {
+            Some(known) => **known = lag,
+            None => self.lag = Some(Box::new(lag)),
+        }
+    }
+
+    /// Its topic was recreated, and a commit from before that says nothing about the new one.
+    pub fn disown_if_older_than_its_lag(&mut self, now: Now) {
+        let Some(lag) = self.lag.take() else { return };
+        if now.instant_at(self.committed_at) <= lag.sampled_at() {
+            self.value = CommitValue::UNKNOWN;
+        }
+    }
+
+    /// Takes over what was observed of the same partition, when the source of offsets changes.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        if self.offset().is_none() {
+            return;
+        }
+        self.lag = earlier.lag.take();
+        if earlier.value == self.value {
+            self.moved_at = self.moved_at.min(earlier.moved_at);
+        }
+    }
+
+    /// A poll shows no commit times, so a polled commit is dated by when it was seen to move.
+    pub fn date_by_movement(&mut self) {
+        self.committed_at = self.moved_at;
+    }
+}

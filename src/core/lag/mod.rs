@@ -1,0 +1,12 @@
+//! Committed offsets, how far behind they are, and what must be asked to know that.
+
+pub mod commit_rate;
+pub mod committed;
+pub mod offsets;
+pub mod pairing;
+pub mod partition_lag;
+pub mod probes;
+pub mod sampling;
+pub mod status;
+pub mod survey;
+pub mod trend;

@@ -1,0 +1,213 @@
+//! One group's committed offsets.
+
+use super::committed::{CommitKind, CommittedOffset, NewCommit};
+use super::trend::Trend;
+use crate::core::Name;
+use crate::core::cluster::{Cluster, known_to_differ};
+use crate::core::record::TopicId;
+use crate::core::rules::Rules;
+use crate::core::time::Now;
+
+/// A group's offsets, sorted by topic.
+#[derive(Default)]
+pub struct Offsets {
+    topics: Vec<TopicOffsets>,
+}
+
+/// A group's offsets on one topic, sorted by partition.
+pub struct TopicOffsets {
+    name: Name,
+    /// The topic that these offsets belong to, which tells it from a later one of the same name.
+    id: Option<TopicId>,
+    /// False when the id comes from metadata, because the commits carry none.
+    id_is_committed: bool,
+    partitions: Vec<CommittedOffset>,
+    trend: Trend,
+}
+
+impl Offsets {
+    pub fn is_empty(&self) -> bool {
+        self.topics.is_empty()
+    }
+
+    pub fn topics(&self) -> &[TopicOffsets] {
+        &self.topics
+    }
+
+    pub fn topics_mut(&mut self) -> &mut [TopicOffsets] {
+        &mut self.topics
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&TopicOffsets> {
+        self.position(name).ok().map(|index| &self.topics[index])
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.topics
+            .binary_search_by(|topic| (*topic.name).cmp(name))
+    }
+
+    pub fn commit(
+        &mut self,
+        topic: &str,
+        id: Option<TopicId>,
+        partition: i32,
+        commit: NewCommit,
+    ) -> CommitKind {
+        let index = match self.position(topic) {
+            Ok(index) => index,
+            Err(index) => {
+                self.topics.reserve_exact(1);
+                self.topics.insert(index, TopicOffsets::new(topic));
+                index
+            }
+        };
+        self.topics[index].commit(id, partition, commit)
+    }
+
+    pub fn remove(&mut self, topic: &str, partition: i32) {
+        let Ok(topic_index) = self.position(topic) else {
+            return;
+        };
+        let topic = &mut self.topics[topic_index];
+        if let Ok(index) = topic.position(partition) {
+            topic.partitions.remove(index);
+        }
+        if topic.partitions.is_empty() {
+            self.topics.remove(topic_index);
+        }
+    }
+
+    /// Takes over what was observed of the same partitions, when the source of offsets changes.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        for topic in &mut self.topics {
+            if let Ok(index) = earlier.position(&topic.name) {
+                topic.inherit(&mut earlier.topics[index]);
+            }
+        }
+    }
+}
+
+impl TopicOffsets {
+    fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            id: None,
+            id_is_committed: false,
+            partitions: Vec::new(),
+            trend: Trend::default(),
+        }
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    pub fn trend(&self) -> &Trend {
+        &self.trend
+    }
+
+    pub fn partitions(&self) -> &[CommittedOffset] {
+        &self.partitions
+    }
+
+    pub fn partitions_mut(&mut self) -> &mut [CommittedOffset] {
+        &mut self.partitions
+    }
+
+    /// The partitions that have a commit, even one that cannot be trusted.
+    pub fn committed(&self) -> impl Iterator<Item = &CommittedOffset> {
+        self.partitions
+            .iter()
+            .filter(|committed| committed.exists())
+    }
+
+    pub fn partition(&self, number: i32) -> Option<&CommittedOffset> {
+        self.position(number)
+            .ok()
+            .map(|index| &self.partitions[index])
+    }
+
+    fn position(&self, number: i32) -> Result<usize, usize> {
+        // Most groups commit on every partition, so that the number is the index.
+        match self.partitions.get(number as usize) {
+            Some(committed) if committed.partition() == number => Ok(number as usize),
+            _ => self
+                .partitions
+                .binary_search_by_key(&number, CommittedOffset::partition),
+        }
+    }
+
+    /// False once the topic that these offsets belong to has been deleted.
+    pub fn is_current(&self, cluster: &Cluster) -> bool {
+        let recreated =
+            self.id_is_committed && known_to_differ(self.id, cluster.topic_id(&self.name));
+        !recreated && !cluster.missing.contains(&self.name)
+    }
+
+    /// Compares these offsets' topic with the one that now has its name. Returns false if none of
+    /// them can be meant for that one.
+    pub fn follow_topic(&mut self, live_id: Option<TopicId>, now: Now) -> bool {
+        if live_id.is_none() || live_id == self.id {
+            return true;
+        }
+        if self.id_is_committed {
+            return false;
+        }
+        if self.id.is_some() {
+            for committed in &mut self.partitions {
+                committed.disown_if_older_than_its_lag(now);
+            }
+        }
+        self.id = live_id;
+        true
+    }
+
+    /// Adds the topic's lag to its trend, if that of every partition is known.
+    pub fn extend_trend(&mut self, rules: &Rules, now: Now) {
+        let mut sum = 0i64;
+        let mut sampled_at = None;
+        for committed in self.committed() {
+            let Some(lag) = committed.fresh_lag(rules, now) else {
+                return;
+            };
+            sum = sum.saturating_add(lag.offsets());
+            sampled_at = sampled_at.max(Some(lag.sampled_at()));
+        }
+        if let Some(at) = sampled_at {
+            self.trend.record(at, sum, rules.status_window, now);
+        }
+    }
+
+    fn commit(&mut self, id: Option<TopicId>, partition: i32, commit: NewCommit) -> CommitKind {
+        if known_to_differ(self.id, id) {
+            self.partitions.clear();
+        }
+        if id.is_some() {
+            self.id = id;
+            self.id_is_committed = true;
+        }
+
+        match self.position(partition) {
+            Ok(index) => self.partitions[index].record(commit),
+            Err(index) => {
+                // These are most of lagtail's memory, so they grow by an eighth and do not double.
+                if self.partitions.len() == self.partitions.capacity() {
+                    self.partitions.reserve_exact(self.partitions.len() / 8 + 1);
+                }
+                self.partitions
+                    .insert(index, CommittedOffset::new(partition, commit));
+                CommitKind::First
+            }
+        }
+    }
+
+    fn inherit(&mut self, earlier: &mut Self) {
+        self.trend = std::mem::take(&mut earlier.trend);
+        for committed in &mut self.partitions {
+            if let Ok(index) = earlier.position(committed.partition()) {
+                committed.inherit(&mut earlier.partitions[index]);
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Decides which commit each sample of a partition's watermarks is compared with.
+//!
+//! Both move all the time. A sample that meets a later commit hides lag, and one that meets an
+//! earlier commit invents it.
+
+use super::committed::CommittedOffset;
+use super::offsets::Offsets;
+use super::partition_lag::PartitionLag;
+use super::sampling::Round;
+use crate::core::cluster::samples::{NeededOffsets, Samples, Watermarks};
+use crate::core::rules::Rules;
+use crate::core::time::{Instant, Now, Span};
+
+/// A sample that is paired this soon after it came meets the latest commit.
+pub const PROMPT: Span = Span::from_millis(100);
+
+/// Where the commits come from, and how current they are known to be.
+#[derive(Clone, Copy)]
+pub enum Commits {
+    /// The tail has applied all that was written before this moment.
+    Tailed {
+        complete_as_of: Instant,
+    },
+    Polled {
+        at: Instant,
+    },
+}
+
+/// One pass over the groups, with the samples that they all share.
+pub struct Pairing<'a> {
+    samples: &'a Samples,
+    rules: &'a Rules,
+    round: Round,
+    now: Now,
+    needed: NeededOffsets,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(samples: &'a Samples, rules: &'a Rules, round: Round, now: Now) -> Self {
+        Self {
+            samples,
+            rules,
+            round,
+            now,
+            needed: NeededOffsets::default(),
+        }
+    }
+
+    pub fn samples(&self) -> &'a Samples {
+        self.samples
+    }
+
+    pub fn now(&self) -> Now {
+        self.now
+    }
+
+    /// Whether a request from this time belongs to the last two rounds.
+    pub fn is_recent(&self, at: Instant) -> bool {
+        self.now.since(at) <= self.rules.refresh * 2 + Span::from_secs(1)
+    }
+
+    /// Gives a new lag to each of a group's offsets that has a new sample to meet.
+    pub fn pair(&mut self, offsets: &mut Offsets, commits: Commits) {
+        // Taken out, so that it can change while the rest of `self` is read.
+        let mut needed = std::mem::take(&mut self.needed);
+        for topic in offsets.topics_mut() {
+            let Some(topic_samples) = self.samples.topic(topic.name()) else {
+                continue;
+            };
+            let is_same_topic = topic.follow_topic(topic_samples.id(), self.now);
+            if !is_same_topic {
+                continue;
+            }
+
+            let needed = needed.topic(topic.name());
+            for committed in topic.partitions_mut() {
+                let Some(samples) = topic_samples.partition(committed.partition()) else {
+                    continue;
+                };
+                let Some(watermarks) = samples.watermarks() else {
+                    continue;
+                };
+                let Some(commit) = self.commit_to_meet(committed, &watermarks, commits) else {
+                    continue;
+                };
+
+                let moved_at = self.now.instant_at(committed.moved_at());
+                let standing = watermarks.answered_at.since(moved_at) >= self.rules.refresh;
+                let mut lag = PartitionLag::new(commit, &watermarks, committed.lag(), standing);
+                lag.learn(samples, self.rules, self.now);
+                lag.stand_on(committed.lag());
+
+                // An offset that stands still keeps its own answer, and needs no timeline.
+                if !standing || !lag.is_timed() {
+                    needed.add(committed.partition(), lag.next_offset());
+                }
+                committed.set_lag(lag);
+            }
+        }
+        self.needed = needed;
+    }
+
+    /// The parts of the timelines that these groups may yet need.
+    pub fn finish(self) -> NeededOffsets {
+        self.needed
+    }
+
+    /// `None` if the sample is not new, or if the commit that was held at its time is not known.
+    fn commit_to_meet(
+        &self,
+        committed: &CommittedOffset,
+        watermarks: &Watermarks,
+        commits: Commits,
+    ) -> Option<i64> {
+        let latest = committed.offset()?;
+        let paired_at = committed.lag().map(PartitionLag::sampled_at);
+        if paired_at >= Some(watermarks.answered_at) {
+            return None;
+        }
+
+        match commits {
+            Commits::Tailed { complete_as_of } => {
+                if watermarks.asked_at > complete_as_of || !self.is_recent(watermarks.asked_at) {
+                    None
+                } else if self.now.since(watermarks.answered_at) <= PROMPT {
+                    Some(latest)
+                } else if watermarks.answered_at >= self.round.began.instant {
+                    // The sample waited for a slower broker, or for the tail.
+                    committed.offset_at_start_of(self.round)
+                } else {
+                    None
+                }
+            }
+            Commits::Polled { at } => {
+                // Only the first sample after a poll meets it. Later ones would add to the lag
+                // all that was written since, read or not.
+                let is_first = paired_at.is_none_or(|paired_at| paired_at <= at);
+                let follows = (at..=at + self.rules.refresh * 2).contains(&watermarks.asked_at);
+                (is_first && follows && self.is_recent(at)).then_some(latest)
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! A group's members at one moment, in one shape for every protocol.
+
+pub mod coverage;
+mod modern;
+pub mod records;
+
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::cluster::Cluster;
+use super::record::TopicId;
+use super::time::Span;
+use super::{Name, labelled};
+
+labelled! {
+    /// The protocol by which a group's members coordinate.
+    GroupType {
+        Classic = "classic",
+        /// KIP-848.
+        Consumer = "consumer",
+        Streams = "streams",
+        Share = "share",
+        /// None: the group only commits.
+        Simple = "simple",
+    }
+}
+
+labelled! {
+    /// A group's state, in Kafka's words.
+    State {
+        Empty = "Empty",
+        PreparingRebalance = "PreparingRebalance",
+        CompletingRebalance = "CompletingRebalance",
+        NotReady = "NotReady",
+        Assigning = "Assigning",
+        Reconciling = "Reconciling",
+        Stable = "Stable",
+    }
+}
+
+impl GroupType {
+    pub fn states(self) -> &'static [State] {
+        use State::*;
+        match self {
+            Self::Classic => &[Empty, PreparingRebalance, CompletingRebalance, Stable],
+            Self::Consumer => &[Empty, Assigning, Reconciling, Stable],
+            Self::Streams => &[Empty, NotReady, Assigning, Reconciling, Stable],
+            Self::Share => &[Empty, Stable],
+            Self::Simple => &[],
+        }
+    }
+}
+
+impl State {
+    pub fn is_rebalancing(self) -> bool {
+        !matches!(self, Self::Empty | Self::Stable)
+    }
+}
+
+/// The newer protocols name topics by id, which only metadata can resolve.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TopicRef {
+    Name(Name),
+    Id(TopicId),
+}
+
+impl TopicRef {
+    pub fn name<'a>(&'a self, cluster: &'a Cluster) -> Option<&'a Name> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Id(id) => cluster.names_by_id.get(id),
+        }
+    }
+}
+
+/// The partitions of one topic that a member owns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TopicAssignment {
+    pub topic: TopicRef,
+    pub partitions: Vec<i32>,
+}
+
+/// Who a member is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub member_id: Name,
+    pub instance_id: Option<Name>,
+    pub client_id: Name,
+    pub client_host: Name,
+}
+
+impl Identity {
+    /// A static member stays the same member under each new member id.
+    pub fn key(&self) -> &Name {
+        self.instance_id.as_ref().unwrap_or(&self.member_id)
+    }
+
+    pub fn describe(&self) -> String {
+        format!(
+            "{} on {}",
+            self.instance_id.as_ref().unwrap_or(&self.client_id),
+            self.client_host
+        )
+    }
+}
+
+/// One member, with what it reads and owns. `None` in any field means unknown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub who: Identity,
+    pub session_timeout: Option<Span>,
+    pub poll_timeout: Option<Span>,
+    /// Sorted.
+    pub subscription: Option<Vec<Name>>,
+    pub assignment: Option<Vec<TopicAssignment>>,
+    pub has_standby_tasks: bool,
+}
+
+impl Member {
+    pub fn new(id: &str, instance_id: Option<&str>, client_id: &str, host: &str) -> Self {
+        // Brokers print the address as Java does, with a slash in front.
+        let client_host = host.strip_prefix('/').unwrap_or(host).into();
+        let member_id = id.into();
+        let instance_id = instance_id.map(Name::from);
+        Self {
+            who: Identity {
+                member_id,
+                instance_id,
+                client_id: client_id.into(),
+                client_host,
+            },
+            session_timeout: None,
+            poll_timeout: None,
+            subscription: None,
+            assignment: None,
+            has_standby_tasks: false,
+        }
+    }
+
+    pub fn owned(&self) -> &[TopicAssignment] {
+        self.assignment.as_deref().unwrap_or_default()
+    }
+
+    pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
+        self.subscription
+            .as_ref()
+            .map(|topics| topics.binary_search(topic).is_ok())
+    }
+
+    pub fn is_idle(&self) -> Option<bool> {
+        let owns_nothing = self
+            .assignment
+            .as_ref()?
+            .iter()
+            .all(|owned| owned.partitions.is_empty());
+        Some(owns_nothing && !self.has_standby_tasks)
+    }
+}
+
+/// A group's members, and how far their latest rebalance has got.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Membership {
+    pub group_type: GroupType,
+    pub protocol_type: Name,
+    pub assignor: Name,
+    pub generation: Option<i32>,
+    /// Unknown for a classic group read from the log, which shows no rebalance until it ends.
+    pub state: Option<State>,
+    pub members: Vec<Arc<Member>>,
+    /// Whether every member holds its final assignment for this generation.
+    pub converged: bool,
+    /// The members that an open rebalance waits for.
+    pub waiting_for: Vec<Identity>,
+}
+
+impl Membership {
+    pub fn new(
+        group_type: GroupType,
+        protocol_type: &str,
+        assignor: &str,
+        members: Vec<Arc<Member>>,
+    ) -> Self {
+        Self {
+            group_type,
+            protocol_type: protocol_type.into(),
+            assignor: assignor.into(),
+            generation: None,
+            state: None,
+            members,
+            converged: true,
+            waiting_for: Vec::new(),
+        }
+    }
+
+    /// A group that only commits.
+    pub fn simple() -> Arc<Self> {
+        static SIMPLE: LazyLock<Arc<Membership>> =
+            LazyLock::new(|| Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new())));
+        SIMPLE.clone()
+    }
+
+    /// False for protocols such as Kafka Connect's, whose members own no partitions.
+    pub fn reads_topics(&self) -> bool {
+        self.group_type != GroupType::Classic || &*self.protocol_type == "consumer"
+    }
+
+    /// Unknown without members, or when a subscription that could decide it is unreadable.
+    pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
+        let mut answers = self
+            .members
+            .iter()
+            .map(|member| member.subscribes_to(topic));
+        if answers.clone().any(|answer| answer == Some(true)) {
+            return Some(true);
+        }
+        (!self.members.is_empty() && answers.all(|answer| answer.is_some())).then_some(false)
+    }
+}

@@ -1,0 +1,98 @@
+//! Decides which offsets partitions this instance keeps.
+
+use std::collections::BTreeMap;
+
+use super::source::Stage;
+use super::{Context, PartitionId};
+use crate::core::OFFSETS_TOPIC;
+use crate::core::scope::Shard;
+use crate::core::time::{Instant, Now};
+
+/// What the last reviews saw.
+#[derive(Default)]
+pub struct Layout {
+    has_reviewed: bool,
+    /// When the offsets topic was last seen not to exist.
+    topic_absent_at: Option<Now>,
+    /// Partitions whose leadership has moved to this instance's broker, and since when.
+    gained: BTreeMap<i32, Instant>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct LayoutChange {
+    pub add: Vec<PartitionId>,
+    pub remove: Vec<PartitionId>,
+    /// Set if the added partitions were created while lagtail watched.
+    pub topic_absent_at: Option<Now>,
+}
+
+impl Layout {
+    /// `held` has the partitions that are kept now. `None` until the offsets topic is looked up.
+    pub fn review(
+        &mut self,
+        held: &BTreeMap<PartitionId, Stage>,
+        hash_trusted: bool,
+        context: &Context,
+    ) -> Option<LayoutChange> {
+        let Context {
+            cluster,
+            scope,
+            rules,
+            now,
+            ..
+        } = *context;
+        if !cluster.has_looked_up(OFFSETS_TOPIC) {
+            return None;
+        }
+        if cluster.missing.contains(OFFSETS_TOPIC) {
+            self.topic_absent_at = cluster.seen_at;
+        } else if held.is_empty() {
+            // The store has started over, so it was another cluster that lacked the topic.
+            self.topic_absent_at = None;
+        }
+
+        let count = cluster.offsets_partitions().len() as i32;
+        let is_wanted = |number: i32| {
+            number < count && scope.reads_offsets_partition(cluster, number, hash_trusted)
+        };
+        let mut change = LayoutChange::default();
+        for &number in held.keys().flatten() {
+            if !is_wanted(number) {
+                change.remove.push(Some(number));
+            }
+        }
+        self.gained.retain(|&number, _| is_wanted(number));
+
+        // The last owner goes on counting until its own next refresh, and both must not count.
+        let holds_unplaced = held.contains_key(&None);
+        let is_handover =
+            matches!(scope.shard, Shard::Broker(_)) && self.has_reviewed && !holds_unplaced;
+        for number in 0..count {
+            if !is_wanted(number) || held.contains_key(&Some(number)) {
+                continue;
+            }
+            if is_handover {
+                let gained_at = *self.gained.entry(number).or_insert(now.instant);
+                if now.since(gained_at) < rules.refresh * 2 {
+                    continue;
+                }
+            }
+            change.add.push(Some(number));
+        }
+
+        if count > 0 {
+            change.topic_absent_at = self.topic_absent_at.take();
+            // Polled groups stay in sight until the log has taken over.
+            let log_is_served = held
+                .iter()
+                .all(|(id, &stage)| id.is_none() || stage == Stage::Done);
+            if holds_unplaced && change.add.is_empty() && log_is_served {
+                change.remove.push(None);
+            }
+        } else if !holds_unplaced {
+            change.add.push(None);
+        }
+        self.has_reviewed = true;
+        Some(change)
+    }
+}

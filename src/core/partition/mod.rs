@@ -1,0 +1,215 @@
+//! One partition of the offsets topic: its groups, and where their figures come from.
+
+pub mod admission;
+mod apply;
+mod cursor;
+mod group;
+pub mod layout;
+pub mod polling;
+pub mod readiness;
+pub mod replay;
+pub mod source;
+pub mod states;
+mod view;
+
+use std::collections::BTreeSet;
+
+pub use apply::Applied;
+use foldhash::HashMap;
+
+use self::admission::{Admission, GroupCount};
+use self::apply::Operation;
+use self::group::Group;
+use self::source::{Effect, Event, SourceState};
+use super::cluster::Cluster;
+use super::lag::pairing::{Commits, Pairing};
+use super::lag::sampling::{PairingAttempt, Round, RoundSummary};
+use super::lag::survey::Survey;
+use super::rules::Rules;
+use super::scope::{FilterCache, Scope};
+use super::time::{Now, Span};
+use super::{Name, OFFSETS_TOPIC};
+
+/// An offsets partition's number. `None` stands for the one that holds every polled group when no
+/// offsets topic can be seen.
+pub type PartitionId = Option<i32>;
+
+/// What surrounds a partition at one moment.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub scope: &'a Scope,
+    pub rules: &'a Rules,
+    pub cluster: &'a Cluster,
+    /// The latest round of sampling.
+    pub round: Option<Round>,
+    pub now: Now,
+}
+
+/// The groups of one offsets partition, built by applying its records in order.
+pub struct OffsetsPartition {
+    id: PartitionId,
+    source: SourceState,
+    groups: HashMap<Name, Box<Group>>,
+    admission: Admission,
+    /// The operation whose records are being applied.
+    operation: Option<Operation>,
+    group_filter: FilterCache,
+    topic_filter: FilterCache,
+}
+
+impl OffsetsPartition {
+    pub fn new(id: PartitionId, source: SourceState, group_count: GroupCount) -> Self {
+        Self {
+            id,
+            source,
+            groups: HashMap::default(),
+            admission: Admission::new(group_count),
+            operation: None,
+            group_filter: FilterCache::default(),
+            topic_filter: FilterCache::default(),
+        }
+    }
+
+    pub fn id(&self) -> PartitionId {
+        self.id
+    }
+
+    pub fn source(&self) -> &SourceState {
+        &self.source
+    }
+
+    /// For events that concern no group.
+    pub fn handle(&mut self, event: Event, now: Now) -> Option<Effect> {
+        self.source.handle(event, now)
+    }
+
+    pub fn group_names(&self) -> impl ExactSizeIterator<Item = &Name> {
+        self.groups.keys()
+    }
+
+    /// How many groups are left out because of the limit.
+    pub fn refused_groups(&self) -> usize {
+        self.admission.refused()
+    }
+
+    /// Adds the topics that some group here commits to or subscribes to.
+    pub fn add_topics_in_use(&self, topics: &mut BTreeSet<Name>) {
+        for group in self.groups.values() {
+            topics.extend(
+                group
+                    .offsets()
+                    .topics()
+                    .iter()
+                    .map(|topic| topic.name().clone()),
+            );
+            let Some(membership) = group.membership(true) else {
+                continue;
+            };
+            for member in &membership.members {
+                topics.extend(member.subscription.iter().flatten().cloned());
+            }
+        }
+    }
+
+    /// Computes lag: from the log if the tail has reached its own watermark, or else from polls.
+    pub fn pair(&mut self, pairing: &mut Pairing, attempt: &PairingAttempt) -> Option<Effect> {
+        let watermarks = self
+            .id
+            .and_then(|number| pairing.samples().watermarks(OFFSETS_TOPIC, number));
+        let is_recent = watermarks.is_some_and(|watermarks| pairing.is_recent(watermarks.asked_at));
+        let had_overlay = self.source.progress().has_overlay;
+        let effect = self.source.handle(
+            Event::Pairing {
+                attempt,
+                watermarks,
+                is_recent,
+            },
+            pairing.now(),
+        );
+
+        if let Some(Effect::Synced { as_of }) = effect {
+            if had_overlay {
+                self.drop_overlays();
+            }
+            for group in self.groups.values_mut() {
+                pairing.pair(
+                    group.offsets_mut(),
+                    Commits::Tailed {
+                        complete_as_of: as_of,
+                    },
+                );
+            }
+        } else if had_overlay {
+            for group in self.groups.values_mut() {
+                if let Some(at) = group.polled_at() {
+                    pairing.pair(group.offsets_mut(), Commits::Polled { at });
+                }
+            }
+        }
+        effect
+    }
+
+    /// Closes a round of sampling, and judges every group. That happens on this timer, so that no
+    /// verdict depends on how often anyone looks.
+    pub fn end_round(&mut self, round: &RoundSummary, context: &Context) {
+        let silence_limit = match self.id {
+            None => Span::FOREVER,
+            // A new offsets topic is briefly without leaders, which is not worth reporting.
+            Some(number) if context.cluster.leader(OFFSETS_TOPIC, number).is_none() => {
+                context.rules.refresh
+            }
+            Some(_) => context.rules.max_sample_age,
+        };
+        self.source.handle(
+            Event::RoundEnded {
+                round,
+                silence_limit,
+            },
+            context.now,
+        );
+        self.assess(context);
+
+        if self.groups.capacity() > 4 * self.groups.len() + 64 {
+            self.groups.shrink_to_fit();
+        }
+    }
+
+    pub fn assess(&mut self, context: &Context) {
+        let may_use_log = self.source.serving().logged_membership;
+        for group in self.groups.values_mut() {
+            if may_use_log || group.polled_at().is_some() {
+                group.assess(may_use_log, context);
+            }
+        }
+    }
+
+    pub fn survey(&mut self, survey: &mut Survey) {
+        for group in self.groups.values_mut() {
+            for topic in group.offsets_mut().topics_mut() {
+                survey.visit(topic);
+            }
+        }
+    }
+
+    fn drop_overlays(&mut self) {
+        for group in self.groups.values_mut() {
+            group.drop_overlay();
+        }
+        let before = self.groups.len();
+        self.groups.retain(|_, group| !group.is_empty());
+        self.admission.release(before - self.groups.len());
+    }
+
+    /// Adds a group that is not yet here. `None` if there is no room for it.
+    fn admit(&mut self, name: &str, rules: &Rules) -> Option<&mut Box<Group>> {
+        let has_room = self.admission.admit(name, rules.max_groups);
+        has_room.then(|| self.groups.entry(name.into()).or_default())
+    }
+
+    fn forget_if_empty(&mut self, name: &str) {
+        if self.groups.get(name).is_some_and(|group| group.is_empty()) {
+            self.groups.remove(name);
+            self.admission.release(1);
+        }
+    }
+}

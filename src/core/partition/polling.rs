@@ -1,0 +1,86 @@
+//! Which groups to poll where the log cannot be tailed, and what to keep of their answers.
+
+use std::collections::BTreeMap;
+
+use super::source::Event;
+use super::{Context, OffsetsPartition, PartitionId};
+use crate::core::cluster::placement::partition_for;
+use crate::core::observation::{PollAnswer, PolledGroup};
+use crate::core::{Name, OFFSETS_TOPIC};
+
+/// Groups, each with the broker to ask about it if one is known.
+pub type GroupsToPoll = BTreeMap<Name, Option<i32>>;
+
+/// Sorts the groups that the brokers list, with their coordinators, by where they would be kept.
+pub fn place_listed_groups(
+    listed: &BTreeMap<Name, i32>,
+    context: &Context,
+) -> BTreeMap<PartitionId, GroupsToPoll> {
+    let partitions = context.cluster.offsets_partitions().len();
+    let mut placed: BTreeMap<PartitionId, GroupsToPoll> = BTreeMap::new();
+    for (name, &coordinator) in listed {
+        if !context.scope.admits_group(name) {
+            continue;
+        }
+        let mut place = |partition| {
+            placed
+                .entry(partition)
+                .or_default()
+                .insert(name.clone(), Some(coordinator))
+        };
+        place(Some(partition_for(name, partitions)));
+        if context.scope.polls_unplaced_group(name, coordinator) {
+            place(None);
+        }
+    }
+    placed
+}
+
+impl OffsetsPartition {
+    /// Adds the groups that are known here. A failed broker's groups are missing from the list
+    /// too, so only their own answer shows that they are gone.
+    pub fn add_groups_to_poll(&self, groups: &mut GroupsToPoll, context: &Context) {
+        let leader = self
+            .id
+            .and_then(|number| context.cluster.leader(OFFSETS_TOPIC, number));
+        for (name, group) in &self.groups {
+            if group.exists() {
+                groups
+                    .entry(name.clone())
+                    .or_insert(leader.or(group.polled_coordinator()));
+            }
+        }
+    }
+
+    pub fn observe_poll(&mut self, answer: PollAnswer, context: &Context) {
+        let Some(groups) = answer.groups else {
+            self.source.handle(Event::PollFailed, context.now);
+            return;
+        };
+        self.source.handle(Event::Polled, context.now);
+        if !self.source.progress().has_overlay {
+            return;
+        }
+
+        for (name, mut poll) in groups {
+            poll.offsets
+                .retain(|(target, _)| context.scope.topics.admits(&target.topic));
+            let is_another_shards = self.id.is_none()
+                && poll
+                    .coordinator
+                    .is_some_and(|broker| !context.scope.polls_unplaced_group(&name, broker));
+            if is_another_shards {
+                poll = PolledGroup::default();
+            }
+
+            let group = match self.groups.get_mut(&name) {
+                Some(group) => Some(group),
+                None => self.admit(&name, context.rules),
+            };
+            if let Some(group) = group {
+                group.overlay(poll, answer.asked_at, context);
+                self.forget_if_empty(&name);
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Whether the brokers must be asked for group states, and where their answer goes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Context, OffsetsPartition};
+use crate::core::Name;
+use crate::core::membership::{GroupType, State};
+use crate::core::scope::Scope;
+use crate::core::time::Instant;
+
+/// How to ask for the states.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StatesRequest {
+    List,
+    /// Costs more, but also covers groups such as Kafka Connect's.
+    Describe,
+}
+
+/// What kinds of group the log holds, gathered over all partitions.
+pub struct Census {
+    any_classic: bool,
+    any_without_topics: bool,
+    /// Named groups that no partition holds, although all have been read.
+    unfound: BTreeSet<Name>,
+}
+
+impl Census {
+    pub fn new(scope: &Scope) -> Self {
+        let named = scope.named.iter().filter(|name| scope.admits_group(name));
+        Self {
+            any_classic: false,
+            any_without_topics: false,
+            unfound: named.map(|name| name.as_str().into()).collect(),
+        }
+    }
+
+    pub fn add(&mut self, partition: &OffsetsPartition) {
+        if !partition.source.serving().logged_membership {
+            self.unfound.clear();
+            return;
+        }
+        self.unfound
+            .retain(|name| !partition.groups.contains_key(name));
+        for membership in partition
+            .groups
+            .values()
+            .filter_map(|group| group.logged_membership())
+        {
+            if membership.group_type == GroupType::Classic {
+                self.any_classic = true;
+                self.any_without_topics |= !membership.reads_topics();
+            }
+        }
+    }
+
+    /// The log has the other protocols' states. The list also shows if a named group is elsewhere.
+    pub fn request(&self, hash_trusted: bool) -> Option<StatesRequest> {
+        if self.any_without_topics {
+            Some(StatesRequest::Describe)
+        } else if self.any_classic || (hash_trusted && !self.unfound.is_empty()) {
+            Some(StatesRequest::List)
+        } else {
+            None
+        }
+    }
+
+    pub fn into_unfound(self) -> BTreeSet<Name> {
+        self.unfound
+    }
+}
+
+impl OffsetsPartition {
+    pub fn observe_states(
+        &mut self,
+        states: &BTreeMap<Name, State>,
+        asked_at: Instant,
+        context: &Context,
+    ) {
+        for (name, group) in &mut self.groups {
+            if let Some(&state) = states.get(name) {
+                group.observe_listed_state(state, asked_at, context);
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Takes views of an offsets partition's groups.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::group::Group;
+use super::{Context, OffsetsPartition};
+use crate::core::lag::committed::CommittedOffset;
+use crate::core::lag::offsets::TopicOffsets;
+use crate::core::membership::{GroupType, Membership, coverage};
+use crate::core::rebalance::Rebalance;
+use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView};
+use crate::core::{Name, OFFSETS_TOPIC};
+
+impl OffsetsPartition {
+    pub fn add_views(&self, views: &mut Vec<GroupView>, context: &Context) {
+        for (name, group) in &self.groups {
+            if self.serves(group) {
+                views.push(self.view(name, group, context));
+            }
+        }
+    }
+
+    /// Adds each group's rebalances, oldest first.
+    pub fn add_history(&self, history: &mut Vec<(Name, Arc<Rebalance>)>) {
+        for (name, group) in &self.groups {
+            if self.serves(group) {
+                history.extend(
+                    self.history(group)
+                        .map(|rebalance| (name.clone(), rebalance.clone())),
+                );
+            }
+        }
+    }
+
+    pub fn detail(&self, name: &str, context: &Context) -> Option<GroupDetail> {
+        let (name, group) = self.groups.get_key_value(name)?;
+        if !self.serves(group) {
+            return None;
+        }
+
+        let mut trends = BTreeMap::new();
+        let mut pairs = BTreeMap::new();
+        for topic in group.offsets().topics() {
+            trends.insert(topic.name().clone(), topic.trend().dated_points());
+            for committed in topic.committed() {
+                if let Some(lag) = committed.served_lag(context.rules, context.now) {
+                    let pair = Pair {
+                        commit: lag.commit(),
+                        end: lag.end(),
+                    };
+                    pairs.insert((topic.name().clone(), committed.partition()), pair);
+                }
+            }
+        }
+        Some(GroupDetail {
+            view: self.view(name, group, context),
+            history: self.history(group).cloned().collect(),
+            trends,
+            pairs,
+        })
+    }
+
+    fn serves(&self, group: &Group) -> bool {
+        let serving = self.source.serving();
+        let is_polled = serving.polled_offsets && group.polled_at().is_some();
+        group.exists() && (serving.logged_offsets || is_polled)
+    }
+
+    fn history<'a>(&self, group: &'a Group) -> impl Iterator<Item = &'a Arc<Rebalance>> {
+        let is_served = self.source.serving().logged_membership;
+        is_served
+            .then(|| group.tracker().history())
+            .into_iter()
+            .flatten()
+    }
+
+    fn view(&self, name: &Name, group: &Group, context: &Context) -> GroupView {
+        let serving = self.source.serving();
+        let membership = group.membership(serving.logged_membership);
+        let state = membership.as_ref().and_then(|membership| {
+            group
+                .tracker()
+                .state(membership, context.rules, context.now)
+        });
+        let leader = self
+            .id
+            .and_then(|number| context.cluster.leader(OFFSETS_TOPIC, number));
+
+        let mut topics = committed_topics(group, membership.as_deref(), context);
+        if let Some(membership) = &membership {
+            add_subscriptions(&mut topics, membership, context);
+        }
+        GroupView {
+            name: name.clone(),
+            offsets_partition: self.id,
+            coordinator: group.polled_coordinator().or(leader),
+            source: serving.source,
+            state: state.map(|(state, _)| state),
+            rebalancing_for: state.map(|(_, open_for)| open_for),
+            idle_members: membership.as_deref().and_then(coverage::idle_members),
+            membership,
+            logged: serving
+                .logged_membership
+                .then(|| group.logged_view(context.now.broker_time())),
+            status: group.status(),
+            findings: group.raised_findings(),
+            topics,
+            last_write: group.last_write(),
+        }
+    }
+}
+
+fn committed_topics(
+    group: &Group,
+    membership: Option<&Membership>,
+    context: &Context,
+) -> Vec<TopicView> {
+    let show_all = context.rules.show_unowned;
+    let mut owned = BTreeSet::new();
+    if let Some(membership) = membership
+        && !show_all
+    {
+        let owners = coverage::owners(membership, context.cluster);
+        owned.extend(owners.map(|(topic, partition, _)| (topic, partition)));
+    }
+
+    let mut topics = Vec::with_capacity(group.offsets().topics().len());
+    for offsets in group.offsets().topics() {
+        if !offsets.is_current(context.cluster) {
+            continue;
+        }
+        let shown = offsets.committed().filter(|committed| {
+            show_all || owned.contains(&(offsets.name(), committed.partition()))
+        });
+        let mut topic = topic_view(offsets, shown, context);
+        if group.polled_at().is_some() {
+            // A poll shows no commit times.
+            topic.last_commit = None;
+        }
+        if !topic.partitions.is_empty() {
+            topics.push(topic);
+        }
+    }
+    topics
+}
+
+/// Adds what the members say of each topic, and the topics that they read without a commit.
+fn add_subscriptions(topics: &mut Vec<TopicView>, membership: &Membership, context: &Context) {
+    for (name, unassigned) in coverage::unassigned(membership, context.cluster) {
+        let Some(partitions) = context.cluster.partitions(name) else {
+            continue;
+        };
+        if !context.scope.topics.admits(name) {
+            continue;
+        }
+        let index = match topics.binary_search_by(|topic| topic.name.cmp(name)) {
+            Ok(index) => index,
+            Err(index) => {
+                // A share group keeps its progress elsewhere.
+                let uncommitted =
+                    (membership.group_type != GroupType::Share).then_some(partitions.len());
+                topics.insert(
+                    index,
+                    TopicView {
+                        name: name.clone(),
+                        uncommitted,
+                        ..TopicView::default()
+                    },
+                );
+                index
+            }
+        };
+        topics[index].unassigned = unassigned.map(|partitions| partitions.len());
+    }
+    for topic in topics {
+        topic.subscribed = membership.subscribes_to(&topic.name);
+    }
+}
+
+fn topic_view<'a>(
+    offsets: &TopicOffsets,
+    shown: impl Iterator<Item = &'a CommittedOffset>,
+    context: &Context,
+) -> TopicView {
+    let Context { rules, now, .. } = *context;
+    let add = |sum: Option<i64>, part: Option<i64>| sum?.checked_add(part?);
+    let mut topic = TopicView {
+        name: offsets.name().clone(),
+        partitions: Vec::with_capacity(offsets.partitions().len()),
+        offset_sum: Some(0),
+        lag_sum: Some(0),
+        lost: Some(0),
+        ..TopicView::default()
+    };
+
+    for committed in shown {
+        let served = committed.served_lag(rules, now);
+        let lag = served.map(|served| served.offsets());
+        let age = served.and_then(|served| served.age(committed.offset(), now));
+        topic.partitions.push(PartitionView::new(
+            committed.partition(),
+            committed.offset(),
+            lag,
+            age,
+        ));
+
+        topic.offset_sum = add(topic.offset_sum, committed.offset());
+        topic.lag_sum = add(topic.lag_sum, lag);
+        topic.lost = add(topic.lost, served.map(|served| served.lost()));
+        topic.unknown_lag += usize::from(lag.is_none());
+        topic.max_age = topic.max_age.max(age);
+        topic.age_unknown |= age.is_none() && !served.is_some_and(|served| served.may_be_marker());
+        if committed.committed_at().is_set() {
+            topic.last_commit = topic.last_commit.max(Some(committed.committed_at()));
+        }
+    }
+
+    if topic.age_unknown {
+        topic.max_age = None;
+    }
+    if topic.lag_sum > Some(0) {
+        topic.catch_up = offsets.trend().catch_up(rules.status_window);
+    }
+    if let Some(partitions) = context.cluster.partitions(offsets.name()) {
+        let existing = offsets
+            .committed()
+            .filter(|committed| (committed.partition() as usize) < partitions.len());
+        topic.uncommitted = Some(partitions.len() - existing.count());
+    }
+    topic
+}

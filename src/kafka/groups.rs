@@ -1,0 +1,156 @@
+//! Asks coordinators about their groups.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::ffi::DescribedGroup;
+use super::{Client, Code};
+use crate::core::membership::State;
+use crate::core::observation::PolledGroup;
+use crate::core::partition::polling::GroupsToPoll;
+use crate::core::partition::states::StatesRequest;
+use crate::core::{Name, OFFSETS_TOPIC};
+
+const GROUPS_IN_FLIGHT: usize = 200;
+
+/// Every group that the brokers list.
+pub struct GroupListing {
+    described: BTreeMap<Name, DescribedGroup>,
+    /// Those whose members take a request of their own.
+    kip_848: BTreeSet<Name>,
+}
+
+impl GroupListing {
+    pub fn coordinators(&self) -> BTreeMap<Name, i32> {
+        self.described
+            .iter()
+            .map(|(name, group)| (name.clone(), group.coordinator))
+            .collect()
+    }
+}
+
+impl Client {
+    /// Groups whose broker fails to answer are left out.
+    pub fn group_states(&self, request: StatesRequest, timeout: Duration) -> BTreeMap<Name, State> {
+        if request == StatesRequest::List {
+            let listed = self.list_groups(timeout).wait().unwrap_or_default();
+            // Before Kafka 2.6 the list has no states.
+            let has_states = listed
+                .iter()
+                .any(|group| group.state.is_some() || group.is_kip_848);
+            if has_states || listed.is_empty() {
+                return listed
+                    .into_iter()
+                    .filter_map(|group| Some((group.name, group.state?)))
+                    .collect();
+            }
+        }
+        let described = self.describe_all_groups(timeout).unwrap_or_default();
+        described
+            .into_iter()
+            .filter_map(|group| Some((group.name, group.membership?.state?)))
+            .collect()
+    }
+
+    pub fn group_listing(&self, timeout: Duration) -> Result<GroupListing, Code> {
+        // This brings the client's list of brokers up to date.
+        self.metadata(Some(OFFSETS_TOPIC), timeout)?;
+        let described = self.describe_all_groups(timeout)?;
+
+        let mut kip_848 = BTreeSet::new();
+        if described
+            .iter()
+            .any(|group| group.membership.is_none() && !group.denied)
+        {
+            let listed = self.list_groups(timeout).wait().unwrap_or_default();
+            kip_848.extend(
+                listed
+                    .into_iter()
+                    .filter(|group| group.is_kip_848)
+                    .map(|group| group.name),
+            );
+        }
+        let described = described
+            .into_iter()
+            .map(|group| (group.name.clone(), group))
+            .collect();
+        Ok(GroupListing { described, kip_848 })
+    }
+}
+
+/// One pass over the groups that need polling.
+pub struct GroupPoll {
+    listing: GroupListing,
+    timeout: Duration,
+    /// Brokers that have timed out, so that each delays the others only once.
+    silent: BTreeSet<i32>,
+}
+
+impl GroupPoll {
+    pub fn new(listing: GroupListing, timeout: Duration) -> Self {
+        Self {
+            listing,
+            timeout,
+            silent: BTreeSet::new(),
+        }
+    }
+
+    pub fn any_broker_was_silent(&self) -> bool {
+        !self.silent.is_empty()
+    }
+
+    /// Groups that give no answer are left out.
+    pub fn ask(&mut self, client: &Client, groups: GroupsToPoll) -> Vec<(Name, PolledGroup)> {
+        let groups = Vec::from_iter(groups);
+        groups
+            .chunks(GROUPS_IN_FLIGHT)
+            .flat_map(|chunk| self.ask_at_once(client, chunk))
+            .collect()
+    }
+
+    fn ask_at_once(
+        &mut self,
+        client: &Client,
+        groups: &[(Name, Option<i32>)],
+    ) -> Vec<(Name, PolledGroup)> {
+        let mut in_flight = Vec::new();
+        for (name, coordinator) in groups {
+            if let Some(broker) = *coordinator
+                && !self.silent.contains(&broker)
+            {
+                let is_kip_848 = self.listing.kip_848.contains(name);
+                let members =
+                    is_kip_848.then(|| client.describe_kip_848_group(name, broker, self.timeout));
+                let offsets = client.committed_offsets(name, broker, self.timeout);
+                in_flight.push((name, broker, offsets, members));
+            }
+        }
+
+        let mut answers = Vec::new();
+        for (name, broker, offsets, members) in in_flight {
+            let offsets = match offsets.wait() {
+                Ok(offsets) => offsets,
+                Err(Code::GroupIdNotFound) => Vec::new(),
+                Err(Code::OperationTimedOut | Code::TimedOutQueue) => {
+                    self.silent.insert(broker);
+                    continue;
+                }
+                Err(_) => continue,
+            };
+            let described = self.listing.described.get(name);
+            let membership = members
+                .and_then(|members| members.wait().ok())
+                .or_else(|| described?.membership.clone());
+            let coordinator = described.map(|group| group.coordinator);
+            answers.push((
+                name.clone(),
+                PolledGroup {
+                    offsets,
+                    membership,
+                    coordinator,
+                },
+            ));
+        }
+        answers
+    }
+}

@@ -1,0 +1,167 @@
+//! The families about lagtail itself.
+
+use super::Series::{Custom, Process};
+use super::writer::{timestamp, whole};
+use super::{Family, family};
+use crate::core::OFFSETS_TOPIC;
+use crate::core::partition::source::Source;
+use crate::core::record::{Error, RecordType};
+use crate::core::scope::Shard;
+use crate::{VERSION, kafka};
+
+pub const FAMILIES: &[Family] = &[
+    family(
+        "lagtail_build_info",
+        &["version", "librdkafka"],
+        "1, with the versions.",
+        Custom(|_, out| out.series(&[VERSION, &kafka::library_version()], whole(1))),
+    ),
+    family(
+        "lagtail_up",
+        &[],
+        "Whether Kafka answers.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.health.up))),
+    ),
+    family(
+        "lagtail_ready",
+        &[],
+        "Whether /readyz answers 200.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.ready))),
+    ),
+    family(
+        "lagtail_groups",
+        &[],
+        "Groups served.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.groups.len()))),
+    ),
+    family(
+        "lagtail_groups_over_limit",
+        &[],
+        "Groups left out because of --group.limit.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.refused_groups))),
+    ),
+    family(
+        "lagtail_shards",
+        &["shard"],
+        "N, where this instance runs with --shard=I/N; the label is I.",
+        Custom(|snapshot, out| {
+            if let Shard::Slice { index, of } = snapshot.shard {
+                out.series(&[&index.to_string()], whole(of));
+            }
+        }),
+    ),
+    family(
+        "lagtail_named_group",
+        &["consumergroup"],
+        "1 for each group named with --group, whether or not it exists.",
+        Custom(|snapshot, out| {
+            for name in &snapshot.named_groups {
+                out.series(&[name], whole(1));
+            }
+        }),
+    ),
+    family(
+        "lagtail_records_total",
+        &["record_type"],
+        "Records read, replay included.",
+        Custom(|snapshot, out| {
+            for (kind, count) in RecordType::ALL.iter().zip(snapshot.health.activity.records) {
+                out.series(&[kind.label()], whole(count));
+            }
+        }),
+    ),
+    family(
+        "lagtail_records_skipped_total",
+        &["reason"],
+        "Unknown or undecodable records.",
+        Custom(|snapshot, out| {
+            for (reason, count) in Error::ALL.iter().zip(snapshot.health.activity.skipped) {
+                out.series(&[reason.label()], whole(count));
+            }
+        }),
+    ),
+    family(
+        "lagtail_tail_lag",
+        &["offsets_partition"],
+        "Offsets up to the high watermark that are not yet applied.",
+        Custom(|snapshot, out| {
+            for report in &snapshot.offsets_partitions {
+                if let Some(number) = report.id {
+                    out.numbered(number, report.progress.tail_lag.map(whole));
+                }
+            }
+        }),
+    ),
+    family(
+        "lagtail_offsets_partitions",
+        &["source"],
+        "Offsets partitions that are tailed, polled or unavailable.",
+        Custom(|snapshot, out| {
+            for &source in Source::ALL {
+                let reports = snapshot.offsets_partitions.iter();
+                let count = reports.filter(|report| report.source == source).count();
+                out.series(&[source.label()], whole(count));
+            }
+        }),
+    ),
+    family(
+        "lagtail_rebuilds_total",
+        &[],
+        "Times that state was discarded and read again.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.health.activity.rebuilds))),
+    ),
+    family(
+        "lagtail_missing_right",
+        &["operation", "topic"],
+        "1 for each right on a topic that Kafka refuses.",
+        Custom(|snapshot, out| {
+            for topic in &snapshot.cluster.denied {
+                out.series(&["Describe", topic], whole(1));
+            }
+            if snapshot
+                .offsets_partitions
+                .iter()
+                .any(|report| report.progress.denied)
+            {
+                out.series(&["Read", OFFSETS_TOPIC], whole(1));
+            }
+        }),
+    ),
+    family(
+        "lagtail_last_refresh_timestamp_seconds",
+        &["broker"],
+        "When end offsets were last sampled.",
+        Custom(|snapshot, out| {
+            for (&broker, &at) in &snapshot.health.activity.refreshed_at {
+                out.numbered(broker, timestamp(at));
+            }
+        }),
+    ),
+    family(
+        "lagtail_probe_requests_total",
+        &["kind"],
+        "Requests made to time lag, of the kinds lookup and fetch.",
+        Custom(|snapshot, out| {
+            out.series(&["lookup"], whole(snapshot.health.probes.lookup_requests));
+            out.series(&["fetch"], whole(snapshot.health.probes.fetch_requests));
+        }),
+    ),
+    family(
+        "lagtail_probed_partitions_total",
+        &[],
+        "Partitions named in those requests.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.health.probes.partitions))),
+    ),
+    family(
+        "lagtail_probes_pending",
+        &[],
+        "Lagging offsets that wait to be timed.",
+        Custom(|snapshot, out| out.series(&[], whole(snapshot.health.probes.pending))),
+    ),
+    family(
+        "process_*",
+        &[],
+        "The usual process metrics, on Linux.",
+        Process,
+    ),
+];

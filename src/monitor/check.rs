@@ -1,0 +1,250 @@
+//! Tries each right that lagtail can use.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Monitor;
+use crate::core::cluster::Cluster;
+use crate::core::humanize::{count, list};
+use crate::core::{Name, OFFSETS_TOPIC, labelled};
+use crate::kafka::{Client, Code, REQUEST_TIMEOUT, Rights};
+use crate::store::Store;
+
+labelled! {
+    /// How one check came out.
+    Verdict {
+        Works = "ok",
+        /// A right is missing, and lagtail can do without it.
+        Limited = "limited",
+        Fails = "failed",
+    }
+}
+
+/// One row of `lagtail check`.
+#[derive(Serialize)]
+pub struct Check {
+    pub check: &'static str,
+    pub result: Verdict,
+    pub detail: String,
+    /// Arguments for `kafka-acls --add`.
+    pub acl: Option<String>,
+}
+
+/// Quotes for a POSIX shell. Group names can hold anything.
+pub fn quoted(name: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    if !name.is_empty() && name.chars().all(is_plain) {
+        name.into()
+    } else {
+        format!("'{}'", name.replace('\'', r"'\''"))
+    }
+}
+
+/// A right, and what follows where it is missing.
+struct Right {
+    check: &'static str,
+    operation: &'static str,
+    /// Whether lagtail's figures would be incomplete without it, as it is configured.
+    needed: bool,
+    consequence: &'static str,
+}
+
+impl Right {
+    fn on_cluster(&self, granted: bool) -> Check {
+        if granted {
+            self.granted()
+        } else {
+            self.missing(self.consequence.into(), " --cluster")
+        }
+    }
+
+    /// `kind` is `topic` or `group`.
+    fn missing_on(&self, kind: &str, names: &[Name]) -> Check {
+        if names.is_empty() {
+            return self.granted();
+        }
+        let resources: String = names
+            .iter()
+            .map(|name| format!(" --{kind} {}", quoted(name)))
+            .collect();
+        self.missing(format!("{}: {}", self.consequence, list(names)), &resources)
+    }
+
+    fn granted(&self) -> Check {
+        Check {
+            check: self.check,
+            result: Verdict::Works,
+            detail: String::new(),
+            acl: None,
+        }
+    }
+
+    fn missing(&self, detail: String, resources: &str) -> Check {
+        Check {
+            check: self.check,
+            result: if self.needed {
+                Verdict::Fails
+            } else {
+                Verdict::Limited
+            },
+            detail,
+            acl: Some(format!("--operation {}{resources}", self.operation)),
+        }
+    }
+}
+
+/// Call it once the store is ready, when the topics in use are known.
+pub fn rights(monitor: &Monitor) -> Result<Vec<Check>, String> {
+    let client = monitor.admin.get()?;
+    run_checks(&client, &monitor.store).map_err(|code| format!("Kafka stopped answering: {code}"))
+}
+
+fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
+    let cluster = store.cluster();
+    let permissions = store.permissions();
+    let mut checks = vec![reach_every_broker(client, &cluster)];
+
+    let read_denied = store
+        .partition_reports()
+        .iter()
+        .any(|report| report.progress.denied);
+    let log_is_unreadable = read_denied || cluster.denied.contains(OFFSETS_TOPIC);
+    let polling = log_is_unreadable || !permissions.may_tail;
+    if permissions.may_tail {
+        let right = Right {
+            check: "read the offsets log",
+            operation: "Read",
+            needed: !permissions.may_poll,
+            consequence: "no rebalance history without",
+        };
+        checks.push(if log_is_unreadable {
+            right.missing_on("topic", &[OFFSETS_TOPIC.into()])
+        } else {
+            right.granted()
+        });
+    }
+
+    let cluster_rights = client.cluster_rights(REQUEST_TIMEOUT).wait()?;
+    let may_list = cluster_rights.is_none_or(|rights| rights.describe);
+    let right = Right {
+        check: "list groups",
+        operation: "Describe",
+        needed: false,
+        consequence: "only groups that may be described are listed",
+    };
+    checks.push(right.on_cluster(may_list));
+
+    let listed = client.describe_all_groups(REQUEST_TIMEOUT)?;
+    let mut hidden_groups = BTreeSet::from_iter(store.group_names());
+    for group in &listed {
+        if !group.denied {
+            hidden_groups.remove(&group.name);
+        } else if store.scope().admits_group(&group.name) {
+            hidden_groups.insert(group.name.clone());
+        }
+    }
+    if hidden_groups.is_empty() && polling && !may_list && listed.is_empty() {
+        hidden_groups.insert("*".into());
+    }
+    let right = Right {
+        check: "describe groups",
+        operation: "Describe",
+        needed: polling,
+        consequence: "cannot poll",
+    };
+    checks.push(right.missing_on("group", &Vec::from_iter(hidden_groups)));
+
+    let mut hidden_topics = Vec::from_iter(cluster.denied.iter().cloned());
+    hidden_topics.retain(|topic| &**topic != OFFSETS_TOPIC && store.scope().topics.admits(topic));
+    // Polling is not even told the names of hidden topics.
+    let sees_no_topic = cluster.topics.keys().all(|name| &**name == OFFSETS_TOPIC);
+    if polling && sees_no_topic && !listed.is_empty() {
+        hidden_topics.push("*".into());
+    }
+    let right = Right {
+        check: "describe topics",
+        operation: "Describe",
+        needed: true,
+        consequence: "no lag for",
+    };
+    checks.push(right.missing_on("topic", &hidden_topics));
+
+    checks.extend(probing_rights(client, store, &cluster)?);
+    Ok(checks)
+}
+
+fn reach_every_broker(client: &Client, cluster: &Cluster) -> Check {
+    let mut requests = Vec::new();
+    for (&id, address) in &cluster.brokers {
+        let request = client.describe_topics([OFFSETS_TOPIC], Some(id), false, REQUEST_TIMEOUT / 2);
+        requests.push((address, request));
+    }
+    let mut silent = Vec::new();
+    for (address, request) in requests {
+        let answer = request.wait();
+        if answer.is_err() {
+            silent.push(address);
+        }
+    }
+
+    let check = "reach every broker";
+    if silent.is_empty() {
+        Check {
+            check,
+            result: Verdict::Works,
+            detail: count(cluster.brokers.len(), "broker"),
+            acl: None,
+        }
+    } else {
+        let detail = format!("no answer at the advertised address: {}", list(silent));
+        Check {
+            check,
+            result: Verdict::Fails,
+            detail,
+            acl: None,
+        }
+    }
+}
+
+fn probing_rights(client: &Client, store: &Store, cluster: &Cluster) -> Result<Vec<Check>, Code> {
+    let mut in_use = store.topics_in_use();
+    in_use.retain(|topic| cluster.topics.contains_key(topic));
+    let mut topics = Vec::new();
+    if !in_use.is_empty() {
+        let names = in_use.iter().map(AsRef::as_ref);
+        topics = client
+            .describe_topics(names, None, true, REQUEST_TIMEOUT)
+            .wait()?;
+    }
+    let lacking = |is_granted: fn(Rights) -> bool| {
+        let mut names = Vec::new();
+        for (name, described) in &topics {
+            if let Ok(described) = described
+                && described.rights.is_some_and(|rights| !is_granted(rights))
+            {
+                names.push(name.clone());
+            }
+        }
+        names
+    };
+
+    let mut checks = Vec::new();
+    if store.permissions().may_inspect_records {
+        let right = Right {
+            check: "inspect records",
+            operation: "Read",
+            needed: false,
+            consequence: "a lag of 1 gets no seconds on",
+        };
+        checks.push(right.missing_on("topic", &lacking(|rights| rights.read)));
+    }
+    let right = Right {
+        check: "detect tiered storage",
+        operation: "DescribeConfigs",
+        needed: false,
+        consequence: "storage is unknown for",
+    };
+    checks.push(right.missing_on("topic", &lacking(|rights| rights.describe_configs)));
+    Ok(checks)
+}

@@ -1,0 +1,96 @@
+//! One cluster's threads. Each asks the store what to ask Kafka, hands the answer over, and sleeps.
+//!
+//! Nothing here is stopped or joined: closing a librdkafka client can hang, and there is nothing to
+//! flush.
+
+pub mod check;
+mod discovery;
+mod poller;
+mod prober;
+mod sampler;
+mod states;
+mod tail;
+mod wakeup;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::wakeup::Wakeup;
+use crate::clock;
+use crate::core::observation::Observation;
+use crate::kafka::{Connection, Connector, LazyClient, Role};
+use crate::store::{Action, Actions, Store, Worker};
+
+/// The prober and the poller close their clients after this long without work.
+const IDLE_CLIENT: Duration = Duration::from_secs(60);
+
+/// What one cluster's workers share.
+pub struct Monitor {
+    store: Arc<Store>,
+    connector: Arc<Connector>,
+    /// For discovery, sampling and group states. The other workers have clients of their own.
+    admin: LazyClient,
+    wakeups: [Wakeup; Worker::ALL.len()],
+}
+
+impl Monitor {
+    pub fn new(connection: Connection, store: Arc<Store>) -> Arc<Self> {
+        let connector = Connector::new(connection);
+        Arc::new(Self {
+            store,
+            admin: LazyClient::new(&connector, Role::Admin),
+            connector,
+            wakeups: Default::default(),
+        })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn start(self: &Arc<Self>) {
+        for worker in Worker::ALL {
+            self.start_worker(worker);
+        }
+    }
+
+    pub fn start_worker(self: &Arc<Self>, worker: Worker) {
+        let (name, run): (_, fn(&Self)) = match worker {
+            Worker::Discovery => ("discovery", discovery::run),
+            Worker::Tail => ("tail", tail::run),
+            Worker::Sampler => ("sampler", sampler::run),
+            Worker::States => ("states", states::run),
+            Worker::Poller => ("poller", poller::run),
+            Worker::Prober => ("prober", prober::run),
+        };
+        let monitor = self.clone();
+        crate::spawn(name, move || run(&monitor));
+    }
+
+    pub fn wake(&self, worker: Worker) {
+        self.wakeups[worker as usize].wake();
+    }
+
+    /// Returns early if the worker is woken, or has been since it last slept.
+    fn sleep(&self, worker: Worker, at_most: Duration) {
+        self.wakeups[worker as usize].wait(at_most);
+    }
+
+    fn hand_over(&self, observation: Observation) {
+        let actions = self.store.observe(observation, clock::now());
+        self.carry_out(actions);
+    }
+
+    fn carry_out(&self, actions: Actions) {
+        for action in actions {
+            match action {
+                Action::ReplaceClients => self.connector.replace_clients(),
+                Action::Wake(worker) => self.wake(worker),
+            }
+        }
+    }
+
+    fn new_client(&self, role: Role) -> LazyClient {
+        LazyClient::new(&self.connector, role)
+    }
+}

@@ -1,0 +1,88 @@
+//! Asks coordinators for offsets and members wherever the log cannot be tailed.
+
+use std::time::Duration;
+
+use super::{IDLE_CLIENT, Monitor};
+use crate::clock;
+use crate::core::observation::{Observation, PollAnswer};
+use crate::core::partition::PartitionId;
+use crate::kafka::{GroupListing, GroupPoll, LazyClient, REQUEST_TIMEOUT, Role};
+use crate::store::Worker;
+
+struct Poller<'a> {
+    monitor: &'a Monitor,
+    lister: LazyClient,
+    /// This client would create `__consumer_offsets`, so it is not made before a group exists.
+    fetcher: LazyClient,
+    timeout: Duration,
+}
+
+pub fn run(monitor: &Monitor) {
+    let refresh = monitor.store.rules().refresh;
+    let poller = Poller {
+        monitor,
+        lister: monitor.new_client(Role::Admin),
+        fetcher: monitor.new_client(Role::Poller),
+        timeout: Duration::from(refresh).clamp(Duration::from_secs(2), REQUEST_TIMEOUT),
+    };
+    let mut needed_at = clock::now().instant;
+    loop {
+        let began = clock::now();
+        let partitions = monitor.store.partitions_to_poll(began);
+        if !partitions.is_empty() {
+            needed_at = began.instant;
+            poller.poll(&partitions);
+            monitor.hand_over(Observation::PollEnded);
+        } else if Duration::from(began.since(needed_at)) > IDLE_CLIENT {
+            poller.lister.disconnect();
+            poller.fetcher.disconnect();
+        }
+        monitor.sleep(Worker::Poller, clock::time_until(began.instant + refresh));
+    }
+}
+
+impl Poller<'_> {
+    fn poll(&self, partitions: &[PartitionId]) {
+        let asked_at = clock::now().instant;
+        let hand_over = |partition, groups| {
+            self.monitor.hand_over(Observation::Poll(PollAnswer {
+                partition,
+                asked_at,
+                groups,
+            }));
+        };
+        let Some(listing) = self.list() else {
+            self.lister.disconnect();
+            for &partition in partitions {
+                hand_over(partition, None);
+            }
+            return;
+        };
+
+        let plan = self
+            .monitor
+            .store
+            .plan_poll(partitions, &listing.coordinators(), clock::now());
+        let mut poll = GroupPoll::new(listing, self.timeout);
+        for (partition, groups) in plan {
+            if groups.is_empty() {
+                hand_over(partition, Some(Vec::new()));
+                continue;
+            }
+            let answers = self.fetcher.get().map(|client| poll.ask(&client, groups));
+            hand_over(
+                partition,
+                answers.ok().filter(|answers| !answers.is_empty()),
+            );
+        }
+
+        // This client learns of brokers only when it connects.
+        if poll.any_broker_was_silent() {
+            self.fetcher.disconnect();
+        }
+    }
+
+    fn list(&self) -> Option<GroupListing> {
+        self.lister.get().ok()?.group_listing(self.timeout).ok()
+    }
+}

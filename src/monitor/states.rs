@@ -1,0 +1,29 @@
+//! Asks for the states of classic groups, whose open rebalances the log does not show.
+
+use std::time::Duration;
+
+use super::Monitor;
+use crate::clock;
+use crate::core::observation::Observation;
+use crate::kafka::REQUEST_TIMEOUT;
+use crate::store::Worker;
+
+pub fn run(monitor: &Monitor) {
+    let refresh = monitor.store.rules().refresh;
+    // The answer waits for the slowest broker, so a frozen one must time out within about a refresh.
+    let timeout = Duration::from(refresh).clamp(Duration::from_secs(1), REQUEST_TIMEOUT);
+    loop {
+        let began = clock::now();
+        if let Some(request) = monitor.store.plan_states(began) {
+            let states = monitor
+                .admin
+                .get()
+                .map(|client| client.group_states(request, timeout));
+            monitor.hand_over(Observation::GroupStates {
+                asked_at: began.instant,
+                states: states.unwrap_or_default(),
+            });
+        }
+        monitor.sleep(Worker::States, clock::time_until(began.instant + refresh));
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads `__consumer_offsets`.
+
+use super::Monitor;
+use crate::clock;
+use crate::core::observation::Observation;
+use crate::core::time::Instant;
+use crate::kafka::{LogReader, Role};
+use crate::store::{TAIL_REVIEW, Worker};
+
+pub fn run(monitor: &Monitor) {
+    let is_sidecar = !monitor.store.scope().named.is_empty();
+    let client = monitor.new_client(if is_sidecar {
+        Role::SidecarTail
+    } else {
+        Role::Tail
+    });
+    let mut reader: Option<LogReader> = None;
+    loop {
+        let plan = monitor.store.plan_tail(clock::now());
+        monitor.carry_out(plan.actions);
+        if plan.reconnect {
+            client.disconnect();
+        }
+        if !plan.reads.is_empty()
+            && let Ok(client) = client.get()
+            && !reader.as_ref().is_some_and(|reader| reader.uses(&client))
+        {
+            reader = LogReader::new(&client);
+        }
+
+        match &mut reader {
+            Some(reader) => {
+                reader.follow(&plan.reads);
+                read_until(clock::now().instant + TAIL_REVIEW, reader, monitor);
+            }
+            None => monitor.sleep(Worker::Tail, TAIL_REVIEW.into()),
+        }
+    }
+}
+
+/// A failure ends it early, since the plan may then have changed.
+fn read_until(deadline: Instant, reader: &mut LogReader, monitor: &Monitor) {
+    let mut failures = Vec::new();
+    while failures.is_empty() && clock::now().instant < deadline {
+        failures = reader.read(TAIL_REVIEW.into(), |batch| {
+            monitor.hand_over(Observation::Records(batch))
+        });
+    }
+    for (partition, failure) in failures {
+        monitor.hand_over(Observation::TailFailed { partition, failure });
+    }
+}

@@ -1,0 +1,236 @@
+//! All that is known of one cluster, behind locks.
+//!
+//! Observations come in through `Store::observe`. Each worker learns what to ask next from its
+//! `plan_*` method, and the outputs take views. The decisions are the core's: this module only
+//! carries data between its parts, one lock at a time, and writes the log.
+
+mod discovery;
+mod guarded;
+mod polling;
+mod probes;
+mod sampling;
+mod tail;
+#[cfg(test)]
+pub mod trace;
+mod views;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use tail::TAIL_REVIEW;
+pub use views::{Health, PartitionReport};
+
+use self::guarded::Guarded;
+use crate::core::Name;
+use crate::core::cluster::Cluster;
+use crate::core::cluster::connectivity::Connectivity;
+use crate::core::cluster::placement::PlacementCheck;
+use crate::core::cluster::samples::Samples;
+use crate::core::lag::probes::ProbePlanner;
+use crate::core::lag::sampling::Sampling;
+use crate::core::observation::Observation;
+use crate::core::partition::admission::GroupCount;
+use crate::core::partition::{Context, OffsetsPartition, PartitionId};
+use crate::core::record::{Error, RecordType};
+use crate::core::rules::{Permissions, Rules};
+use crate::core::scope::Scope;
+use crate::core::time::{Instant, Now, WallTime};
+
+/// The threads that talk to Kafka.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Worker {
+    Discovery,
+    Tail,
+    Sampler,
+    States,
+    Poller,
+    Prober,
+}
+
+impl Worker {
+    pub const ALL: [Self; 6] = [
+        Self::Discovery,
+        Self::Tail,
+        Self::Sampler,
+        Self::States,
+        Self::Poller,
+        Self::Prober,
+    ];
+}
+
+/// Something that the store needs its caller to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    /// What the clients remember of the cluster is no longer true.
+    ReplaceClients,
+    /// This worker has something to do ahead of its timer.
+    Wake(Worker),
+}
+
+pub type Actions = BTreeSet<Action>;
+
+/// One cluster's state.
+pub struct Store {
+    scope: Scope,
+    rules: Rules,
+    permissions: Permissions,
+    started_at: Instant,
+    /// Readers share this and `samples` as snapshots, and so hold no lock while they use them.
+    cluster: Guarded<Arc<Cluster>>,
+    samples: Guarded<Arc<Samples>>,
+    partitions: Guarded<BTreeMap<PartitionId, Arc<HeldPartition>>>,
+    group_count: GroupCount,
+    connectivity: Guarded<Connectivity>,
+    placement: Guarded<PlacementCheck>,
+    tail: Guarded<tail::TailState>,
+    sampling: Guarded<Sampling>,
+    probes: Guarded<ProbePlanner>,
+    activity: Guarded<Activity>,
+    /// What start-up still waits for. `None` once it is over.
+    waiting_for: Guarded<Option<String>>,
+    #[cfg(test)]
+    trace: trace::Recorder,
+}
+
+/// Each offsets partition has its own lock, so that a scrape of one does not hold up the others.
+struct HeldPartition {
+    /// Differs each time that the partition is started from nothing.
+    incarnation: u64,
+    state: Guarded<OffsetsPartition>,
+}
+
+/// What the workers have done so far.
+#[derive(Clone, Default)]
+pub struct Activity {
+    pub records: [u64; RecordType::ALL.len()],
+    pub skipped: [u64; Error::ALL.len()],
+    pub rebuilds: u64,
+    /// When each broker last gave watermarks.
+    pub refreshed_at: BTreeMap<i32, WallTime>,
+    pub states_asked_at: Option<Instant>,
+}
+
+impl Store {
+    pub fn new(scope: Scope, rules: Rules, permissions: Permissions, now: Now) -> Self {
+        Self {
+            sampling: Guarded::new(Sampling::new(rules.refresh)),
+            probes: Guarded::new(ProbePlanner::new(permissions, now)),
+            scope,
+            rules,
+            permissions,
+            started_at: now.instant,
+            cluster: Guarded::default(),
+            samples: Guarded::default(),
+            partitions: Guarded::default(),
+            group_count: GroupCount::default(),
+            connectivity: Guarded::default(),
+            placement: Guarded::default(),
+            tail: Guarded::default(),
+            activity: Guarded::default(),
+            waiting_for: Guarded::new(Some("connecting to Kafka".into())),
+            #[cfg(test)]
+            trace: trace::Recorder::default(),
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn permissions(&self) -> Permissions {
+        self.permissions
+    }
+
+    pub fn cluster(&self) -> Arc<Cluster> {
+        self.cluster.get()
+    }
+
+    pub fn samples(&self) -> Arc<Samples> {
+        self.samples.get()
+    }
+
+    /// Topics that some group here commits to or subscribes to.
+    pub fn topics_in_use(&self) -> BTreeSet<Name> {
+        let mut topics = BTreeSet::new();
+        self.each_partition(|partition| partition.add_topics_in_use(&mut topics));
+        topics
+    }
+
+    /// Takes in something that Kafka said, or failed to say.
+    pub fn observe(&self, observation: Observation, now: Now) -> Actions {
+        #[cfg(test)]
+        self.trace
+            .record(now, || trace::Call::Observe(observation.clone()));
+
+        let mut actions = Actions::new();
+        match observation {
+            Observation::Metadata(cluster) => self.observe_metadata(cluster, &mut actions),
+            Observation::Unreachable { cause, servers } => {
+                self.observe_unreachable(cause.as_deref(), &servers)
+            }
+            Observation::Records(batch) => self.observe_records(&batch, now, &mut actions),
+            Observation::TailFailed { partition, failure } => {
+                self.observe_tail_failure(partition, failure, now, &mut actions)
+            }
+            Observation::Watermarks(answer) => self.observe_watermarks(&answer, now),
+            Observation::GroupStates { asked_at, states } => {
+                self.observe_states(&states, asked_at, now, &mut actions)
+            }
+            Observation::Poll(answer) => self.observe_poll(answer, now),
+            Observation::PollEnded => self.request_round(&mut actions),
+            Observation::TopicStorage(topics) => self.observe_storage(&topics, now),
+            Observation::Lookups(answers) => self.observe_lookups(&answers),
+            Observation::Inspections(answers) => self.observe_inspections(&answers, now),
+        }
+        actions
+    }
+
+    /// Lends a snapshot of what surrounds the partitions. No lock is held meanwhile.
+    fn in_context<R>(&self, now: Now, work: impl FnOnce(&Context) -> R) -> R {
+        let cluster = self.cluster();
+        let round = self.sampling.with(|sampling| sampling.round());
+        work(&Context {
+            scope: &self.scope,
+            rules: &self.rules,
+            cluster: &cluster,
+            round,
+            now,
+        })
+    }
+
+    fn held_partitions(&self) -> Vec<Arc<HeldPartition>> {
+        self.partitions
+            .with(|partitions| partitions.values().cloned().collect())
+    }
+
+    fn each_partition(&self, mut work: impl FnMut(&mut OffsetsPartition)) {
+        for held in self.held_partitions() {
+            held.state.with(&mut work);
+        }
+    }
+
+    fn each_partition_at(&self, now: Now, mut work: impl FnMut(&mut OffsetsPartition, &Context)) {
+        self.in_context(now, |context| {
+            self.each_partition(|partition| work(partition, context))
+        });
+    }
+
+    /// `None` if this instance does not keep that partition, or no longer does.
+    fn with_partition<R>(
+        &self,
+        id: PartitionId,
+        now: Now,
+        work: impl FnOnce(&mut OffsetsPartition, &Context) -> R,
+    ) -> Option<R> {
+        let held = self
+            .partitions
+            .with(|partitions| partitions.get(&id).cloned())?;
+        Some(self.in_context(now, |context| {
+            held.state.with(|partition| work(partition, context))
+        }))
+    }
+}

@@ -1,0 +1,99 @@
+//! Takes in what coordinators say: group states, and offsets wherever the log cannot be tailed.
+
+use std::collections::BTreeMap;
+
+use tracing::warn;
+
+use super::{Action, Actions, Store, Worker};
+use crate::core::Name;
+use crate::core::membership::State;
+use crate::core::observation::PollAnswer;
+use crate::core::partition::PartitionId;
+use crate::core::partition::polling::{GroupsToPoll, place_listed_groups};
+use crate::core::partition::states::{Census, StatesRequest};
+use crate::core::time::{Instant, Now};
+
+impl Store {
+    /// `None` if no group needs its state asked for.
+    pub fn plan_states(&self, now: Now) -> Option<StatesRequest> {
+        let hash_trusted = self.placement.with(|placement| placement.hash_trusted());
+        let request = self.census().request(hash_trusted);
+        if request.is_some() && self.cluster().seen_at.is_some() {
+            return request;
+        }
+        self.activity
+            .with(|activity| activity.states_asked_at = Some(now.instant));
+        None
+    }
+
+    pub(super) fn observe_states(
+        &self,
+        states: &BTreeMap<Name, State>,
+        asked_at: Instant,
+        now: Now,
+        actions: &mut Actions,
+    ) {
+        self.each_partition_at(now, |partition, context| {
+            partition.observe_states(states, asked_at, context)
+        });
+        self.activity
+            .with(|activity| activity.states_asked_at = Some(asked_at));
+
+        if self.scope.named.is_empty() {
+            return;
+        }
+        let unfound = self.census().into_unfound();
+        if let Some(group) = self
+            .placement
+            .with(|placement| placement.compare(unfound, states))
+        {
+            warn!(
+                group = &*group,
+                "this group exists, and is not where Apache Kafka would put it; reading every offsets partition"
+            );
+            actions.insert(Action::Wake(Worker::Tail));
+        }
+    }
+
+    fn census(&self) -> Census {
+        let mut census = Census::new(&self.scope);
+        self.each_partition(|partition| census.add(partition));
+        census
+    }
+
+    pub fn partitions_to_poll(&self, now: Now) -> Vec<PartitionId> {
+        let mut ids = Vec::new();
+        self.each_partition(|partition| {
+            if partition.source().orders(now).poll {
+                ids.push(partition.id());
+            }
+        });
+        ids
+    }
+
+    /// The groups to ask about for each of these partitions, given the brokers' list of groups
+    /// and their coordinators.
+    pub fn plan_poll(
+        &self,
+        partitions: &[PartitionId],
+        listed: &BTreeMap<Name, i32>,
+        now: Now,
+    ) -> Vec<(PartitionId, GroupsToPoll)> {
+        let mut placed = self.in_context(now, |context| place_listed_groups(listed, context));
+        let mut plan = Vec::new();
+        for &id in partitions {
+            let mut groups = placed.remove(&id).unwrap_or_default();
+            self.with_partition(id, now, |partition, context| {
+                partition.add_groups_to_poll(&mut groups, context)
+            });
+            plan.push((id, groups));
+        }
+        plan
+    }
+
+    pub(super) fn observe_poll(&self, answer: PollAnswer, now: Now) {
+        self.with_partition(answer.partition, now, |partition, context| {
+            partition.observe_poll(answer, context)
+        });
+    }
+}

@@ -1,0 +1,59 @@
+//! Plans the probes that time lag, and takes in their answers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Store;
+use crate::core::Name;
+use crate::core::lag::probes::ProbeRequest;
+use crate::core::lag::survey::Survey;
+use crate::core::observation::{Inspection, InspectionOutcome, Lookup, LookupOutcome};
+use crate::core::time::Now;
+
+impl Store {
+    /// Call it on waking, before `plan_probes`. Returns whether a probe failed since the last call.
+    pub fn resume_probing(&self, now: Now) -> bool {
+        #[cfg(test)]
+        self.trace.record(now, || super::trace::Call::ResumeProbing);
+
+        self.probes.with(|planner| planner.resume(now))
+    }
+
+    /// Call it again after each answer, until it gives `None`.
+    pub fn plan_probes(&self, now: Now) -> Option<ProbeRequest> {
+        #[cfg(test)]
+        self.trace.record(now, || super::trace::Call::PlanProbes);
+
+        let obstacles = self.probes.with(|planner| planner.obstacles().clone());
+        let samples = self.samples();
+        let cluster = self.cluster();
+        let mut survey = Survey::new(&samples, &cluster, &self.rules, &obstacles, now);
+        self.each_partition(|partition| partition.survey(&mut survey));
+
+        let needs = survey.finish();
+        self.probes.with(|planner| planner.plan(needs, now))
+    }
+
+    pub(super) fn observe_storage(&self, topics: &BTreeMap<Name, Option<bool>>, now: Now) {
+        self.probes
+            .with(|planner| planner.learn_storage(topics, now));
+    }
+
+    pub(super) fn observe_lookups(&self, answers: &[(Lookup, LookupOutcome)]) {
+        self.samples
+            .with(|samples| Arc::make_mut(samples).record_lookups(answers));
+        self.probes
+            .with(|planner| planner.learn_from_lookups(answers));
+    }
+
+    pub(super) fn observe_inspections(
+        &self,
+        answers: &[(Inspection, InspectionOutcome)],
+        now: Now,
+    ) {
+        self.samples
+            .with(|samples| Arc::make_mut(samples).record_inspections(answers));
+        self.probes
+            .with(|planner| planner.learn_from_inspections(answers, now));
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs the rounds of sampling: takes in watermarks, computes lag, and judges every group.
+
+use std::sync::Arc;
+
+use tracing::info;
+
+use super::{Action, Actions, Store, Worker};
+use crate::core::cluster::samples::Watermarks;
+use crate::core::lag::pairing::Pairing;
+use crate::core::lag::sampling::{self, PairingAttempt, RoundSummary, Step, WatermarkRequests};
+use crate::core::observation::WatermarkAnswer;
+use crate::core::partition::PartitionId;
+use crate::core::partition::readiness::{Readiness, ReadinessInput};
+use crate::core::partition::source::Effect;
+use crate::core::time::{Instant, Now};
+
+/// What the sampler should do next.
+pub struct SamplingPlan {
+    /// Each must get an answer, if only an empty one.
+    pub requests: WatermarkRequests,
+    /// When to plan again, unless an answer or a wake-up comes first.
+    pub next_at: Instant,
+    pub actions: Actions,
+}
+
+impl Store {
+    /// Takes one step of the current round.
+    pub fn plan_sampling(&self, now: Now) -> SamplingPlan {
+        #[cfg(test)]
+        self.trace.record(now, || super::trace::Call::PlanSampling);
+
+        let mut plan = SamplingPlan {
+            requests: WatermarkRequests::new(),
+            next_at: now.instant,
+            actions: Actions::new(),
+        };
+        match self.sampling.with(|sampling| sampling.next_step(now)) {
+            Step::BeginRound => plan.requests = self.begin_round(&mut plan.actions),
+            Step::Pair(attempt) => {
+                let behind = self.pair(&attempt, now, &mut plan.actions);
+                if behind.is_empty() {
+                    self.end_round(&attempt, now, &mut plan.actions);
+                } else {
+                    self.sampling
+                        .with(|sampling| sampling.retry_pairing(behind, now));
+                }
+            }
+            Step::WaitUntil(at) => plan.next_at = at,
+        }
+        plan
+    }
+
+    /// Judges every group now, without waiting for the end of a round.
+    pub fn assess(&self, now: Now) {
+        self.each_partition_at(now, |partition, context| partition.assess(context));
+    }
+
+    pub(super) fn request_round(&self, actions: &mut Actions) {
+        self.sampling.with(|sampling| sampling.request_round());
+        actions.insert(Action::Wake(Worker::Sampler));
+    }
+
+    pub(super) fn observe_watermarks(&self, answer: &WatermarkAnswer, now: Now) {
+        let mut any_recorded = false;
+        self.samples.with(|samples| {
+            let samples = Arc::make_mut(samples);
+            for (target, bounds) in &answer.partitions {
+                let watermarks = Watermarks {
+                    asked_at: answer.asked_at,
+                    answered_at: now.instant,
+                    bounds: *bounds,
+                };
+                if let Some(partition) = samples.partition_mut(target) {
+                    any_recorded |= partition.record(watermarks, self.rules.refresh);
+                }
+            }
+        });
+        if any_recorded {
+            self.activity
+                .with(|activity| activity.refreshed_at.insert(answer.broker, now.wall));
+        }
+        self.sampling
+            .with(|sampling| sampling.answered(answer.broker));
+    }
+
+    fn begin_round(&self, actions: &mut Actions) -> WatermarkRequests {
+        let topics = self.topics_in_use();
+        self.sampling
+            .with(|sampling| sampling.set_topics(topics.clone()));
+        let cluster = self.cluster();
+        if topics.iter().any(|topic| !cluster.has_looked_up(topic)) {
+            actions.insert(Action::Wake(Worker::Discovery));
+        }
+
+        let own_partitions = self
+            .partitions
+            .with(|partitions| partitions.keys().copied().collect());
+        let wanted = sampling::wanted_partitions(&cluster, &self.scope, &topics, &own_partitions);
+        self.activity.with(|activity| {
+            activity
+                .refreshed_at
+                .retain(|broker, _| wanted.contains_key(broker))
+        });
+
+        let is_reached = cluster.seen_at.is_some();
+        self.sampling
+            .with(|sampling| sampling.ask(is_reached.then_some(wanted)))
+    }
+
+    /// Returns the partitions whose tails are worth waiting for.
+    fn pair(&self, attempt: &PairingAttempt, now: Now, actions: &mut Actions) -> Vec<PartitionId> {
+        let samples = self.samples();
+        let mut pairing = Pairing::new(&samples, &self.rules, attempt.round, now);
+        let mut effects = Vec::new();
+        self.each_partition(|partition| {
+            let id = partition.id();
+            if attempt
+                .only
+                .as_ref()
+                .is_some_and(|only| !only.contains(&id))
+            {
+                return;
+            }
+            if let Some(effect) = partition.pair(&mut pairing, attempt) {
+                effects.push((id, effect));
+            }
+        });
+
+        let needed = pairing.finish();
+        // While the snapshot lives, a change to the samples would copy them.
+        drop(samples);
+        self.samples
+            .with(|samples| Arc::make_mut(samples).keep(needed));
+
+        let mut behind = Vec::new();
+        for (id, effect) in effects {
+            if effect == Effect::WaitForTail {
+                behind.push(id);
+            }
+            self.carry_out(effect, id, now, actions);
+        }
+        behind
+    }
+
+    fn end_round(&self, attempt: &PairingAttempt, now: Now, actions: &mut Actions) {
+        let polling = self
+            .progress()
+            .values()
+            .any(|progress| progress.has_overlay);
+        let round = self
+            .sampling
+            .with(|sampling| sampling.end_pairing(attempt.round, polling));
+        self.each_partition_at(now, |partition, context| {
+            partition.end_round(&round, context)
+        });
+        if !self.is_ready() && self.is_laid_out() {
+            self.review_readiness(&round, now, actions);
+        }
+        actions.insert(Action::Wake(Worker::Prober));
+    }
+
+    fn review_readiness(&self, round: &RoundSummary, now: Now, actions: &mut Actions) {
+        let partitions: Vec<_> = self.progress().into_values().collect();
+        let input = ReadinessInput {
+            partitions: &partitions,
+            topics_in_use: &self.topics_in_use(),
+            samples: &self.samples(),
+            round,
+            any_broker_answered: self
+                .activity
+                .with(|activity| !activity.refreshed_at.is_empty()),
+            started_at: self.started_at,
+        };
+        let readiness = self.in_context(now, |context| Readiness::judge(&input, context));
+        self.waiting_for.replace(readiness.waiting_for());
+
+        match readiness {
+            Readiness::FoundNewTopics => self.request_round(actions),
+            Readiness::Ready => {
+                actions.insert(Action::Wake(Worker::States));
+                let seconds = now.since(self.started_at).as_secs_f64();
+                info!(groups = self.group_count.get(), seconds, "ready");
+            }
+            Readiness::Reading { .. } | Readiness::Sampling => {}
+        }
+    }
+}

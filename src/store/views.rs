@@ -1,0 +1,110 @@
+//! Copies of the state, for the outputs to read without a lock.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Activity, Store};
+use crate::core::Name;
+use crate::core::lag::probes::ProbeCost;
+use crate::core::partition::PartitionId;
+use crate::core::partition::source::{Progress, Source};
+use crate::core::rebalance::Rebalance;
+use crate::core::time::Now;
+use crate::core::view::{GroupDetail, GroupView};
+
+/// How lagtail itself is doing.
+pub struct Health {
+    pub up: bool,
+    /// Why Kafka does not answer, in words for the operator.
+    pub problem: Option<String>,
+    pub activity: Activity,
+    pub probes: ProbeCost,
+}
+
+/// How one offsets partition is doing.
+pub struct PartitionReport {
+    pub id: PartitionId,
+    pub source: Source,
+    pub progress: Progress,
+    pub groups: usize,
+    pub refused_groups: usize,
+}
+
+impl Store {
+    /// The groups that may be served, sorted by name.
+    pub fn groups(&self, now: Now) -> Vec<GroupView> {
+        let mut views = Vec::with_capacity(self.group_count.get());
+        self.each_partition_at(now, |partition, context| {
+            partition.add_views(&mut views, context)
+        });
+        // Raising the offsets topic's partition count leaves a stale copy on a group's old partition.
+        views.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.last_write.cmp(&a.last_write)));
+        views.dedup_by(|later, first| later.name == first.name);
+        views
+    }
+
+    pub fn group(&self, name: &str, now: Now) -> Option<GroupDetail> {
+        let mut copies = Vec::new();
+        self.each_partition_at(now, |partition, context| {
+            copies.extend(partition.detail(name, context))
+        });
+        copies
+            .into_iter()
+            .max_by_key(|detail| detail.view.last_write)
+    }
+
+    /// Every group's rebalances.
+    pub fn history(&self) -> Vec<(Name, Arc<Rebalance>)> {
+        let mut history = Vec::new();
+        self.each_partition(|partition| partition.add_history(&mut history));
+        history
+    }
+
+    /// Every group that is kept, served or not.
+    pub fn group_names(&self) -> Vec<Name> {
+        let mut names = Vec::new();
+        self.each_partition(|partition| names.extend(partition.group_names().cloned()));
+        names
+    }
+
+    pub fn partition_reports(&self) -> Vec<PartitionReport> {
+        let mut reports = Vec::new();
+        self.each_partition(|partition| {
+            reports.push(PartitionReport {
+                id: partition.id(),
+                source: partition.source().serving().source,
+                progress: partition.source().progress(),
+                groups: partition.group_names().len(),
+                refused_groups: partition.refused_groups(),
+            });
+        });
+        reports
+    }
+
+    pub(super) fn progress(&self) -> BTreeMap<PartitionId, Progress> {
+        let reports = self.partition_reports().into_iter();
+        reports.map(|report| (report.id, report.progress)).collect()
+    }
+
+    pub fn health(&self) -> Health {
+        let activity = self.activity.get();
+        let probes = self.probes.with(|planner| planner.cost());
+        self.connectivity.with(|connectivity| Health {
+            up: connectivity.is_up(),
+            problem: connectivity.problem().map(String::from),
+            activity,
+            probes,
+        })
+    }
+
+    /// Once ready it stays so, as an unready pod is not scraped.
+    pub fn is_ready(&self) -> bool {
+        self.waiting_for.with(|waiting_for| waiting_for.is_none())
+    }
+
+    /// Why lagtail is not ready yet.
+    pub fn unready_reason(&self) -> Option<String> {
+        let waiting_for = self.waiting_for.get()?;
+        Some(self.health().problem.unwrap_or(waiting_for))
+    }
+}
