@@ -1,7 +1,7 @@
 //! `cargo install`, from the packaged crate and from a git URL.
 //!
-//! It borrows the tests' build folder, to save compiling librdkafka again. That replaces the binary there, so this
-//! is a program of its own, which Cargo runs after `live`.
+//! It borrows the tests' build folder, to save compiling librdkafka again. That replaces the binary
+//! there, so this is a program of its own, which Cargo runs after `live`.
 
 use std::process::Command;
 

@@ -1,6 +1,7 @@
 //! The scale benchmark: `make bench`. docs/performance.md gives the method.
 //!
-//! With `hold` as its argument it only sets up its three clusters, and keeps them running for a profiler.
+//! With `hold` as its argument it only sets up its three clusters, and keeps them running for a
+//! profiler.
 
 mod cluster;
 mod growth;
@@ -20,7 +21,8 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// Each subject's median. They take turns, because a machine's speed drifts by more than the ratios allow.
+/// Each subject's median. They take turns, because a machine's speed drifts by more than the ratios
+/// allow.
 fn in_turns<T, const N: usize>(
     runs: usize,
     subjects: &[T; N],

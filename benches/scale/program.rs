@@ -69,7 +69,11 @@ impl Program {
         let series = match self {
             Self::Kminion { tails, .. } => {
                 let mode = if *tails { "offsetsTopic" } else { "adminApi" };
-                let config = json!({"kafka": {"brokers": [broker]}, "minion": {"consumerGroups": {"scrapeMode": mode}}, "exporter": {"host": "127.0.0.1", "port": port}});
+                let config = json!({
+                    "kafka": {"brokers": [broker]},
+                    "minion": {"consumerGroups": {"scrapeMode": mode}},
+                    "exporter": {"host": "127.0.0.1", "port": port},
+                });
                 std::fs::write(folder.join("kminion.yaml"), config.to_string()).unwrap();
                 command.env("CONFIG_FILEPATH", "kminion.yaml");
                 "kminion_kafka_consumer_group_topic_partition_lag{"
@@ -87,7 +91,8 @@ impl Program {
             }
             Self::KlagExporter(_) => {
                 let config = format!(
-                    "[exporter]\nhttp_host = '127.0.0.1'\nhttp_port = {port}\ngranularity = 'partition'\n\
+                    "[exporter]\nhttp_host = '127.0.0.1'\nhttp_port = {port}\ngranularity = \
+                     'partition'\n\
                      [[clusters]]\nname = 'it'\nbootstrap_servers = '{broker}'\n"
                 );
                 std::fs::write(folder.join("config.toml"), config).unwrap();

@@ -91,7 +91,8 @@ impl Figures {
             ..
         } = self;
         format!(
-            "| {name} | {first_right:.1} s | {scrape:.3} s | {gzip_scrape:.3} s | {peak_megabytes:.0} MB |\n"
+            "| {name} | {first_right:.1} s | {scrape:.3} s | {gzip_scrape:.3} s | \
+             {peak_megabytes:.0} MB |\n"
         )
     }
 }

@@ -71,7 +71,8 @@ impl Running {
         }
     }
 
-    /// As `start`, but lagtail has also finished its replay and timed every offset, so its scrapes are at their largest.
+    /// As `start`, but lagtail has also finished its replay and timed every offset, so its scrapes
+    /// are at their largest.
     pub fn settled(program: &Program, cluster: &Cluster) -> Self {
         let running = Self::start(program, cluster);
         if matches!(program, Program::Lagtail) {
@@ -102,12 +103,18 @@ impl Running {
 
     /// Returns how many seconds it took.
     pub fn scrape(&self, encoding: &str) -> f64 {
-        seconds(|| _ = download(&self.url, encoding, &mut std::io::sink()).unwrap())
+        seconds(|| {
+            download(&self.url, encoding, &mut std::io::sink()).unwrap();
+        })
     }
 
     /// The most that it has had resident, after four scrapes at once.
     pub fn peak_megabytes(&self) -> f64 {
-        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| self.scrape("gzip")))));
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| self.scrape("gzip"));
+            }
+        });
         megabytes(&self.process, "VmHWM")
     }
 }

@@ -66,13 +66,14 @@ pub fn timing_every_offset(cluster: &Cluster) -> String {
         .map(|name| metrics.sum(name))
     };
     let took = seconds(|| {
-        _ = until(state, |&[probed, pending, _]| {
+        until(state, |&[probed, pending, _]| {
             probed > 0.0 && pending == 0.0
-        })
+        });
     });
     let [probed, _, requests] = state();
     format!(
-        "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming {probed} partitions in all."
+        "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming \
+         {probed} partitions in all."
     )
 }
 
@@ -91,7 +92,8 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
             .map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9)
             .sum()
     };
-    // Long enough for the prober's client to close: a thread that ends takes its time out of the sum.
+    // Long enough for the prober's client to close: a thread that ends takes its time out of the
+    // sum.
     sleep(Duration::from_secs(75));
     let before = cpu_seconds();
     for _ in 0..2 {

@@ -137,10 +137,12 @@ logs:
     let expected = [
         "lagtail.yaml:2: kafka.sever: unknown key; did you mean kafka.server?",
         "lagtail.yaml:9: logs: unknown key; did you mean log?",
-        "lagtail.yaml:3: kafka.properties: group.id cannot be set: lagtail joins no group, commits nothing and creates no topic",
+        "lagtail.yaml:3: kafka.properties: group.id cannot be set: lagtail joins no group, \
+         commits nothing and creates no topic",
         "lagtail.yaml:8: group.filter: \"(a\" is not a regular expression: unclosed group",
         "--shard: expected I/N with I from 0 to N-1, not \"3/3\"",
-        "lagtail.yaml:6: refresh.offsets: expected a duration with a unit, such as 5s or 2m, not \"5\"",
+        "lagtail.yaml:6: refresh.offsets: expected a duration with a unit, such as 5s or 2m, not \
+         \"5\"",
         "LAGTAIL_LOG_FORMAT: expected one of logfmt, json, not \"jsn\"; did you mean json?",
     ];
     assert_eq!(
@@ -284,7 +286,8 @@ fn a_section_s_errors_have_their_own_lines() {
     let file = "clusters:\n- group.limit: 1\n- log.level: debug\n  group.limit: none";
     let (_, errors) = second_cluster(&[], file);
     let expected = [
-        "file:3: clusters.1.log.level: this cannot differ between clusters; set it at the top level",
+        "file:3: clusters.1.log.level: this cannot differ between clusters; set it at the top \
+         level",
         "file:4: clusters.1.group.limit: expected a whole number of at least 1, not \"none\"",
     ];
     assert_eq!(errors, expected);

@@ -104,7 +104,7 @@ fn by_the_writer(family: &Family, group: &str, partition: i32, age: Span) -> Str
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(200))]
+    #![proptest_config(crate::core::seeded(200))]
 
     #[test]
     fn the_writer_agrees_with_the_prometheus_crate(

@@ -26,7 +26,8 @@ pub fn timestamp(at: WallTime) -> Value {
 #[derive(Default)]
 pub struct Writer {
     out: Vec<u8>,
-    /// The line so far: the name, and the labels that the next series share, each followed by a comma.
+    /// The line so far: the name, and the labels that the next series share, each followed by a
+    /// comma.
     stem: Vec<u8>,
     /// The family's labels, of which `depth` are in the stem.
     names: Vec<&'static str>,

@@ -10,7 +10,8 @@ use crate::store::Worker;
 
 pub fn run(monitor: &Monitor) {
     let refresh = monitor.store.rules().refresh;
-    // The answer waits for the slowest broker, so a frozen one must time out within about a refresh.
+    // The answer waits for the slowest broker, so a frozen one must time out within about a
+    // refresh.
     let timeout = Duration::from(refresh).clamp(Duration::from_secs(1), REQUEST_TIMEOUT);
     loop {
         let began = clock::now();

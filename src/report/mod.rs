@@ -1,4 +1,5 @@
-//! The JSON shapes that the API serves, and that the page and the commands are drawn from. `null` means unknown.
+//! The JSON shapes that the API serves, and that the page and the commands are drawn from. `null`
+//! means unknown.
 
 mod group;
 mod list;
@@ -14,7 +15,8 @@ pub use text::{or_dash, span};
 
 use crate::percent::escape;
 
-/// `groups/NAME` and what follows, ready for more of a query. URLs cannot hold three of the names in their path.
+/// `groups/NAME` and what follows, ready for more of a query. URLs cannot hold three of the names
+/// in their path.
 pub fn group_path(name: &str, rest: &str) -> String {
     match name {
         "" | "." | ".." => format!("groups/-{rest}?name={name}&"),

@@ -66,7 +66,8 @@ async fn readiness(State(store): State<Arc<Store>>) -> (StatusCode, String) {
 
 /// A second line of defence: every reply holds text from other people's programs.
 async fn forbid_scripts(mut response: Response) -> Response {
-    let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'";
+    let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action \
+                  'self'; base-uri 'none'";
     response.headers_mut().insert(
         header::CONTENT_SECURITY_POLICY,
         HeaderValue::from_static(policy),

@@ -125,7 +125,12 @@ fn the_api_and_the_commands_tell_the_same_story() {
         let location = json(&["locate", "my-group"]);
         assert_eq!(
             location,
-            json!({"group": "my-group", "offsets_partition": 12, "coordinator": 1, "coordinator_address": kafka.bootstrap})
+            json!({
+                "group": "my-group",
+                "offsets_partition": 12,
+                "coordinator": 1,
+                "coordinator_address": kafka.bootstrap,
+            })
         );
     }
 

@@ -1,4 +1,5 @@
-//! Every dashboard query, against a real Prometheus that scrapes two replicas under the demo's load.
+//! Every dashboard query, against a real Prometheus that scrapes two replicas under the demo's
+//! load.
 
 use std::collections::BTreeMap;
 use std::process::Command;

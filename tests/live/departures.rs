@@ -43,7 +43,8 @@ fn a_stopped_member_left_cleanly() {
 fn a_killed_member_ran_out_its_session() {
     let jvm = Driver::start();
     let departure = departure("killed", &jvm, |member| {
-        Some((jvm.process.signal("KILL"), member).1)
+        jvm.process.signal("KILL");
+        Some(member)
     });
     assert_has(
         departure,
@@ -57,7 +58,8 @@ fn a_killed_member_ran_out_its_session() {
 #[test]
 fn a_hung_member_ran_out_its_poll_limit() {
     let departure = departure("hung", Driver::shared(), |member| {
-        Some((member.hang(), member).1)
+        member.hang();
+        Some(member)
     });
     let sentence =
         " s after its last commit, which matches its 18 s poll limit: probably a slow handler.";

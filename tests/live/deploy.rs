@@ -1,4 +1,5 @@
-//! What is in deploy/: the alert rules, the chart and manifests on a real kube-apiserver, and the image's root.
+//! What is in deploy/: the alert rules, the chart and manifests on a real kube-apiserver, and the
+//! image's root.
 
 use std::path::Path;
 use std::process::Command;
@@ -52,15 +53,19 @@ impl Kubernetes {
         let etcd = format!("http://127.0.0.1:{client}");
         let peer = format!("http://127.0.0.1:{peer}");
         let store = format!(
-            "--data-dir={folder} --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer} \
+            "--data-dir={folder} --listen-client-urls={etcd} --advertise-client-urls={etcd} \
+             --listen-peer-urls={peer} \
              --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
         );
         let key = pem("server.key");
         let tokens = write("made-up,tester,1,system:masters");
         let server = format!(
-            "--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --secure-port={port} \
-             --tls-cert-file={} --tls-private-key-file={key} --token-auth-file={tokens} --service-cluster-ip-range=10.0.0.0/24 \
-             --service-account-key-file={key} --service-account-signing-key-file={key} --service-account-issuer=lagtail",
+            "--etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+             --endpoint-reconciler-type=none --secure-port={port} \
+             --tls-cert-file={} --tls-private-key-file={key} --token-auth-file={tokens} \
+             --service-cluster-ip-range=10.0.0.0/24 \
+             --service-account-key-file={key} --service-account-signing-key-file={key} \
+             --service-account-issuer=lagtail",
             pem("chain.crt")
         );
         let config = json!({
@@ -86,9 +91,13 @@ impl Kubernetes {
         // Stand-ins for the Prometheus Operator's, which accept any fields.
         for kind in ["ServiceMonitor", "PodMonitor", "PrometheusRule"] {
             let plural = kind.to_lowercase() + "s";
-            let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+            let schema = json!({
+                "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+            });
             let definition = json!({
-                "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.monitoring.coreos.com")},
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {"name": format!("{plural}.monitoring.coreos.com")},
                 "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
                     "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
             });
@@ -178,9 +187,18 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
     );
 
     let on = || json!({"enabled": true});
-    let simple = json!({"config": {"kafka": {"server": [shared().bootstrap]}}, "serviceMonitor": on(), "prometheusRule": on(), "networkPolicy": on(), "dashboards": on()});
+    let simple = json!({
+        "config": {"kafka": {"server": [shared().bootstrap]}},
+        "serviceMonitor": on(),
+        "prometheusRule": on(),
+        "networkPolicy": on(),
+        "dashboards": on(),
+    });
     let sharded = json!({
-        "shards": 2, "podMonitor": on(), "tls": {"caSecret": "ca", "clientSecret": "client"}, "sasl": {"secret": "login"},
+        "shards": 2,
+        "podMonitor": on(),
+        "tls": {"caSecret": "ca", "clientSecret": "client"},
+        "sasl": {"secret": "login"},
         "networkPolicy": {"enabled": true, "egress": [{"ports": [{"port": 9093}]}]},
         "config": {"kafka": {"server": secured().address("BOTH")}, "sasl": {"mechanism": "plain"}, "group": {"limit": 2_000_000}},
     });
@@ -228,7 +246,8 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
         };
         assert!((0..pods).any(|index| serves_the_group(&index)));
     }
-    let extras = "get servicemonitor/simple-lagtail podmonitor/sharded-lagtail prometheusrule/simple-lagtail configmap/simple-lagtail-dashboards";
+    let extras = "get servicemonitor/simple-lagtail podmonitor/sharded-lagtail \
+                  prometheusrule/simple-lagtail configmap/simple-lagtail-dashboards";
     assert_has(
         cluster.json(extras),
         &[

@@ -26,14 +26,16 @@ pub fn three_brokers() -> Kafka {
 /// Makes `broker` the leader of every offsets partition.
 pub fn move_coordinators(kafka: &Kafka, broker: usize) {
     for partition in 0..6 {
-        let request = json!({"topic": "__consumer_offsets", "partition": partition, "replicas": [broker, broker % 3 + 1, (broker + 1) % 3 + 1]});
+        let request = json!({
+            "topic": "__consumer_offsets",
+            "partition": partition,
+            "replicas": [broker, broker % 3 + 1, (broker + 1) % 3 + 1],
+        });
         kafka.call("admin.reassign", request.clone());
         let leader = || {
-            (
-                kafka.try_call("admin.elect", request.clone()),
-                kafka.call("admin.placement", request.clone())[partition]["leader"].take(),
-            )
-                .1
+            // The election fails until the new replica is in sync.
+            kafka.try_call("admin.elect", request.clone()).ok();
+            kafka.call("admin.placement", request.clone())[partition]["leader"].take()
         };
         until(leader, |leader| *leader == broker);
     }
@@ -140,14 +142,16 @@ fn scrapes_stay_whole_and_lag_ends_right() {
             let mut counted = [0.0; GROUPS.len()];
             while !over.load(Relaxed) {
                 let began = Instant::now();
-                let metrics = (both[1].scrape(), both[0].scrape()).1;
+                both[1].scrape();
+                let metrics = both[0].scrape();
                 assert!(
                     began.elapsed() < Duration::from_secs(2),
                     "two scrapes took {:?}",
                     began.elapsed()
                 );
                 for (group, counted) in GROUPS.iter().zip(&mut counted) {
-                    // A commit whose reply was lost is written again, so a few more than were made is right.
+                    // A commit whose reply was lost is written again, so a few more than were made
+                    // is right.
                     let commits = metrics.get("commits_total", &[group]).unwrap();
                     assert!(
                         (*counted..=round.load(Relaxed) as f64 + 20.0).contains(&commits),
@@ -198,7 +202,8 @@ fn scrapes_stay_whole_and_lag_ends_right() {
         assert_updating(&start("auto"), &round);
         updating();
     });
-    drop((member, modern));
+    drop(member);
+    drop(modern);
     for lagtail in both.iter() {
         agrees_with_kafkas_tool(
             lagtail,
@@ -216,7 +221,8 @@ fn scrapes_stay_whole_and_lag_ends_right() {
 
 #[test]
 fn compaction_claims_no_cause_and_a_lost_position_is_rebuilt() {
-    let settings = "offsets.topic.num.partitions=1\nlog.cleaner.backoff.ms=200\nlog.retention.check.interval.ms=200\nlog.initial.task.delay.ms=0";
+    let settings = "offsets.topic.num.partitions=1\nlog.cleaner.backoff.ms=200\n\
+                    log.retention.check.interval.ms=200\nlog.initial.task.delay.ms=0";
     let _turn = heavy();
     let kafka = with_offsets_topic(Kafka::with(settings));
     let configure = |settings| {
@@ -225,21 +231,15 @@ fn compaction_claims_no_cause_and_a_lost_position_is_rebuilt() {
             json!({"topic": "__consumer_offsets", "settings": settings}),
         )
     };
-    let members = ["a", "b", "c"].into_iter().zip(1..).map(|(client, count)| {
-        (
-            kafka.join("grown", client, &["first"], json!({})),
-            kafka.settled("grown", count),
-        )
-            .0
-    });
-    let members: Vec<_> = members.collect();
+    let mut members = Vec::new();
+    for client in ["a", "b", "c"] {
+        members.push(kafka.join("grown", client, &["first"], json!({})));
+        kafka.settled("grown", members.len());
+    }
     configure(json!({"segment.ms": 100, "min.cleanable.dirty.ratio": 0.01}));
     let history = || {
-        (
-            kafka.commit("first", "first", 0, 0),
-            watch(&kafka, "", &[]).api("groups/grown/rebalances"),
-        )
-            .1
+        kafka.commit("first", "first", 0, 0);
+        watch(&kafka, "", &[]).api("groups/grown/rebalances")
     };
     let compacted = until(history, |history| history["total"] == 1)["rebalances"][0].take();
     assert_eq!(

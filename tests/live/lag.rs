@@ -18,8 +18,14 @@ fn random_run(kafka: &Kafka) {
         let index = pick(5);
         let topic = topics[pick(2)];
         let partition = pick(3) as i32;
-        let request = json!({"group": groups[index], "topic": topic, "partition": partition, "offset": pick(120)});
-        // The broker refuses some of these, such as a commit from outside a live group, and that is part of the mix.
+        let request = json!({
+            "group": groups[index],
+            "topic": topic,
+            "partition": partition,
+            "offset": pick(120),
+        });
+        // The broker refuses some of these, such as a commit from outside a live group, and that is
+        // part of the mix.
         match pick(14) {
             0..4 => kafka.produce(topic, partition, 1 + pick(20)),
             4..9 => drop(kafka.try_call("admin.commit", request)),
@@ -98,7 +104,13 @@ fn odd_commits(kafka: &Kafka) {
         Some(99.0)
     );
 
-    let transaction = json!({"transaction": "odd", "group": "odd-one", "topic": "odd", "partition": 1, "offset": 9});
+    let transaction = json!({
+        "transaction": "odd",
+        "group": "odd-one",
+        "topic": "odd",
+        "partition": 1,
+        "offset": 9,
+    });
     kafka.transact(&["begin", "sendOffset", "abort"], &transaction);
     kafka.commit("odd-one", "odd", 2, 1);
     let metrics = lagtail.shows("lag_sum", &["odd-one"], 6 + 9);
@@ -267,7 +279,8 @@ fn filters_drop_offsets_and_keep_assignments() {
 fn a_recreated_topic_does_not_inherit_old_commits() {
     let kafka = shared();
     kafka.create_topic("reborn", 1);
-    // The usual producer refreshes its topics each second, which would create this one again once it is deleted.
+    // The usual producer refreshes its topics each second, which would create this one again once
+    // it is deleted.
     let quiet = json!({"metadata.max.age.ms": "3600000"});
     kafka.call(
         "producer.send",

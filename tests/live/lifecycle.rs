@@ -104,10 +104,8 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
     kafka.create_topic("orders", 50);
     kafka.produce("orders", 0, 4000);
     for _ in 0..2 {
-        drop((
-            kafka.join("joined", "member", &["orders"], json!({})),
-            kafka.settled("joined", 1),
-        ))
+        let _member = kafka.join("joined", "member", &["orders"], json!({}));
+        kafka.settled("joined", 1);
     }
     load::in_parallel(&kafka.bootstrap, 0..4000, |connection, number| {
         connection.commit("long", "orders", 0..50, |_| number as i64 % 3000)
@@ -223,7 +221,11 @@ fn reads_every_codec_and_skips_rubbish(kafka: &Kafka, lagtail: &Lagtail) {
     }
 
     // Brokers let only this client id write to the topic.
-    let rubbish = json!({"topic": "__consumer_offsets", "timestamps": vec![(); 100], "config": {"client.id": "__admin_client"}});
+    let rubbish = json!({
+        "topic": "__consumer_offsets",
+        "timestamps": vec![(); 100],
+        "config": {"client.id": "__admin_client"},
+    });
     kafka.call("producer.send", rubbish);
     lagtail.shows("lagtail_records_skipped_total", &["unknown_type"], 100);
     assert_eq!(lagtail.process.log().matches("skipped a record").count(), 7);

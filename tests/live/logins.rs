@@ -56,7 +56,12 @@ fn assert_follows(lagtail: &Lagtail, name: &str) {
 }
 
 fn jwt(subject: &str, scope: &str, seconds: i64) -> String {
-    let claims = json!({"sub": subject, "scope": [scope], "iat": now() / 1000 - 5, "exp": now() / 1000 + seconds});
+    let claims = json!({
+        "sub": subject,
+        "scope": [scope],
+        "iat": now() / 1000 - 5,
+        "exp": now() / 1000 + seconds,
+    });
     format!(
         "{}.{}.",
         URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#),
@@ -115,8 +120,10 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
         kafka.grant(user, "read", "topic", "*");
     }
     let line = format!(
-        "--group.filter=.* --topic.filter=.* --group.exclude=^x --topic.exclude=^x --web.listen-address=127.0.0.1:0 --kafka.server={} \
-         --kafka.version=4.4.0 --verbosity=1 --log.enable-sarama --tls.enabled --tls.ca-file={} --tls.cert-file={cert} --tls.key-file={key}",
+        "--group.filter=.* --topic.filter=.* --group.exclude=^x --topic.exclude=^x \
+         --web.listen-address=127.0.0.1:0 --kafka.server={} \
+         --kafka.version=4.4.0 --verbosity=1 --log.enable-sarama --tls.enabled --tls.ca-file={} \
+         --tls.cert-file={cert} --tls.key-file={key}",
         secured().address("MTLS"),
         pem("ca.crt")
     );
@@ -175,14 +182,13 @@ fn oauth_tokens_are_fetched_and_renewed() {
                 "authorization: Basic {}",
                 STANDARD.encode(format!("client:{PASSWORD}"))
             ));
-            let (status, body) =
-                match known && form == "grant_type=client_credentials&scope=lag+more" {
-                    true => (
-                        200,
-                        json!({"access_token": jwt("admin", "lag", 5), "expires_in": 4}),
-                    ),
-                    false => (401, json!({"error": "invalid_client"})),
-                };
+            let is_right_form = form == "grant_type=client_credentials&scope=lag+more";
+            let (status, body) = if known && is_right_form {
+                let token = jwt("admin", "lag", 5);
+                (200, json!({"access_token": token, "expires_in": 4}))
+            } else {
+                (401, json!({"error": "invalid_client"}))
+            };
             write!(
                 socket.get_mut(),
                 "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}"

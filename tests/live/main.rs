@@ -1,4 +1,5 @@
-//! The real binary against real Apache Kafka. This is one test program, so that its tests can share brokers.
+//! The real binary against real Apache Kafka. This is one test program, so that its tests can share
+//! brokers.
 
 mod api;
 mod dashboards;

@@ -13,11 +13,9 @@ fn stage(name: &str) -> Member {
     kafka.create_topic(name, 1);
     kafka.produce_at(name, 0, &[now() - 3_600_000; 300]);
     kafka.commit(name, name, 0, 100);
-    (
-        kafka.join(name, "member", &[name], json!({"commits": false})),
-        kafka.settled(name, 1),
-    )
-        .0
+    let member = kafka.join(name, "member", &[name], json!({"commits": false}));
+    kafka.settled(name, 1);
+    member
 }
 
 fn assert_serves_lag(lagtail: &Lagtail, name: &str) {

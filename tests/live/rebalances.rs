@@ -12,10 +12,9 @@ fn quick_joins(kafka: &Kafka) {
     let _stays = kafka.join("quick", "stays", &["quick"], json!({}));
     lagtail.shows("rebalances_total", &[], 1);
     for _ in 0..5 {
-        drop((
-            kafka.join("quick", "visitor", &["quick"], json!({})),
-            kafka.settled("quick", 2),
-        ));
+        let visitor = kafka.join("quick", "visitor", &["quick"], json!({}));
+        kafka.settled("quick", 2);
+        drop(visitor);
         kafka.settled("quick", 1);
     }
     let completed = kafka
@@ -98,7 +97,11 @@ fn classic_moves(kafka: &Kafka) {
         |client| kafka.join("eager", client, &["eager"], json!({})),
         drop,
     );
-    let cooperative = || json!({"partition.assignment.strategy": "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"});
+    let cooperative = || {
+        json!({
+            "partition.assignment.strategy": "org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
+        })
+    };
     let lagtail = second_member_joins_and_leaves(
         kafka,
         "coop",
@@ -194,7 +197,7 @@ fn kafka_go_moves() {
         Process::start(tools::kafka_go().args([&shared().bootstrap, "gopher", "gopher", client]))
     };
     second_member_joins_and_leaves(shared(), "gopher", join, |mut member| {
-        _ = member.terminate()
+        member.terminate();
     });
 }
 
@@ -214,7 +217,9 @@ fn librdkafka_moves() {
                 .args(["-G", "kcat", "kcat"]),
         )
     };
-    second_member_joins_and_leaves(shared(), "kcat", join, |mut member| _ = member.terminate());
+    second_member_joins_and_leaves(shared(), "kcat", join, |mut member| {
+        member.terminate();
+    });
 }
 
 #[test]

@@ -23,7 +23,8 @@ static CERTIFICATES: LazyLock<PathBuf> = LazyLock::new(|| {
             .map(|issuer| format!("-CA {issuer}.crt -CAkey {issuer}.key"))
             .unwrap_or_default();
         let arguments = format!(
-            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1,DNS:localhost -keyout {name}.key -out {name}.crt {signer}"
+            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} -addext \
+             subjectAltName=IP:127.0.0.1,DNS:localhost -keyout {name}.key -out {name}.crt {signer}"
         );
         output(
             Command::new("openssl")
@@ -82,7 +83,8 @@ impl Secured {
         );
     }
 
-    /// lagtail's command for a new user who has only these rights: an operation, a kind of resource and its name.
+    /// lagtail's command for a new user who has only these rights: an operation, a kind of resource
+    /// and its name.
     pub fn user(&self, user: &str, rights: &[[&str; 3]]) -> impl Fn(&[&str]) -> Command + use<> {
         self.set_password(user, "SCRAM-SHA-256", PASSWORD);
         for [operation, kind, name] in rights.iter() {
@@ -109,9 +111,22 @@ fn start_kdc(folder: &std::path::Path) -> Process {
     let port = free_port();
     let path = folder.display();
     let config = format!(
-        "[libdefaults]\ndefault_realm = LAGTAIL.TEST\ndns_lookup_kdc = false\ndns_lookup_realm = false\nrdns = false\n\
-         dns_canonicalize_hostname = false\nudp_preference_limit = 1\n[realms]\nLAGTAIL.TEST = {{\nkdc = 127.0.0.1:{port}\n\
-         kdc_listen = 127.0.0.1:{port}\nkdc_tcp_listen = 127.0.0.1:{port}\ndatabase_name = {path}/principals\nkey_stash_file = {path}/stash\n}}\n"
+        "[libdefaults]
+default_realm = LAGTAIL.TEST
+dns_lookup_kdc = false
+dns_lookup_realm = false
+rdns = false
+dns_canonicalize_hostname = false
+udp_preference_limit = 1
+[realms]
+LAGTAIL.TEST = {{
+kdc = 127.0.0.1:{port}
+kdc_listen = 127.0.0.1:{port}
+kdc_tcp_listen = 127.0.0.1:{port}
+database_name = {path}/principals
+key_stash_file = {path}/stash
+}}
+"
     );
     std::fs::write(folder.join("krb5.conf"), config).unwrap();
     let tool = |name: &str| {
@@ -156,13 +171,17 @@ pub fn secured() -> &'static Secured {
              sasl.enabled.mechanisms=PLAIN
              sasl.kerberos.service.name=kafka
              listener.name.sasl.sasl.enabled.mechanisms=SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,GSSAPI
-             listener.name.sasl.scram-sha-256.sasl.jaas.config={module}.scram.ScramLoginModule required;
-             listener.name.sasl.scram-sha-512.sasl.jaas.config={module}.scram.ScramLoginModule required;
+             listener.name.sasl.scram-sha-256.sasl.jaas.config={module}.scram.ScramLoginModule \
+             required;
+             listener.name.sasl.scram-sha-512.sasl.jaas.config={module}.scram.ScramLoginModule \
+             required;
              listener.name.sasl.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
                unsecuredLoginStringClaim_sub=\"broker\" unsecuredValidatorRequiredScope=\"lag\";
              listener.name.sasl.gssapi.sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required \
-               useKeyTab=true storeKey=true isInitiator=false keyTab=\"{folder}/kafka.keytab\" principal=\"kafka/127.0.0.1@LAGTAIL.TEST\";
-             listener.name.both.plain.sasl.jaas.config={module}.plain.PlainLoginModule required user_admin=\"{PASSWORD}\";
+               useKeyTab=true storeKey=true isInitiator=false keyTab=\"{folder}/kafka.keytab\" \
+               principal=\"kafka/127.0.0.1@LAGTAIL.TEST\";
+             listener.name.both.plain.sasl.jaas.config={module}.plain.PlainLoginModule required \
+             user_admin=\"{PASSWORD}\";
              listener.name.iam.sasl.enabled.mechanisms=OAUTHBEARER
              listener.name.iam.oauthbearer.sasl.server.callback.handler.class=IamValidator
              listener.name.iam.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
@@ -178,7 +197,7 @@ pub fn secured() -> &'static Secured {
         let mut listeners: Vec<_> = kinds
             .into_iter()
             .map(|(name, protocol)| (name, protocol, free_port()))
-            .map(|it| (it.0, it.1, it.2, it.2))
+            .map(|(name, protocol, port)| (name, protocol, port, port))
             .collect();
         listeners.push(("ASTRAY", "PLAINTEXT", free_port(), free_port()));
         let jvm_options = vec![format!("-Djava.security.krb5.conf={folder}/krb5.conf")];

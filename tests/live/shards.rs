@@ -78,11 +78,9 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
         let churn = scope.spawn(|| {
             move_coordinators(&kafka, new);
             for _ in 0..6 {
-                drop((
-                    kafka.settled("joined", 1),
-                    kafka.join("joined", "visitor", &["orders"], json!({})),
-                    kafka.settled("joined", 2),
-                ))
+                kafka.settled("joined", 1);
+                let _visitor = kafka.join("joined", "visitor", &["orders"], json!({}));
+                kafka.settled("joined", 2);
             }
         });
         until(|| (tally(), churn.is_finished()), |(_, finished)| *finished);
@@ -118,7 +116,8 @@ fn a_sidecar_reads_one_offsets_partition_and_its_own_topics() {
     );
 }
 
-/// Raising the offsets topic's partition count leaves groups where the hash no longer points, as on other brokers.
+/// Raising the offsets topic's partition count leaves groups where the hash no longer points, as on
+/// other brokers.
 #[test]
 fn a_sidecar_reads_everything_when_its_group_is_elsewhere() {
     let _turn = heavy();

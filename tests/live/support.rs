@@ -19,7 +19,8 @@ pub fn with_offsets_topic(kafka: Kafka) -> Kafka {
     kafka
 }
 
-/// Held by a test that starts brokers of its own or another heavy program, so that there is one such at a time.
+/// Held by a test that starts brokers of its own or another heavy program, so that there is one
+/// such at a time.
 pub fn heavy() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)

@@ -31,9 +31,19 @@ fn curl(url: &str, arguments: &[&str]) -> (String, String) {
 #[test]
 fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
     let config = |password: &str| {
-        let tls = json!({"cert_file": pem("chain.crt"), "key_file": pem("server.key"), "client_ca_file": pem("ca.crt"), "client_auth_type": "RequireAndVerifyClientCert"});
+        let tls = json!({
+            "cert_file": pem("chain.crt"),
+            "key_file": pem("server.key"),
+            "client_ca_file": pem("ca.crt"),
+            "client_auth_type": "RequireAndVerifyClientCert",
+        });
         let headers = json!({"headers": {"X-Frame-Options": "deny"}});
-        json!({"tls_server_config": tls, "http_server_config": headers, "basic_auth_users": {"scraper": bcrypt::hash(password, 4).unwrap()}}).to_string()
+        json!({
+            "tls_server_config": tls,
+            "http_server_config": headers,
+            "basic_auth_users": {"scraper": bcrypt::hash(password, 4).unwrap()},
+        })
+        .to_string()
     };
     let file = write(config("first"));
     let lagtail = Lagtail::start(&mut command(
@@ -78,11 +88,8 @@ fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
     std::fs::write(&file, "").unwrap();
     until(
         || {
-            (
-                assert_eq!(ask("alice", "scraper:first").0, "401"),
-                lagtail.process.log(),
-            )
-                .1
+            assert_eq!(ask("alice", "scraper:first").0, "401");
+            lagtail.process.log()
         },
         |log| log.contains("needs a restart"),
     );
@@ -92,9 +99,12 @@ fn tls_client_certificates_and_basic_auth_follow_the_toolkit_file() {
 fn kafka_exporters_flags_keep_their_meaning() {
     let cert = format!("--server.tls.cert-file={}", pem("chain.crt"));
     let key = format!("--server.tls.key-file={}", pem("server.key"));
-    let own = "--server.tls.enabled --no-server.tls.mutual-auth-enabled --web.telemetry-path=/m --kafka.labels=cluster=main,zone=a --group.filter=^first$ \
-        --topic.filter=^first$ --offset.show-all --sasl.handshake --no-sasl.enabled --no-kafka.allow-auto-topic-creation --no-use.consumelag.zookeeper \
-        --refresh.metadata=30s --concurrent.enable --topic.workers=100 --group.workers=100 --group.metrics.timeout=5m --sasl.disable-PA-FX-FAST \
+    let own = "--server.tls.enabled --no-server.tls.mutual-auth-enabled --web.telemetry-path=/m \
+               --kafka.labels=cluster=main,zone=a --group.filter=^first$ \
+        --topic.filter=^first$ --offset.show-all --sasl.handshake --no-sasl.enabled \
+        --no-kafka.allow-auto-topic-creation --no-use.consumelag.zookeeper \
+        --refresh.metadata=30s --concurrent.enable --topic.workers=100 --group.workers=100 \
+        --group.metrics.timeout=5m --sasl.disable-PA-FX-FAST \
         --zookeeper.server=localhost:2181 --log.level=info --log.format=logfmt";
     let lagtail =
         Lagtail::start(command(&shared().bootstrap, &[&cert, &key]).args(own.split_whitespace()));

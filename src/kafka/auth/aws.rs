@@ -152,7 +152,8 @@ impl HttpSend for Blocking {
     }
 }
 
-/// The inputs and the signature are those of the worked example in Amazon S3's guide to query-string signing.
+/// The inputs and the signature are those of the worked example in Amazon S3's guide to
+/// query-string signing.
 #[test]
 fn reproduces_the_published_example() {
     let credential = Credential {

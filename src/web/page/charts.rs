@@ -85,45 +85,65 @@ fn tone(reason: Reason) -> &'static str {
 }
 
 pub fn timeline(group: &Group, history: &[Rebalance], now: WallTime) -> Markup {
-    let times: Vec<_> = history
-        .iter()
-        .map(|rebalance| clock::parse(&rebalance.at).unwrap_or(now))
-        .collect();
-    let first = times.last().copied().unwrap_or(now);
-    let last = times.first().map_or(now, |&last| last.max(now));
+    let time_of = |rebalance: &Rebalance| clock::parse(&rebalance.at).unwrap_or(now);
+    let first = history.last().map_or(now, time_of);
+    let last = history.first().map_or(now, time_of).max(now);
+    let margin = last.since(first) / 20 + Span::from_millis(1);
     let axis = Axis {
-        from: first - last.since(first) / 20 - Span::from_millis(1),
+        from: first - margin,
         to: last,
     };
     let lanes = lanes(group, history);
     let bottom = 8 + LANE * lanes.len().clamp(1, MAX_LANES) as i64;
+    let view_box = format!("0 0 {WIDTH} {}", bottom + 22);
+
     html! { figure {
-        svg.timeline viewBox={ "0 0 " (WIDTH) " " (bottom + 22) } role="img" aria-label="When members joined and left" {
-            @for (rebalance, &at) in history.iter().zip(&times) {
-                @let from = axis.x(at - Span::from_secs_f64(rebalance.duration_seconds.unwrap_or(0.0)));
-                rect.rebalance x=(from - 1) y="0" width=(axis.x(at) - from + 2) height=(bottom) { title { (rebalance.cells().join("  ")) } }
+        svg.timeline viewBox=(view_box) role="img" aria-label="When members joined and left" {
+            @for rebalance in history {
+                @let took = Span::from_secs_f64(rebalance.duration_seconds.unwrap_or(0.0));
+                @let from = axis.x(time_of(rebalance) - took);
+                @let until = axis.x(time_of(rebalance));
+                rect.rebalance x=(from - 1) y="0" width=(until - from + 2) height=(bottom) {
+                    title { (rebalance.cells().join("  ")) }
+                }
             }
             @for (row, (who, stays)) in (0..).zip(lanes.iter().take(MAX_LANES)) {
-                @let y = 16 + row * LANE;
-                text x=(LEFT - 10) y=(y + 4) text-anchor="end" {
-                    (who.chars().take(28).collect::<String>()) @if who.chars().count() > 28 { "…" } title { (who) }
-                }
-                @for stay in stays {
-                    @let (from, until) = (stay.from.map_or(LEFT, |at| axis.x(at)), stay.until.map_or(RIGHT, |(at, _)| axis.x(at)));
-                    rect.stay x=(from) y=(y - 4) width=((until - from).max(1)) height="8" rx="4" {}
-                    @if let Some((_, departure)) = stay.until {
-                        circle.(tone(departure.probable_reason)) cx=(until) cy=(y) r="6" { title { (departure.explanation) } }
-                    }
-                }
+                (lane(who, stays, 16 + row * LANE, &axis))
             }
             (axis.draw(bottom))
         }
         figcaption {
-            "A bar is a member's stay, and an upright line a rebalance. Probable reason for leaving: "
-            @for reason in Reason::ALL { span.key.(tone(*reason)) { "●" } " " (reason.label()) " " }
-            @if lanes.len() > MAX_LANES { "(" (lanes.len() - MAX_LANES) " more members are not drawn)" }
+            "A bar is a member's stay, and an upright line a rebalance. "
+            "Probable reason for leaving: "
+            @for reason in Reason::ALL {
+                span.key.(tone(*reason)) { "●" } " " (reason.label()) " "
+            }
+            @if lanes.len() > MAX_LANES {
+                "(" (lanes.len() - MAX_LANES) " more members are not drawn)"
+            }
         }
     } }
+}
+
+fn lane(who: &str, stays: &[Stay], y: i64, axis: &Axis) -> Markup {
+    const LABEL_LETTERS: usize = 28;
+    let mut label: String = who.chars().take(LABEL_LETTERS).collect();
+    if label != who {
+        label.push('…');
+    }
+    html! {
+        text x=(LEFT - 10) y=(y + 4) text-anchor="end" { (label) title { (who) } }
+        @for stay in stays {
+            @let from = stay.from.map_or(LEFT, |at| axis.x(at));
+            @let until = stay.until.map_or(RIGHT, |(at, _)| axis.x(at));
+            rect.stay x=(from) y=(y - 4) width=((until - from).max(1)) height="8" rx="4" {}
+            @if let Some((_, departure)) = stay.until {
+                circle.(tone(departure.probable_reason)) cx=(until) cy=(y) r="6" {
+                    title { (departure.explanation) }
+                }
+            }
+        }
+    }
 }
 
 pub fn recent_lag(topic: &Topic) -> Markup {
@@ -146,10 +166,14 @@ pub fn recent_lag(topic: &Topic) -> Markup {
         .iter()
         .map(|&(at, lag)| format!("{},{}", axis.x(at), y(lag)))
         .collect();
-    html! { figure { svg.chart viewBox={ "0 0 " (WIDTH) " " (HEIGHT + 22) } role="img" aria-label="Recent lag in offsets" {
-        text x=(LEFT - 10) y="12" text-anchor="end" { "lag " (top) }
-        text x=(LEFT - 10) y=(HEIGHT) text-anchor="end" { "0" }
-        (axis.draw(HEIGHT))
-        polyline points=(line.join(" ")) {}
-    } } }
+    let view_box = format!("0 0 {WIDTH} {}", HEIGHT + 22);
+
+    html! { figure {
+        svg.chart viewBox=(view_box) role="img" aria-label="Recent lag in offsets" {
+            text x=(LEFT - 10) y="12" text-anchor="end" { "lag " (top) }
+            text x=(LEFT - 10) y=(HEIGHT) text-anchor="end" { "0" }
+            (axis.draw(HEIGHT))
+            polyline points=(line.join(" ")) {}
+        }
+    } }
 }

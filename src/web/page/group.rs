@@ -36,7 +36,8 @@ fn draw(group: &Group, history: &[Rebalance]) -> Markup {
         .title { h1 { bdi { (group.summary.name) } " " (badge(group.summary.status)) } }
         dl { @for (name, value) in group.summary.facts() { div { dt { (name) } dd { (value) } } } }
         @if !group.rebalance_waits_for.is_empty() {
-            p.notice { "The open rebalance waits for " (list(group.rebalance_waits_for.iter().map(|who| who.describe()))) "." }
+            @let names = list(group.rebalance_waits_for.iter().map(|who| who.describe()));
+            p.notice { "The open rebalance waits for " (names) "." }
         }
         @for finding in &group.summary.findings {
             section.finding {
@@ -48,14 +49,19 @@ fn draw(group: &Group, history: &[Rebalance]) -> Markup {
         @if !history.is_empty() {
             h2 { "Rebalances" }
             (charts::timeline(group, history, clock::now().wall))
-            (rebalances(&history[..history.len().min(4)]))
-            @if history.len() > 4 { details { summary { (history.len() - 4) " earlier" } (rebalances(&history[4..])) } }
+            @let (newest, earlier) = history.split_at(history.len().min(4));
+            (rebalances(newest))
+            @if !earlier.is_empty() {
+                details { summary { (earlier.len()) " earlier" } (rebalances(earlier)) }
+            }
         }
         @for topic in &group.topics { (lag(topic, group.topics.len() <= 3)) }
         @if !group.members.is_empty() {
             h2 { "Members" }
             .scroll { table {
-                thead { tr { th { "Member" } th { "Subscribes to" } th { "Owns" } th { "Member id" } } }
+                thead { tr {
+                    @for name in ["Member", "Subscribes to", "Owns", "Member id"] { th { (name) } }
+                } }
                 tbody { @for member in &group.members { tr {
                     td.name { (member.who.describe()) }
                     @for duty in member.duties() { td { (duty) } }
@@ -68,7 +74,11 @@ fn draw(group: &Group, history: &[Rebalance]) -> Markup {
 
 fn rebalances(history: &[Rebalance]) -> Markup {
     html! { .scroll { table.history {
-        thead { tr { th { "When (UTC)" } th { "Generation" } th { "Cause" } th { "Took" } th { "What happened" } } }
+        thead { tr {
+            @for name in ["When (UTC)", "Generation", "Cause", "Took", "What happened"] {
+                th { (name) }
+            }
+        } }
         tbody { @for rebalance in history { tr {
             @for cell in rebalance.cells() { td { (cell) } }
             td.story { @for line in rebalance.story() { div { (line) } } }
@@ -83,7 +93,12 @@ fn lag(topic: &Topic, open: bool) -> Markup {
         details open[open] {
             summary { "Partitions" }
             .scroll { table {
-                thead { tr { @for name in ["Partition", "Commit", "End", "Lag", "Behind"] { th.number { (name) } } th { "Owner" } } }
+                thead { tr {
+                    @for name in ["Partition", "Commit", "End", "Lag", "Behind"] {
+                        th.number { (name) }
+                    }
+                    th { "Owner" }
+                } }
                 tbody { @for partition in &topic.partitions { tr {
                     @let [numbers @ .., owner] = partition.cells();
                     @for cell in numbers { td.number { (cell) } }

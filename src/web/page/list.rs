@@ -35,7 +35,8 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
         .title {
             h1 { (count(list.total, "group")) }
             form role="search" {
-                input type="search" name="search" value=(search) placeholder="Group or topic" aria-label="Group or topic";
+                input type="search" name="search" value=(search)
+                    placeholder="Group or topic" aria-label="Group or topic";
                 button { "Search" }
             }
         }
@@ -62,12 +63,15 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
                 td.number { (or_dash(group.commits_per_second.map(|rate| format!("{rate:.1}")))) }
                 td { (or_dash(group.state.map(|state| state.label()))) }
                 td { (or_dash(group.last_rebalance_at.as_ref().and_then(ago))) }
-                td { @for finding in &group.findings { span.badge.warn { (finding.finding.label()) } " " } }
+                td { @for finding in &group.findings {
+                    span.badge.warn { (finding.finding.label()) } " "
+                } }
             } } }
         } }
         @if list.groups.len() < list.total {
+            @let same_order = sorted(query.sort.unwrap_or(Sort::Worst));
             p { "These are the first " (list.groups.len()) ". "
-                a href={ (sorted(query.sort.unwrap_or(Sort::Worst))) "&limit=" (list.total) } { "Show all" } }
+                a href={ (same_order) "&limit=" (list.total) } { "Show all" } }
         }
     };
     frame(store, "Groups", "./", content)

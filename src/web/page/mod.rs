@@ -1,4 +1,5 @@
-//! The page. It is plain HTML with no script, and maud escapes all text. Links are relative, to work behind a proxy.
+//! The page. It is plain HTML with no script, and maud escapes all text. Links are relative, to
+//! work behind a proxy.
 
 mod charts;
 mod group;
@@ -30,7 +31,9 @@ fn frame(store: &Store, title: &str, home: &str, content: Markup) -> axum::respo
                 header { a href=(home) { "lagtail" } span.quiet { "as of " (time) " UTC" } }
                 main {
                     @if let Some(problem) = problem {
-                        p.notice role="alert" { "Kafka does not answer, so what is here may be out of date: " (problem) }
+                        p.notice role="alert" {
+                            "Kafka does not answer, so what is here may be out of date: " (problem)
+                        }
                     } @else if let Some(reason) = store.unready_reason() {
                         p.notice role="status" { "Still starting: " (reason) }
                     }
@@ -49,5 +52,11 @@ fn badge(status: Option<Status>) -> Markup {
         Some(Status::FallingBehind) => "warn",
         Some(_) => "bad",
     };
-    html! { @if let Some(status) = status { span.badge.(tone) { (status.label()) } } @else { span.quiet { "-" } } }
+    html! {
+        @if let Some(status) = status {
+            span.badge.(tone) { (status.label()) }
+        } @else {
+            span.quiet { "-" }
+        }
+    }
 }

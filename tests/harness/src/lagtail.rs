@@ -30,7 +30,8 @@ pub fn get(url: &str) -> Result<(u16, String), ureq::Error> {
 }
 
 impl Lagtail {
-    /// A command that inherits no settings, proxies or cloud credentials, and looks up no instance metadata.
+    /// A command that inherits no settings, proxies or cloud credentials, and looks up no instance
+    /// metadata.
     pub fn command(binary: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(binary);
         command
@@ -72,7 +73,8 @@ impl Lagtail {
         Metrics::parse(&text)
     }
 
-    /// Waits for a series to have this value, or to be absent, and returns that scrape. See `Metrics::all`.
+    /// Waits for a series to have this value, or to be absent, and returns that scrape. See
+    /// `Metrics::all`.
     #[track_caller]
     pub fn shows(&self, name: &str, labels: &[&str], wanted: impl Into<Option<i64>>) -> Metrics {
         let wanted = wanted.into().map(|value| value as f64);
@@ -106,7 +108,8 @@ impl Lagtail {
         })
     }
 
-    /// Waits for this many more samples of the end offsets, for tests that something does not happen.
+    /// Waits for this many more samples of the end offsets, for tests that something does not
+    /// happen.
     pub fn refreshes(&self, count: usize) -> Metrics {
         let sampled_at = || {
             self.scrape()

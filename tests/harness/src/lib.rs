@@ -1,4 +1,5 @@
-//! Real brokers, real clients and the real lagtail, on loopback. Every process started here ends with its starter.
+//! Real brokers, real clients and the real lagtail, on loopback. Every process started here ends
+//! with its starter.
 
 mod broker;
 mod driver;
@@ -92,8 +93,7 @@ pub fn eventually<T, E: Debug>(mut attempt: impl FnMut() -> Result<T, E>) -> T {
 #[track_caller]
 pub fn until<T: Debug>(mut look: impl FnMut() -> T, passes: impl Fn(&T) -> bool) -> T {
     eventually(|| {
-        Some(look())
-            .map(|seen| if passes(&seen) { Ok(seen) } else { Err(seen) })
-            .unwrap()
+        let seen = look();
+        if passes(&seen) { Ok(seen) } else { Err(seen) }
     })
 }

@@ -13,7 +13,8 @@ use kafka_protocol::messages::{
 };
 use kafka_protocol::protocol::{Decodable, Encodable, Request, StrBytes};
 
-/// A broker answers one connection's requests one by one, and holds each commit for a few milliseconds.
+/// A broker answers one connection's requests one by one, and holds each commit for a few
+/// milliseconds.
 pub const CONNECTIONS: usize = 100;
 
 pub struct Connection(BufReader<TcpStream>);

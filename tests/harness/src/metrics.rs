@@ -25,7 +25,8 @@ impl Metrics {
         Self(all)
     }
 
-    /// `name` may leave out `kafka_consumergroup_`. `values` are label values that the series must have, in any label.
+    /// `name` may leave out `kafka_consumergroup_`. `values` are label values that the series must
+    /// have, in any label.
     pub fn all(&self, name: &str, values: &[&str]) -> Vec<(&Labels, f64)> {
         let names = [name.to_owned(), format!("kafka_consumergroup_{name}")];
         let named = self

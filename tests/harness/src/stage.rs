@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::{Kafka, SetOnDrop, json, now};
 
-/// Keeps the groups going while `watch` runs. All their names, and their topics', start with `prefix`.
+/// Keeps the groups going while `watch` runs. All their names, and their topics', start with
+/// `prefix`.
 pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> T) -> T {
     let name = |name: &str| format!("{prefix}{name}");
     let [orders, refunds, invoices] = ["orders", "refunds", "invoices"].map(name);
