@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: test demo bench fuzz lint dashboards
+.PHONY: test field-test demo bench fuzz lint dashboards
 
 # `tests/tools.sh` may install programs here.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
@@ -9,6 +9,12 @@ FUZZ_SECONDS ?= 600
 test:
 	tests/tools.sh test
 	cargo test --locked --features kerberos -- --test-threads=4 $(ONLY)
+
+# About twenty minutes of real clients at their default timings. It shares the build of `make test`.
+field-test:
+	tests/tools.sh test
+	cargo build --locked --features kerberos --example librdkafka_member
+	cargo test --locked --features kerberos --lib -- --ignored --nocapture on_a_real_broker
 
 # FEATURES="--features kerberos" reuses the build of `make test`.
 demo:

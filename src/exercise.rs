@@ -110,10 +110,12 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(500))]
+        #![proptest_config(crate::core::seeded(500))]
 
         #[test]
-        fn damaged_records_cause_no_panic(records in prop::collection::vec(damaged_record(), 1..30)) {
+        fn damaged_records_cause_no_panic(
+            records in prop::collection::vec(damaged_record(), 1..30),
+        ) {
             let borrowed = records.iter().map(|(key, value)| (&key[..], value.as_deref()));
             prop_assert!(super::records(borrowed) <= records.len());
         }

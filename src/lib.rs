@@ -1,4 +1,5 @@
-//! lagtail's product is its binary. This library exists so that fuzz targets can reach the decoders.
+//! lagtail's product is its binary. This library exists so that fuzz targets can reach the
+//! decoders.
 //!
 //! docs/architecture.md is the guide. From the inside out, each part uses only those before it:
 //!
@@ -17,11 +18,15 @@ mod core;
 #[doc(hidden)]
 pub mod exercise;
 mod kafka;
+#[cfg(test)]
+mod layering;
 mod logging;
 mod metrics;
 mod monitor;
 mod percent;
 mod report;
+#[cfg(test)]
+mod simulator;
 mod store;
 mod web;
 
@@ -34,15 +39,4 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
     let thread = std::thread::Builder::new().name(name.into());
     thread.spawn(work).expect("the system refused a thread");
-}
-
-/// Property tests repeat exactly, so that a failure is never a matter of luck.
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        cases,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(9308),
-        failure_persistence: None,
-        ..Default::default()
-    }
 }

@@ -24,9 +24,13 @@ pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// Declares an enum together with the words that metrics and JSON use for it.
 macro_rules! labelled {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $label:literal),+ $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $label:literal,)+ }
+    ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $label)] $variant),+
         }
@@ -44,3 +48,14 @@ macro_rules! labelled {
     };
 }
 pub(crate) use labelled;
+
+/// Property tests repeat exactly, so that a failure is never a matter of luck.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(9308),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -71,7 +71,8 @@ impl Scope {
             && self.groups.admits(name)
     }
 
-    /// `hash_trusted` is false once the cluster is seen to place groups by another rule than Apache Kafka's.
+    /// `hash_trusted` is false once the cluster is seen to place groups by another rule than Apache
+    /// Kafka's.
     pub fn reads_offsets_partition(
         &self,
         cluster: &Cluster,

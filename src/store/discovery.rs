@@ -20,7 +20,8 @@ impl Store {
         let known = self.cluster();
         if cluster.replaces(&known) {
             warn!(
-                "another cluster, or another {OFFSETS_TOPIC}, now answers at this address; starting over"
+                "another cluster, or another {OFFSETS_TOPIC}, now answers at this address; \
+                 starting over"
             );
             self.start_over();
             actions.insert(Action::ReplaceClients);

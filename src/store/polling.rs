@@ -49,7 +49,8 @@ impl Store {
         {
             warn!(
                 group = &*group,
-                "this group exists, and is not where Apache Kafka would put it; reading every offsets partition"
+                "this group exists, and is not where Apache Kafka would put it; reading every \
+                 offsets partition"
             );
             actions.insert(Action::Wake(Worker::Tail));
         }

@@ -222,7 +222,8 @@ impl Store {
             let is_news = self.placement.with(|placement| placement.disprove());
             if is_news {
                 warn!(
-                    "this cluster does not place groups as Apache Kafka does; reading every offsets partition"
+                    "this cluster does not place groups as Apache Kafka does; reading every \
+                     offsets partition"
                 );
             }
         }

@@ -37,7 +37,8 @@ impl Store {
         self.each_partition_at(now, |partition, context| {
             partition.add_views(&mut views, context)
         });
-        // Raising the offsets topic's partition count leaves a stale copy on a group's old partition.
+        // Raising the offsets topic's partition count leaves a stale copy on a group's old
+        // partition.
         views.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.last_write.cmp(&a.last_write)));
         views.dedup_by(|later, first| later.name == first.name);
         views

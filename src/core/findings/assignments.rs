@@ -81,7 +81,8 @@ pub(super) fn idle_members(input: &FindingInput) -> Detection {
         idle.len(),
         names(&idle)
     )];
-    let advice = "A member without partitions adds no throughput, and still causes a rebalance when \
+    let advice = "A member without partitions adds no throughput, and still causes a rebalance \
+                  when \
                   it restarts. Run fewer members or add partitions, unless these are meant as \
                   standbys.";
     Detection { evidence, advice }

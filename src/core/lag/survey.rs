@@ -153,6 +153,7 @@ fn keep_worst<Question: Ord>(needs: &mut Vec<Need<Question>>) {
             .then(a.target.partition.cmp(&b.target.partition))
             .then_with(|| a.target.topic.cmp(&b.target.topic))
             .then(b.lag.cmp(&a.lag))
+            .then(b.known_end.cmp(&a.known_end))
     });
     needs.dedup_by(|a, b| a.question == b.question && a.target == b.target);
     needs.sort_unstable_by_key(|need| Reverse(need.lag));

@@ -6,7 +6,8 @@ use super::{GroupType, Member, Membership};
 use crate::core::Name;
 use crate::core::cluster::Cluster;
 
-/// For each subscribed topic, the partitions that no subscriber owns; `None` if that cannot be told.
+/// For each subscribed topic, the partitions that no subscriber owns; `None` if that cannot be
+/// told.
 pub fn unassigned<'a>(
     membership: &'a Membership,
     cluster: &Cluster,

@@ -3,8 +3,10 @@
 pub mod coverage;
 mod modern;
 pub mod records;
+#[cfg(test)]
+mod tests;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -195,9 +197,12 @@ impl Membership {
 
     /// A group that only commits.
     pub fn simple() -> Arc<Self> {
-        static SIMPLE: LazyLock<Arc<Membership>> =
-            LazyLock::new(|| Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new())));
-        SIMPLE.clone()
+        thread_local! {
+            // Shared, since a cluster can have very many such groups.
+            static SIMPLE: Arc<Membership> =
+                Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new()));
+        }
+        SIMPLE.with(Arc::clone)
     }
 
     /// False for protocols such as Kafka Connect's, whose members own no partitions.

@@ -96,3 +96,86 @@ impl Layout {
         Some(change)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::cluster::{Cluster, Partition, Topic};
+    use crate::core::rules::Rules;
+    use crate::core::scope::Scope;
+
+    /// One instance, and the partitions that it holds.
+    #[derive(Default)]
+    struct Instance {
+        scope: Scope,
+        layout: Layout,
+        held: BTreeMap<PartitionId, Stage>,
+    }
+
+    impl Instance {
+        /// `leaders` has one for each offsets partition. Returns what it holds afterwards.
+        fn review(&mut self, second: i64, leaders: &[i32], hash_trusted: bool) -> Vec<PartitionId> {
+            let mut cluster = Cluster::default();
+            let partitions = leaders.iter().map(|&leader| Partition {
+                leader: Some(leader),
+                ..Partition::default()
+            });
+            if leaders.is_empty() {
+                cluster.denied.insert(OFFSETS_TOPIC.into());
+            } else {
+                cluster.topics.insert(
+                    OFFSETS_TOPIC.into(),
+                    Topic {
+                        id: None,
+                        partitions: partitions.collect(),
+                    },
+                );
+            }
+
+            let context = Context {
+                scope: &self.scope,
+                rules: &Rules::default(),
+                cluster: &cluster,
+                round: None,
+                now: Now::at_second(second),
+            };
+            let change = self
+                .layout
+                .review(&self.held, hash_trusted, &context)
+                .unwrap();
+            self.held.retain(|id, _| !change.remove.contains(id));
+            self.held
+                .extend(change.add.iter().map(|&id| (id, Stage::Replaying)));
+            self.held.keys().copied().collect()
+        }
+    }
+
+    #[test]
+    fn a_broker_s_sidecar_lets_go_at_once_and_takes_over_after_two_refreshes() {
+        let mut sidecar = Instance::default();
+        sidecar.scope.shard = Shard::Broker(1);
+        assert_eq!(sidecar.review(0, &[1, 2], true), [Some(0)]);
+        assert_eq!(sidecar.review(100, &[2, 1], true), []);
+        assert_eq!(sidecar.review(109, &[2, 1], true), []);
+        assert_eq!(sidecar.review(110, &[2, 1], true), [Some(1)]);
+    }
+
+    #[test]
+    fn a_named_group_needs_one_partition_while_the_hash_is_trusted() {
+        let mut sidecar = Instance::default();
+        sidecar.scope.named = vec!["my-group".into()];
+        assert_eq!(sidecar.review(0, &[1; 50], true), [Some(12)]);
+        assert_eq!(sidecar.review(1, &[1; 50], false).len(), 50);
+    }
+
+    #[test]
+    fn polled_groups_are_kept_until_the_log_is_served() {
+        let mut instance = Instance::default();
+        assert_eq!(instance.review(0, &[], true), [None]);
+        assert_eq!(instance.review(1, &[1], true), [None, Some(0)]);
+        assert_eq!(instance.review(2, &[1], true), [None, Some(0)]);
+
+        instance.held.insert(Some(0), Stage::Done);
+        assert_eq!(instance.review(3, &[1], true), [Some(0)]);
+    }
+}

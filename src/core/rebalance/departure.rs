@@ -132,7 +132,8 @@ impl Silence {
         own.retain(|committed| committed.committed_at() >= context.member_since);
         let last_commit = own.iter().map(|committed| committed.committed_at()).max()?;
 
-        // It was as steady as the busiest of the partitions that it was still committing at the end.
+        // It was as steady as the busiest of the partitions that it was still committing at the
+        // end.
         let kept_up_interval = |committed: &&CommittedOffset| {
             let interval = committed.commit_interval()?;
             (last_commit.since(committed.committed_at()) <= interval).then_some(interval)
@@ -156,7 +157,8 @@ impl Silence {
             .iter()
             .any(|committed| committed.was_repeated() && committed.committed_at() == last_commit);
 
-        // A replay has no samples to show that records waited. Others reading on stands in for them.
+        // A replay has no samples to show that records waited. Others reading on stands in for
+        // them.
         let unsampled = own.iter().all(|committed| committed.lag().is_none());
         let halfway = last_commit.midpoint(operation.at);
         let others_read_on = topics
@@ -189,7 +191,8 @@ fn waiting_since(committed: &CommittedOffset) -> Option<Instant> {
 impl Fit {
     fn of(silence: Span, commit_interval: Span, timeouts: Timeouts) -> Self {
         let latest = |timeout: Span| timeout + commit_interval + NOTICE;
-        // A session runs from the last heartbeat, which can be a third of it before the last commit.
+        // A session runs from the last heartbeat, which can be a third of it before the last
+        // commit.
         let session_from = timeouts.session - (timeouts.session / 3).min(NOTICE);
         let mut fit = Self {
             clean: silence < session_from,

@@ -1,4 +1,5 @@
-//! A group's state as the brokers list it. For a classic group, nothing else shows an open rebalance.
+//! A group's state as the brokers list it. For a classic group, nothing else shows an open
+//! rebalance.
 
 use crate::core::membership::State;
 use crate::core::rules::Rules;

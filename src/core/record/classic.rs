@@ -20,7 +20,8 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
     let assignor = reader.nullable_string()?.unwrap_or_default().into();
     let _leader = reader.nullable_string()?;
     if version >= 2 {
-        // The end of the join phase. It is not the rebalance's start, so no duration follows from it.
+        // The end of the join phase. It is not the rebalance's start, so no duration follows from
+        // it.
         let _state_changed_at = reader.i64()?;
     }
     let members = reader.structs(|reader| member(reader, version, protocol_type))?;

@@ -1,7 +1,7 @@
 //! The subscription and assignment that clients embed in a classic group, at any version.
 //!
-//! Only the first field of each is read. It is the same in all versions, and some clients omit later fields that
-//! their version promises.
+//! Only the first field of each is read. It is the same in all versions, and some clients omit
+//! later fields that their version promises.
 
 use super::reader::Reader;
 use crate::core::Name;

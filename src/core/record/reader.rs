@@ -106,7 +106,8 @@ impl<'a> Reader<'a> {
         self.take(length.unwrap_or(0))
     }
 
-    /// Null reads as empty. The result grows only as items decode, so a false count allocates nothing.
+    /// Null reads as empty. The result grows only as items decode, so a false count allocates
+    /// nothing.
     pub fn array<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for _ in 0..self.length(Self::i32)?.unwrap_or(0) {
@@ -125,7 +126,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Reads the tagged fields that end a struct, and returns tag 0: no other carries anything that lagtail needs.
+    /// Reads the tagged fields that end a struct, and returns tag 0: no other carries anything that
+    /// lagtail needs.
     pub fn end_struct(&mut self) -> Result<Option<Self>> {
         let mut first = None;
         if self.flexible {
@@ -144,7 +146,8 @@ impl<'a> Reader<'a> {
         Ok(first)
     }
 
-    /// Ends a whole value. Leftover bytes mean another layout under the same version, as early-access releases wrote.
+    /// Ends a whole value. Leftover bytes mean another layout under the same version, as
+    /// early-access releases wrote.
     pub fn finish(&mut self) -> Result<Option<Self>> {
         let first_tag = self.end_struct()?;
         if self.bytes.is_empty() {

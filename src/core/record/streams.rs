@@ -72,12 +72,18 @@ pub fn topology(reader: &mut Reader) -> Result<Topology> {
         let _changelogs = internal_topics(reader)?;
         let _sinks = names(reader)?;
         topics.extend(internal_topics(reader)?);
-        let _copartitioned = reader
-            .structs(|reader| (0..3).try_for_each(|_| reader.array(Reader::i16).map(drop)))?;
+        let _copartitioned = reader.structs(skip_copartition_group)?;
         Ok((id, topics))
     })?;
     reader.finish()?;
     Ok(Topology { epoch, sources })
+}
+
+fn skip_copartition_group(reader: &mut Reader) -> Result<()> {
+    for _list_of_indexes in 0..3 {
+        reader.array(Reader::i16)?;
+    }
+    Ok(())
 }
 
 fn internal_topics(reader: &mut Reader) -> Result<Vec<Name>> {

@@ -64,9 +64,11 @@ public final class Driver {
     static Map<String, Object> clientConfig(JsonNode request) {
         Map<String, Object> config = new HashMap<>(Map.of("bootstrap.servers", request.get("bootstrap").asText()));
         config.put("enable.metrics.push", "false");
-        config.put("metadata.max.age.ms", "1000");
-        // A frozen broker must not hold a client up for long.
-        config.put("request.timeout.ms", "8000");
+        if (!request.path("defaultTimings").asBoolean()) {
+            config.put("metadata.max.age.ms", "1000");
+            // A frozen broker must not hold a client up for long.
+            config.put("request.timeout.ms", "8000");
+        }
         config.putAll(pairs(request.path("config")));
         return config;
     }

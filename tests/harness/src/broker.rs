@@ -11,18 +11,8 @@ use crate::{Process, eventually, free_port, json, output, scratch, until};
 
 pub const LATEST: &str = "4.4.0";
 
-/// These make tests quick.
+/// What a small cluster needs, and what keeps the tests' records and topics as they left them.
 const SETTINGS: &str = "
-group.initial.rebalance.delay.ms=0
-group.min.session.timeout.ms=1000
-group.consumer.heartbeat.interval.ms=500
-group.consumer.min.heartbeat.interval.ms=500
-group.consumer.assignment.interval.ms=0
-group.share.heartbeat.interval.ms=500
-group.share.min.heartbeat.interval.ms=500
-group.streams.heartbeat.interval.ms=500
-group.streams.min.heartbeat.interval.ms=500
-group.streams.initial.rebalance.delay.ms=0
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
@@ -34,21 +24,38 @@ auto.leader.rebalance.enable=false
 log.retention.ms=-1
 log.index.size.max.bytes=1048576
 log.cleaner.dedupe.buffer.size=8388608
+";
+
+const QUICK_TIMINGS: &str = "
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+group.consumer.heartbeat.interval.ms=500
+group.consumer.min.heartbeat.interval.ms=500
+group.consumer.assignment.interval.ms=0
+group.share.heartbeat.interval.ms=500
+group.share.min.heartbeat.interval.ms=500
+group.streams.heartbeat.interval.ms=500
+group.streams.min.heartbeat.interval.ms=500
+group.streams.initial.rebalance.delay.ms=0
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=6000
 ";
 
+/// The cluster to start.
 #[derive(Clone)]
 pub struct Spec {
     pub version: &'static str,
     pub brokers: usize,
     /// Lines for server.properties, which replace the defaults.
     pub settings: String,
-    /// Listeners beside PLAINTEXT, for one broker: name, security protocol, port and advertised port.
+    /// Listeners beside PLAINTEXT, for one broker: name, security protocol, port and advertised
+    /// port.
     pub listeners: Vec<(&'static str, &'static str, u16, u16)>,
     pub jvm_options: Vec<String>,
     /// The first broker's port.
     pub port: Option<u16>,
+    /// Leaves every interval and timeout as Kafka ships it, which makes a test slow.
+    pub default_timings: bool,
 }
 
 impl Default for Spec {
@@ -60,6 +67,7 @@ impl Default for Spec {
             listeners: Vec::new(),
             jvm_options: Vec::new(),
             port: None,
+            default_timings: false,
         }
     }
 }
@@ -84,7 +92,10 @@ impl Kafka {
     pub fn start(spec: Spec) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let ports: Vec<u16> = (0..=spec.brokers)
-            .map(|id| spec.port.filter(|_| id == 1).unwrap_or_else(free_port))
+            .map(|id| match spec.port {
+                Some(port) if id == 1 => port,
+                _ => free_port(),
+            })
             .collect();
         let bootstrap = ports[1..]
             .iter()
@@ -147,17 +158,20 @@ impl Kafka {
         };
         let bound = join(|(name, _, port, _)| format!("{name}://127.0.0.1:{port}"));
         let advertised = join(|(name, .., port)| format!("{name}://127.0.0.1:{port}"));
-        let protocols = join(|it| format!("{}:{}", it.0, it.1));
+        let protocols = join(|(name, protocol, ..)| format!("{name}:{protocol}"));
         let controller = format!("CONTROLLER://127.0.0.1:{quorum}");
         let kraft = |roles: &str, listeners: &str, voter: usize| {
             format!(
-                "process.roles={roles}\nnode.id={id}\nlisteners={listeners}\ncontroller.listener.names=CONTROLLER\ncontroller.quorum.voters={voter}@127.0.0.1:{quorum}"
+                "process.roles={roles}\nnode.id={id}\nlisteners={listeners}\n\
+                 controller.listener.names=CONTROLLER\n\
+                 controller.quorum.voters={voter}@127.0.0.1:{quorum}"
             )
         };
         let role = match (self.uses_zookeeper(), id, spec.brokers) {
             (true, 0, _) => {
                 format!(
-                    "dataDir={data}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\nadmin.enableServer=false"
+                    "dataDir={data}\nclientPort={quorum}\nclientPortAddress=127.0.0.1\n\
+                     admin.enableServer=false"
                 )
             }
             (true, ..) => {
@@ -173,20 +187,20 @@ impl Kafka {
             String::new()
         };
         let replicas = spec.brokers;
-        let settings = &spec.settings;
+        let timings = if spec.default_timings {
+            ""
+        } else {
+            QUICK_TIMINGS
+        };
+        let settings = format!("{timings}{}", spec.settings);
         let properties = format!(
-            "{role}\n{advertised}\nlistener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
-             offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n{SETTINGS}\n{settings}"
+            "{role}\n{advertised}\n\
+             listener.security.protocol.map={protocols},CONTROLLER:PLAINTEXT\nlog.dirs={data}\n\
+             offsets.topic.replication.factor={replicas}\ndefault.replication.factor={replicas}\n\
+             {SETTINGS}\n{settings}"
         );
-        std::fs::write(
-            &file,
-            if id == 0 && self.uses_zookeeper() {
-                role
-            } else {
-                properties
-            },
-        )
-        .unwrap();
+        let is_zookeeper = id == 0 && self.uses_zookeeper();
+        std::fs::write(&file, if is_zookeeper { role } else { properties }).unwrap();
         if !self.uses_zookeeper() {
             output(
                 java(spec.version)

@@ -54,7 +54,8 @@ impl Driver {
         call(self.port, operation, request)
     }
 
-    /// Options with a dot in their name are the client's own settings. The others are Members.java's.
+    /// Options with a dot in their name are the client's own settings. The others are
+    /// Members.java's.
     pub fn join(
         &self,
         kafka: &Kafka,
@@ -66,18 +67,25 @@ impl Driver {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let id = COUNT.fetch_add(1, Relaxed);
         let mut request = json!({"id": id, "kind": "consumer", "topics": topics, "config": {
-            "group.id": group, "client.id": client, "auto.offset.reset": "earliest", "enable.auto.commit": false,
-            "allow.auto.create.topics": false, "fetch.max.wait.ms": 100,
+            "group.id": group,
+            "client.id": client,
+            "auto.offset.reset": "earliest",
+            "enable.auto.commit": false,
+            "allow.auto.create.topics": false,
+
         }});
-        if options["group.protocol"].is_null() && options["kind"].is_null() {
-            request["config"]["heartbeat.interval.ms"] = json!(300);
+        if options["defaultTimings"].is_null() {
+            request["config"]["fetch.max.wait.ms"] = json!(100);
+            if options["group.protocol"].is_null() && options["kind"].is_null() {
+                request["config"]["heartbeat.interval.ms"] = json!(300);
+            }
         }
         for (key, value) in options.as_object().into_iter().flatten() {
-            (if key.contains('.') {
-                &mut request["config"]
+            if key.contains('.') {
+                request["config"][key] = value.clone();
             } else {
-                &mut request
-            })[key] = value.clone();
+                request[key] = value.clone();
+            }
         }
         self.call(kafka, "member.start", request).unwrap();
         Member {

@@ -25,6 +25,9 @@ struct Mark {
     asked: BrokerTime,
     /// The timestamp of the record at `offset`, unless that is the end of the log.
     found: Option<BrokerTime>,
+    /// Which of the partition's answers set `asked`, and which last gave this offset.
+    asked_in: u32,
+    seen_in: u32,
 }
 
 /// Both kinds of evidence for one partition, each in the order of its offsets.
@@ -32,6 +35,7 @@ struct Mark {
 pub struct Timeline {
     steps: VecDeque<Step>,
     marks: Vec<Mark>,
+    answers: u32,
 }
 
 /// What the timeline can say of one offset.
@@ -41,7 +45,7 @@ pub enum Search {
     Found(Instant),
     /// The time to look up next.
     Ask(BrokerTime),
-    /// The records carry no timestamps.
+    /// The records carry no timestamps, or have just been deleted.
     Hopeless,
 }
 
@@ -50,7 +54,8 @@ pub fn tolerance(age: Span, refresh: Span) -> Span {
     (age / 100).max(refresh)
 }
 
-/// The middle of a step is served, so the error is half its width. The rest allows for late samples.
+/// The middle of a step is served, so the error is half its width. The rest allows for late
+/// samples.
 fn is_fine(after: Instant, by: Instant, now: Instant, refresh: Span) -> bool {
     by.since(after) <= tolerance(now.since(by), refresh) * 8 / 5
 }
@@ -107,14 +112,21 @@ impl Timeline {
     pub fn answered(&mut self, asked: BrokerTime, record: Option<RecordTime>, end: i64) {
         let offset = record.map_or(end, |record| record.offset);
         let found = record.map(|record| record.timestamp);
-        if self.marks.len() == MAX_MARKS {
+        if self.marks.len() == MAX_MARKS || self.answers == u32::MAX {
             self.marks.clear();
+            self.answers = 0;
         }
+        self.answers += 1;
+
         match self.marks.binary_search_by_key(&offset, |mark| mark.offset) {
             Ok(index) => {
                 let known = &mut self.marks[index];
-                known.asked = known.asked.min(asked);
+                if asked < known.asked {
+                    known.asked = asked;
+                    known.asked_in = self.answers;
+                }
                 known.found = found.or(known.found);
+                known.seen_in = self.answers;
             }
             Err(index) => self.marks.insert(
                 index,
@@ -122,6 +134,8 @@ impl Timeline {
                     offset,
                     asked,
                     found,
+                    asked_in: self.answers,
+                    seen_in: self.answers,
                 },
             ),
         }
@@ -146,8 +160,8 @@ impl Timeline {
         let lower = below
             .iter()
             .rev()
-            .find_map(|mark| Some((mark.offset, mark.found?)));
-        let Some((lower_offset, earliest)) = lower else {
+            .find_map(|mark| Some((mark, mark.found?)));
+        let Some((lower, earliest)) = lower else {
             return match above.first() {
                 // Nothing precedes the log's first record, so that is the one to be read next.
                 Some(first) if first.asked == BrokerTime::EPOCH => {
@@ -156,7 +170,7 @@ impl Timeline {
                 _ => Search::Ask(BrokerTime::EPOCH),
             };
         };
-        if lower_offset == offset {
+        if lower.offset == offset {
             return found(earliest);
         }
 
@@ -164,10 +178,17 @@ impl Timeline {
         let latest = above
             .first()
             .map_or(present, |mark| mark.asked.min(present));
-        if latest.since(earliest) <= tolerance(present.since(latest), refresh) {
-            return found(earliest.midpoint(latest.max(earliest)));
+        if latest.since(earliest) > tolerance(present.since(latest), refresh) {
+            return Search::Ask(bisect(earliest, latest, present, refresh));
         }
-        Search::Ask(bisect(earliest, latest, present, refresh))
+
+        // A look-up skips deleted records as if they were old. So the upper bound holds only if the
+        // record below has been seen since.
+        match above.first() {
+            Some(upper) if upper.asked <= earliest => Search::Hopeless,
+            Some(upper) if upper.asked_in > lower.seen_in => Search::Ask(earliest),
+            _ => found(earliest.midpoint(latest.max(earliest))),
+        }
     }
 }
 

@@ -70,16 +70,20 @@ fn unordered_log() -> impl Strategy<Value = Vec<BrokerTime>> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(200))]
+    #![proptest_config(crate::core::seeded(200))]
 
     #[test]
-    fn lookups_find_the_true_time(log in bursty_log(), picks in prop::collection::vec(any::<Index>(), 1..20)) {
+    fn lookups_find_the_true_time(
+        log in bursty_log(),
+        picks in prop::collection::vec(any::<Index>(), 1..20),
+    ) {
         let mut timeline = Timeline::default();
         for pick in picks {
             let record = pick.get(&log);
             let (age, lookups) = resolve(&mut timeline, &log, record.offset);
             prop_assert!(is_within_tolerance(age.unwrap(), ago(0).since(record.timestamp)));
-            prop_assert!(lookups <= 13, "{lookups} look-ups");
+            // Thirteen to search, and one to see that nothing was deleted meanwhile.
+            prop_assert!(lookups <= 14, "{lookups} look-ups");
         }
     }
 
@@ -151,4 +155,12 @@ fn a_lookup_in_a_compacted_hole_settles_on_the_survivor_before_it() {
         Span::from_hours(1)
     ));
     assert_eq!(age_in(&survivors, 500), Some(Span::from_secs(10)));
+}
+
+#[test]
+fn records_that_are_deleted_during_the_search_get_no_age() {
+    let log = dense(&[ago(7200), ago(60), ago(50), ago(10)]);
+    let mut timeline = Timeline::default();
+    timeline.answered(BrokerTime::EPOCH, Some(log[0]), 4);
+    assert_eq!(resolve(&mut timeline, &log[3..], 2).0, None);
 }

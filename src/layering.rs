@@ -1,0 +1,74 @@
+//! Holds the source to the rules in docs/architecture.md about what may use what.
+
+use std::path::{Path, PathBuf};
+
+fn rust_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(rust_files(&path));
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            files.push(path);
+        }
+    }
+    files
+}
+
+/// Each file of a top-level module, with its text.
+fn sources(module: &str) -> Vec<(PathBuf, String)> {
+    let files = rust_files(&harness::repository().join("src").join(module));
+    files
+        .into_iter()
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+/// The first segment of each path that starts at `crate::`.
+fn used_modules(text: &str) -> Vec<&str> {
+    let mut modules = Vec::new();
+    for path in text.split("crate::").skip(1) {
+        let paths = match path.strip_prefix('{') {
+            Some(list) => list.split('}').next().unwrap().split(',').collect(),
+            None => vec![path],
+        };
+        for path in paths {
+            let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
+            modules.push(path.trim().split(is_separator).next().unwrap());
+        }
+    }
+    modules
+}
+
+#[test]
+fn each_module_uses_only_those_inside_it() {
+    let layers: [(&str, &[&str]); 6] = [
+        ("core", &[]),
+        ("store", &[]),
+        ("kafka", &["clock", "percent", "spawn", "VERSION"]),
+        ("monitor", &["store", "kafka", "clock", "spawn"]),
+        ("metrics", &["store", "kafka", "VERSION"]),
+        ("report", &["store", "clock", "percent"]),
+    ];
+    for (module, allowed) in layers {
+        for (path, text) in sources(module) {
+            for used in used_modules(&text) {
+                let is_allowed = used == "core" || used == module || allowed.contains(&used);
+                assert!(is_allowed, "{} uses {used}", path.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_core_and_the_store_read_no_clock_and_the_core_takes_no_lock() {
+    let clocks = ["SystemTime", "Instant::now", "std::thread", "std::fs"];
+    let locks = ["Mutex", "RwLock", "parking_lot", "tracing"];
+    for (module, forbidden) in [("core", [clocks, locks].concat()), ("store", clocks.into())] {
+        for (path, text) in sources(module) {
+            for word in &forbidden {
+                assert!(!text.contains(word), "{} has {word}", path.display());
+            }
+        }
+    }
+}

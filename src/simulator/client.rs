@@ -1,0 +1,123 @@
+//! A consumer's settings and habits. Each client starts from its library's defaults.
+
+use crate::core::Name;
+use crate::core::time::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Library {
+    Java,
+    Librdkafka,
+}
+
+/// How a group's members divide its partitions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Protocol {
+    /// Classic: all give everything up at each rebalance.
+    Eager,
+    /// Classic: a partition that moves has no owner for one generation.
+    Cooperative,
+    /// Classic and eager, but the leader deals its own topics out to everyone, as kafkajs does.
+    LeadersTopics,
+    Kip848,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CommitHabit {
+    /// Java's default. Within a poll, at this interval, it commits every position, moved or not.
+    InPoll(Span),
+    /// librdkafka's default. Another thread commits the positions that have moved, which include
+    /// the record that is still being handled.
+    InBackground(Span),
+    /// After handling each batch, it commits the last record's offset plus one.
+    AfterEachBatch,
+    Never,
+}
+
+/// One consumer process.
+#[derive(Clone, Debug)]
+pub struct Client {
+    /// Its client id, which also names it in a scenario.
+    pub name: Name,
+    pub library: Library,
+    pub protocol: Protocol,
+    pub topics: Vec<Name>,
+    pub is_static: bool,
+    pub commits: CommitHabit,
+    pub max_poll_records: usize,
+    pub time_per_record: Span,
+    pub session_timeout: Span,
+    pub poll_limit: Span,
+}
+
+impl Client {
+    pub fn new(library: Library, protocol: Protocol, name: &str, topic: &str) -> Self {
+        let interval = Span::from_secs(5);
+        let (commits, max_poll_records) = match library {
+            Library::Java => (CommitHabit::InPoll(interval), 500),
+            Library::Librdkafka => (CommitHabit::InBackground(interval), 1),
+        };
+        Self {
+            name: name.into(),
+            library,
+            protocol,
+            topics: vec![topic.into()],
+            is_static: false,
+            commits,
+            max_poll_records,
+            time_per_record: Span::ZERO,
+            session_timeout: Span::from_secs(45),
+            poll_limit: Span::from_secs(300),
+        }
+    }
+
+    /// Java with the classic protocol, which is what most people run.
+    pub fn java(name: &str, topic: &str) -> Self {
+        Self::new(Library::Java, Protocol::Eager, name, topic)
+    }
+
+    pub fn using(self, protocol: Protocol) -> Self {
+        Self { protocol, ..self }
+    }
+
+    pub fn committing(self, commits: CommitHabit) -> Self {
+        Self { commits, ..self }
+    }
+
+    pub fn taking(self, time_per_record: Span) -> Self {
+        Self {
+            time_per_record,
+            ..self
+        }
+    }
+
+    pub fn in_batches_of(self, max_poll_records: usize) -> Self {
+        Self {
+            max_poll_records,
+            ..self
+        }
+    }
+
+    /// Its name is then its `group.instance.id` too.
+    pub fn with_static_id(self) -> Self {
+        Self {
+            is_static: true,
+            ..self
+        }
+    }
+
+    pub fn heartbeat_interval(&self) -> Span {
+        Span::from_secs(if self.protocol == Protocol::Kip848 {
+            5
+        } else {
+            3
+        })
+    }
+}
+
+/// Both libraries, with both of the protocols that they use unless told otherwise.
+pub const COMMON_CLIENTS: [(Library, Protocol); 4] = [
+    (Library::Java, Protocol::Eager),
+    (Library::Java, Protocol::Kip848),
+    (Library::Librdkafka, Protocol::Eager),
+    (Library::Librdkafka, Protocol::Kip848),
+];

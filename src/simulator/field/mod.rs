@@ -1,0 +1,64 @@
+//! Ties the simulator to reality. One script runs on a real broker and in the simulator, and the
+//! same verdicts must come of both. A recording of the real run is replayed as a unit test.
+
+mod oracle;
+mod real;
+mod recording;
+mod script;
+
+use self::recording::{Recording, Verdicts};
+use self::script::Action;
+use super::Simulation;
+use super::kafka::Traffic;
+use crate::core::time::Span;
+
+#[test]
+#[ignore = "it takes 20 minutes of real time: make field-test"]
+fn on_a_real_broker() {
+    let recording = real::run_script();
+    let path = harness::repository().join("target/field-test.json.gz");
+    recording.save(&path);
+    println!("The recording is in {}.", path.display());
+    recording.replay();
+}
+
+#[test]
+fn in_the_kept_recording() {
+    let path = harness::repository().join("tests/fixtures/field-test.json.gz");
+    Recording::load(&path).replay();
+}
+
+#[test]
+fn in_the_simulator() {
+    let mut sim = Simulation::new(1);
+    sim.kafka
+        .create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS as usize)
+        .traffic = Some(Traffic::every(script::RECORD_INTERVAL));
+    sim.kafka.create_topic(script::OLD_TOPIC, 1);
+    for minutes in (1..=script::OLD_RECORDS).rev() {
+        sim.kafka
+            .produce_dated(script::OLD_TOPIC, 1, Span::from_mins(minutes));
+    }
+
+    let mut verdicts = Verdicts::new();
+    let mut run_to = |sim: &mut Simulation, time: Span| {
+        sim.run_while_checking(time - sim.elapsed(), |sim| {
+            verdicts.check(sim.lagtail().store(), sim.elapsed(), sim.lagtail().now())
+        });
+    };
+    for (at, action) in script::actions() {
+        if sim.elapsed() < script::LAGTAIL_STARTS && at > script::LAGTAIL_STARTS {
+            run_to(&mut sim, script::LAGTAIL_STARTS);
+            sim.restart_lagtail();
+        }
+        run_to(&mut sim, at);
+        match action {
+            Action::Join { group, client } => sim.kafka.join(&group, client),
+            Action::Close(name) => sim.kafka.close(&name),
+            Action::Crash(name) => sim.kafka.crash(&name),
+            Action::Hang(name) => sim.kafka.hang(&name),
+        }
+    }
+    run_to(&mut sim, script::LENGTH);
+    verdicts.finish();
+}

@@ -1,0 +1,134 @@
+//! What lagtail observed during the field test, with the truth.
+
+use std::fs::File;
+use std::io::{BufWriter, Read};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use serde::{Deserialize, Serialize};
+
+use super::script::{self, Expectation};
+use crate::config::Config;
+use crate::core::lag::pairing::PROMPT;
+use crate::core::time::{Now, Span};
+use crate::simulator::truth::{Check, Tally, Truth};
+use crate::store::Store;
+use crate::store::trace::Call;
+
+const CHECK_EVERY: Span = Span::from_secs(2);
+/// The truth has the producer's timestamps and the coordinator's, which precede the writes.
+const WRITE_DELAY: Span = Span::from_millis(400);
+
+#[derive(Serialize, Deserialize)]
+pub struct Recording {
+    /// When the script began.
+    pub began: Now,
+    pub calls: Vec<(Now, Call)>,
+    pub truth: Truth,
+}
+
+impl Recording {
+    pub fn save(&self, path: &Path) {
+        let file = GzEncoder::new(File::create(path).unwrap(), Compression::best());
+        serde_json::to_writer(BufWriter::new(file), self).unwrap();
+    }
+
+    pub fn load(path: &Path) -> Self {
+        let mut json = Vec::new();
+        GzDecoder::new(File::open(path).unwrap())
+            .read_to_end(&mut json)
+            .unwrap();
+        serde_json::from_slice(&json).unwrap()
+    }
+
+    /// Makes the recorded calls on a new store, and holds it to the truth and to the script.
+    pub fn replay(self) {
+        let started = self.calls[0].0;
+        let store = Config::defaults().cluster.new_store(started);
+        let mut verdicts = Verdicts::new();
+        let mut tally = Tally::default();
+        let mut next_check = started.instant;
+
+        for (now, call) in self.calls {
+            if now.instant >= next_check {
+                next_check = now.instant + CHECK_EVERY;
+                let check = Check {
+                    now: now.broker_time(),
+                    rules: store.rules(),
+                    slack: &|_| PROMPT + WRITE_DELAY,
+                };
+                for name in store.group_names() {
+                    if let Some(detail) = store.group(&name, now) {
+                        self.truth.check(&detail, &check, &mut tally);
+                    }
+                }
+                verdicts.check(&store, now.since(self.began.instant), now);
+            }
+            store.repeat(call, now);
+        }
+
+        println!("Every lag and age was right or absent: {tally:?}");
+        assert!(tally.absent_lags * 100 < tally.lags);
+        assert!(tally.absent_ages * 4 < tally.ages);
+        verdicts.finish();
+    }
+}
+
+/// The script's expectations, and how each has fared.
+pub struct Verdicts(Vec<Outcome>);
+
+struct Outcome {
+    expectation: Expectation,
+    checks: usize,
+    first_failure: Option<String>,
+}
+
+impl Verdicts {
+    pub fn new() -> Self {
+        let untried = |expectation| Outcome {
+            expectation,
+            checks: 0,
+            first_failure: None,
+        };
+        Self(script::expectations().into_iter().map(untried).collect())
+    }
+
+    pub fn check(&mut self, store: &Store, elapsed: Span, now: Now) {
+        for outcome in &mut self.0 {
+            let Expectation {
+                group, from, until, ..
+            } = &outcome.expectation;
+            if !(*from..=*until).contains(&elapsed) {
+                continue;
+            }
+            outcome.checks += 1;
+            let result = match store.group(group, now) {
+                Some(detail) => outcome.expectation.check(&detail),
+                None => Err("it is not served".into()),
+            };
+            if let Err(why) = result {
+                let seconds = elapsed.as_secs_f64();
+                outcome
+                    .first_failure
+                    .get_or_insert(format!("{group} at {seconds} s: {why}"));
+            }
+        }
+    }
+
+    pub fn finish(self) {
+        assert!(self.0.iter().all(|outcome| outcome.checks > 0));
+        let failures: Vec<_> = self
+            .0
+            .iter()
+            .filter_map(|outcome| outcome.first_failure.as_ref())
+            .collect();
+        println!(
+            "{} of {} verdicts held.",
+            self.0.len() - failures.len(),
+            self.0.len()
+        );
+        assert!(failures.is_empty(), "{failures:#?}");
+    }
+}

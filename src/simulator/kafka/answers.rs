@@ -1,0 +1,169 @@
+//! What the simulated brokers answer to lagtail's requests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::offsets_log::OffsetsLog;
+use super::{BROKERS, COORDINATOR, Kafka, Link, OFFSETS_PARTITIONS, Right, encode};
+use crate::core::cluster::{Cluster, Partition, Topic};
+use crate::core::membership::{Membership, State};
+use crate::core::observation::{
+    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, PolledGroup, RecordTime,
+    TopicPartition,
+};
+use crate::core::time::Now;
+use crate::core::{Name, OFFSETS_TOPIC};
+use crate::simulator::truth::Content;
+
+impl Kafka {
+    pub fn link(&self, broker: i32) -> Link {
+        self.links[&broker]
+    }
+
+    pub fn links(&self) -> [(i32, Link); 3] {
+        BROKERS.map(|broker| (broker, self.link(broker)))
+    }
+
+    pub fn any_broker_answers(&self) -> bool {
+        self.links.values().any(|&link| link != Link::Silent)
+    }
+
+    pub fn allows(&self, right: Right) -> bool {
+        !self.revoked.contains(&right)
+    }
+
+    pub fn leader(&self, topic: &str) -> i32 {
+        if topic == OFFSETS_TOPIC {
+            COORDINATOR
+        } else {
+            self.topics[topic].leader
+        }
+    }
+
+    pub fn offsets_log(&self, partition: i32) -> &OffsetsLog {
+        &self.storage.offsets_logs[partition as usize]
+    }
+
+    pub fn metadata(&self, asked_at: Now) -> Cluster {
+        let mut cluster = Cluster {
+            seen_at: Some(asked_at),
+            id: Some("simulated".into()),
+            ..Cluster::default()
+        };
+        for id in self.links.keys() {
+            cluster.brokers.insert(*id, format!("broker-{id}:9092"));
+        }
+
+        let mut add_topic = |name: &str, partitions| {
+            let leader = Some(self.leader(name));
+            let partition = Partition {
+                leader,
+                preferred_leader: leader,
+                replicas: 1,
+                in_sync: 1,
+            };
+            let topic = Topic {
+                id: Some(encode::topic_id(name)),
+                partitions: vec![partition; partitions],
+            };
+            cluster.topics.insert(name.into(), topic);
+        };
+        for (name, logs) in &self.truth().topics {
+            add_topic(name, logs.len());
+        }
+        if self.allows(Right::DescribeOffsetsTopic) {
+            add_topic(OFFSETS_TOPIC, OFFSETS_PARTITIONS);
+        } else {
+            cluster.denied.insert(OFFSETS_TOPIC.into());
+        }
+        cluster.index_topic_ids();
+        cluster
+    }
+
+    pub fn bounds(&self, target: &TopicPartition) -> Bounds {
+        if &*target.topic == OFFSETS_TOPIC {
+            self.offsets_log(target.partition).bounds()
+        } else {
+            self.storage.bounds(target)
+        }
+    }
+
+    /// Those that have members or offsets, if they may be listed.
+    pub fn group_names(&self) -> BTreeSet<Name> {
+        if !self.allows(Right::DescribeGroups) {
+            return BTreeSet::new();
+        }
+        let mut names: BTreeSet<Name> = self.truth().commits.keys().cloned().collect();
+        names.retain(|name| !self.storage.all_committed(name).is_empty());
+        names.extend(self.groups.keys().cloned());
+        names
+    }
+
+    pub fn group_states(&self) -> BTreeMap<Name, State> {
+        if !self.allows(Right::DescribeGroups) {
+            return BTreeMap::new();
+        }
+        let states = self
+            .groups
+            .iter()
+            .filter_map(|(name, group)| Some((name.clone(), group.listed_state()?)));
+        states.collect()
+    }
+
+    /// `None` if the group may not be described.
+    pub fn poll_group(&self, name: &str) -> Option<PolledGroup> {
+        if !self.allows(Right::DescribeGroups) {
+            return None;
+        }
+        let offsets = self.storage.all_committed(name);
+        let membership = match self.groups.get(name) {
+            Some(group) => group.described(),
+            None if offsets.is_empty() => return Some(PolledGroup::default()),
+            None => Membership::clone(&Membership::simple()),
+        };
+        Some(PolledGroup {
+            offsets,
+            membership: Some(membership),
+            coordinator: Some(COORDINATOR),
+        })
+    }
+
+    pub fn is_tiered(&self, topic: &str) -> Option<bool> {
+        self.allows(Right::DescribeConfigs)
+            .then(|| self.topics[topic].is_tiered)
+    }
+
+    /// A broker finds markers and aborted records by their timestamps too.
+    pub fn look_up(&self, lookup: &Lookup) -> LookupOutcome {
+        let entries = &self.storage.log(&lookup.target).entries;
+        let start = self.bounds(&lookup.target).start as usize;
+        let first = start + entries[start..].partition_point(|entry| entry.timestamp < lookup.time);
+        match entries.get(first) {
+            Some(entry) => LookupOutcome::Record(RecordTime {
+                offset: first as i64,
+                timestamp: entry.timestamp,
+            }),
+            None => LookupOutcome::NothingSoNew,
+        }
+    }
+
+    pub fn inspect(&self, inspection: &Inspection) -> InspectionOutcome {
+        if !self.allows(Right::ReadTopics) {
+            return InspectionOutcome::Denied;
+        }
+        let bounds = self.bounds(&inspection.target);
+        if !(bounds.start..=bounds.end).contains(&inspection.from) {
+            return InspectionOutcome::Failed;
+        }
+        let entries = &self.storage.log(&inspection.target).entries;
+        for offset in inspection.from..bounds.stable {
+            let entry = entries[offset as usize];
+            if entry.content == Content::Record {
+                return InspectionOutcome::Record(RecordTime {
+                    offset,
+                    timestamp: entry.timestamp,
+                });
+            }
+        }
+        InspectionOutcome::NothingBefore(bounds.stable)
+    }
+}

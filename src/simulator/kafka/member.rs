@@ -1,0 +1,176 @@
+//! A simulated consumer process: how it polls, handles records and commits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::storage::Storage;
+use crate::core::observation::TopicPartition;
+use crate::core::time::{BrokerTime, Span};
+use crate::simulator::client::{Client, CommitHabit};
+use crate::simulator::truth::Content;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Process {
+    Running,
+    /// Its handler never returns, while its other threads carry on.
+    Hung,
+    Gone,
+}
+
+/// What the coordinator knows of a member.
+#[derive(Default)]
+pub struct Seat {
+    pub id: String,
+    pub last_heartbeat: BrokerTime,
+    pub owned: BTreeSet<TopicPartition>,
+    /// Classic: a heartbeat has told it of the open rebalance.
+    pub must_rejoin: bool,
+    /// Classic: it waits for the open rebalance to end.
+    pub has_rejoined: bool,
+    /// KIP-848, as are the fields below.
+    pub epoch: i32,
+    pub target: BTreeSet<TopicPartition>,
+    pub revoking: BTreeSet<TopicPartition>,
+}
+
+pub struct Member {
+    pub client: Client,
+    pub process: Process,
+    /// `None` while it is not in the group.
+    pub seat: Option<Seat>,
+    pub last_poll: BrokerTime,
+    /// When its handler returns.
+    pub busy_until: BrokerTime,
+    /// The next offset to fetch, for each partition that it is reading.
+    positions: BTreeMap<TopicPartition, i64>,
+    /// For each partition in the batch being handled, the last record's offset plus one.
+    batch: BTreeMap<TopicPartition, i64>,
+    next_commit: BrokerTime,
+    polls: usize,
+}
+
+impl Member {
+    pub fn new(client: Client, now: BrokerTime) -> Self {
+        Self {
+            client,
+            process: Process::Running,
+            seat: None,
+            last_poll: now,
+            busy_until: now,
+            positions: BTreeMap::new(),
+            batch: BTreeMap::new(),
+            next_commit: now,
+            polls: 0,
+        }
+    }
+
+    pub fn is_free_to_poll(&self, now: BrokerTime) -> bool {
+        self.process == Process::Running && now >= self.busy_until
+    }
+
+    /// The handler has returned.
+    pub fn finish_batch(&mut self, group: &str, storage: &mut Storage) {
+        for (target, offset) in std::mem::take(&mut self.batch) {
+            if self.client.commits == CommitHabit::AfterEachBatch && self.seat.is_some() {
+                storage.commit(group, &target, Some(offset));
+            }
+        }
+    }
+
+    /// Makes the commit that a timer calls for, if one does. `in_poll` says which thread is
+    /// running.
+    pub fn commit_if_due(&mut self, group: &str, in_poll: bool, storage: &mut Storage) {
+        let interval = match self.client.commits {
+            CommitHabit::InPoll(interval) if in_poll => interval,
+            CommitHabit::InBackground(interval) => interval,
+            _ => return,
+        };
+        if storage.now >= self.next_commit {
+            self.next_commit = storage.now + interval;
+            self.auto_commit(group, storage);
+        }
+    }
+
+    /// Clients that commit by themselves also do so when they close, or give partitions up.
+    pub fn auto_commit(&self, group: &str, storage: &mut Storage) {
+        for (target, &position) in &self.positions {
+            let is_wanted = match self.client.commits {
+                CommitHabit::InPoll(_) => true,
+                CommitHabit::InBackground(_) => {
+                    position != storage.committed(group, target).unwrap_or(0)
+                }
+                CommitHabit::AfterEachBatch | CommitHabit::Never => false,
+            };
+            if is_wanted {
+                storage.commit(group, target, Some(position));
+            }
+        }
+    }
+
+    pub fn stop_reading(&mut self, partitions: &BTreeSet<TopicPartition>) {
+        self.positions
+            .retain(|target, _| !partitions.contains(target));
+    }
+
+    pub fn stop_reading_everything(&mut self) {
+        self.positions.clear();
+    }
+
+    /// Takes batches of committed records until the handler is busy, or nothing is left.
+    pub fn read(&mut self, group: &str, storage: &Storage) {
+        let Some(seat) = &self.seat else { return };
+        if self.positions.len() != seat.owned.len() {
+            for target in seat
+                .owned
+                .iter()
+                .filter(|target| self.client.topics.contains(&target.topic))
+            {
+                let committed = storage.committed(group, target).unwrap_or(0);
+                self.positions.entry(target.clone()).or_insert(committed);
+            }
+        }
+
+        // A handler that kept up has been idle since the last step.
+        self.busy_until = self.busy_until.max(storage.now - super::STEP);
+        while self.busy_until <= storage.now {
+            let records = self.take_batch(storage);
+            if records == 0 {
+                break;
+            }
+            self.busy_until = self.busy_until + self.client.time_per_record * records as u32;
+        }
+    }
+
+    fn take_batch(&mut self, storage: &Storage) -> usize {
+        // Each poll starts at another partition, so that none is starved.
+        self.polls += 1;
+        let mut partitions = Vec::from_iter(&mut self.positions);
+        let first = self.polls % partitions.len().max(1);
+        partitions.rotate_left(first);
+
+        let mut records = 0;
+        for (target, position) in partitions {
+            let bounds = storage.bounds(target);
+            *position = bounds.start.max(*position);
+            while *position < bounds.stable && records < self.client.max_poll_records {
+                let entry = storage.log(target).entries[*position as usize];
+                *position += 1;
+                if entry.content == Content::Record {
+                    records += 1;
+                    self.batch.insert(target.clone(), *position);
+                }
+            }
+        }
+        records
+    }
+
+    pub fn has_outlasted_its_poll_limit(&self, now: BrokerTime) -> bool {
+        now.since(self.last_poll) > self.client.poll_limit
+    }
+
+    /// How long the coordinator has not heard from it.
+    pub fn silent_for(&self, now: BrokerTime) -> Span {
+        self.seat
+            .as_ref()
+            .map_or(Span::ZERO, |seat| now.since(seat.last_heartbeat))
+    }
+}

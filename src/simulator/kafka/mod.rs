@@ -1,0 +1,362 @@
+//! A simulated cluster with its producers and consumers. Its methods are a scenario's verbs.
+
+mod answers;
+mod classic;
+mod encode;
+mod group;
+mod kip848;
+mod member;
+mod offsets_log;
+mod storage;
+mod topic;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use storage::OFFSETS_PARTITIONS;
+pub use topic::{Traffic, Transactions};
+
+use self::group::Group;
+use self::member::{Member, Process};
+use self::storage::Storage;
+use self::topic::Topic;
+use super::client::Client;
+use super::truth::{Content, PartitionLog, Truth};
+use crate::core::Name;
+use crate::core::observation::TopicPartition;
+use crate::core::time::{BrokerTime, Span};
+
+/// Producers, consumers and coordinators all act once in each step.
+pub const STEP: Span = Span::from_millis(100);
+
+/// It leads the offsets topic.
+pub const COORDINATOR: i32 = 1;
+/// It leads a new topic.
+pub const DATA_BROKER: i32 = 2;
+/// It leads nothing, unless a topic is moved to it.
+pub const SPARE_BROKER: i32 = 3;
+
+pub const BROKERS: [i32; 3] = [COORDINATOR, DATA_BROKER, SPARE_BROKER];
+
+/// How a broker treats lagtail's requests. The other clients never notice.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Link {
+    Prompt,
+    Late(Span),
+    Silent,
+}
+
+/// Something that lagtail may be refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    ReadOffsetsTopic,
+    DescribeOffsetsTopic,
+    ReadTopics,
+    DescribeConfigs,
+    DescribeGroups,
+}
+
+/// A commit inside a transaction that is still open.
+struct PendingCommit {
+    group: Name,
+    target: TopicPartition,
+    offset: i64,
+    written_at: BrokerTime,
+}
+
+pub struct Kafka {
+    storage: Storage,
+    topics: BTreeMap<Name, Topic>,
+    groups: BTreeMap<Name, Group>,
+    pending_commit: Option<PendingCommit>,
+    links: BTreeMap<i32, Link>,
+    revoked: BTreeSet<Right>,
+    random: fastrand::Rng,
+}
+
+impl Kafka {
+    pub fn new(now: BrokerTime, random: fastrand::Rng) -> Self {
+        Self {
+            storage: Storage::new(now),
+            topics: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            pending_commit: None,
+            links: BROKERS.map(|id| (id, Link::Prompt)).into(),
+            revoked: BTreeSet::new(),
+            random,
+        }
+    }
+
+    pub fn now(&self) -> BrokerTime {
+        self.storage.now
+    }
+
+    pub fn truth(&self) -> &Truth {
+        &self.storage.truth
+    }
+
+    /// Lets time pass without anyone acting.
+    pub fn wait(&mut self, length: Span) {
+        self.storage.now = self.storage.now + length;
+    }
+
+    pub fn step(&mut self) {
+        for topic in self.topics.values_mut() {
+            topic.step(&mut self.storage, &mut self.random);
+        }
+        for group in self.groups.values_mut() {
+            group.step(&mut self.storage);
+        }
+    }
+}
+
+/// Topics.
+impl Kafka {
+    pub fn create_topic(&mut self, name: &str, partitions: usize) -> &mut Topic {
+        self.topics
+            .insert(name.into(), Topic::new(name.into(), DATA_BROKER));
+        self.add_partitions(name, partitions);
+        self.topic(name)
+    }
+
+    pub fn topic(&mut self, name: &str) -> &mut Topic {
+        self.topics.get_mut(name).unwrap()
+    }
+
+    /// As clients with a long `metadata.max.age.ms` find it.
+    pub fn add_partitions_unnoticed(&mut self, topic: &str, more: usize) {
+        let logs = self.storage.truth.topics.entry(topic.into()).or_default();
+        logs.resize_with(logs.len() + more, PartitionLog::default);
+    }
+
+    pub fn add_partitions(&mut self, topic: &str, more: usize) {
+        self.add_partitions_unnoticed(topic, more);
+        for group in self.groups.values_mut() {
+            group.notice_new_partitions(topic, &mut self.storage);
+        }
+    }
+
+    /// Writes to every partition.
+    pub fn produce(&mut self, topic: &str, records: usize) {
+        self.produce_dated(topic, records, Span::ZERO);
+    }
+
+    /// The same, with timestamps from this long ago.
+    pub fn produce_dated(&mut self, topic: &str, records: usize, age: Span) {
+        self.append(topic, records, Content::Record, self.now() - age);
+    }
+
+    pub fn produce_in_transaction(&mut self, topic: &str, records: usize) {
+        self.append(topic, records, Content::InOpenTransaction, self.now());
+    }
+
+    /// `outcome` is what its records become.
+    pub fn end_transaction(&mut self, topic: &str, outcome: Content) {
+        for target in self.storage.partitions(topic) {
+            self.storage.end_transaction(&target, outcome);
+        }
+    }
+
+    pub fn delete_records(&mut self, topic: &str, before: i64) {
+        for target in self.storage.partitions(topic) {
+            self.storage.delete_records(&target, before);
+        }
+    }
+
+    /// Of its first partition.
+    pub fn end(&self, topic: &str) -> i64 {
+        self.truth().topics[topic][0].end()
+    }
+
+    fn append(&mut self, topic: &str, records: usize, content: Content, timestamp: BrokerTime) {
+        for target in self.storage.partitions(topic) {
+            for _ in 0..records {
+                self.storage.append(&target, content, timestamp);
+            }
+        }
+    }
+}
+
+/// Groups and members. A member is named by its client id.
+impl Kafka {
+    pub fn join(&mut self, group: &str, client: Client) {
+        let new_group = || Group::new(group.into(), client.protocol);
+        let group = self.groups.entry(group.into()).or_insert_with(new_group);
+        assert_eq!(group.protocol, client.protocol);
+        group.members.push(Member::new(client, self.storage.now));
+    }
+
+    pub fn close(&mut self, member: &str) {
+        let (group, index) = find(&mut self.groups, member);
+        group.close(index, &mut self.storage);
+    }
+
+    pub fn crash(&mut self, member: &str) {
+        let (group, index) = find(&mut self.groups, member);
+        group.members[index].process = Process::Gone;
+    }
+
+    pub fn hang(&mut self, member: &str) {
+        let (group, index) = find(&mut self.groups, member);
+        group.members[index].process = Process::Hung;
+    }
+
+    pub fn set_time_per_record(&mut self, member: &str, time: Span) {
+        let (group, index) = find(&mut self.groups, member);
+        group.members[index].client.time_per_record = time;
+    }
+
+    /// With its old topics, the member only asks to rejoin.
+    pub fn subscribe(&mut self, member: &str, topics: &[&str]) {
+        let (group, index) = find(&mut self.groups, member);
+        let member = &mut group.members[index];
+        member.client.topics = topics.iter().map(|&topic| topic.into()).collect();
+        member.stop_reading_everything();
+        group.resubscribe(index, &mut self.storage);
+    }
+
+    /// Commits on every partition without joining, as Flink and an operator's tool do.
+    pub fn commit(&mut self, group: &str, topic: &str, offset: i64) {
+        for target in self.storage.partitions(topic) {
+            self.storage.commit(group, &target, Some(offset));
+        }
+    }
+
+    /// Commits each of the group's offsets again, unchanged.
+    pub fn repeat_commits(&mut self, group: &str) {
+        for (target, offset) in self.storage.all_committed(group) {
+            self.storage.commit(group, &target, Some(offset));
+        }
+    }
+
+    /// A classic join round ends, and its leader never sends the assignment.
+    pub fn abandon_a_join_round(&mut self, group: &str) {
+        self.groups.get_mut(group).unwrap().epoch += 1;
+    }
+
+    /// Commits on the topic's first partition. Until it ends, it blocks the tail.
+    pub fn begin_transactional_commit(&mut self, group: &str, topic: &str, offset: i64) {
+        let target = TopicPartition::new(&topic.into(), 0);
+        let now = self.now();
+        let record = encode::commit(group, &target, Some(offset));
+        self.storage
+            .offsets_log(group)
+            .append(vec![record], Content::InOpenTransaction, now);
+        let earlier = self.pending_commit.replace(PendingCommit {
+            group: group.into(),
+            target,
+            offset,
+            written_at: now,
+        });
+        assert!(earlier.is_none());
+    }
+
+    /// Does nothing if none is open.
+    pub fn end_transactional_commit(&mut self, outcome: Content) {
+        let Some(pending) = self.pending_commit.take() else {
+            return;
+        };
+        let now = self.now();
+        self.storage
+            .offsets_log(&pending.group)
+            .end_transaction(outcome, now);
+        if outcome == Content::Record {
+            self.storage.note_commit(
+                &pending.group,
+                &pending.target,
+                Some(pending.offset),
+                pending.written_at,
+            );
+        }
+    }
+
+    /// As on a broker, this does nothing while the group has members.
+    pub fn delete_group(&mut self, name: &str) {
+        if self
+            .groups
+            .get(name)
+            .is_some_and(|group| !group.members.is_empty())
+        {
+            return;
+        }
+        for (target, _) in self.storage.all_committed(name) {
+            self.storage.commit(name, &target, None);
+        }
+        let record_types = match self.groups.remove(name) {
+            Some(group) if !group.is_classic() => vec![encode::TARGET_EPOCH, encode::GROUP_EPOCH],
+            _ => vec![encode::CLASSIC_GROUP],
+        };
+        let tombstone = |record_type| (encode::key(record_type, &[name]), None);
+        self.storage
+            .write(name, record_types.into_iter().map(tombstone).collect());
+    }
+
+    /// Writes a record for the group's members that no version of lagtail can read.
+    pub fn garble_membership(&mut self, group: &str) {
+        let record = (
+            encode::key(encode::CLASSIC_GROUP, &[group]),
+            Some(vec![0, 99]),
+        );
+        self.storage.write(group, vec![record]);
+    }
+
+    /// The ids of the group's members, sorted.
+    pub fn member_ids(&self, group: &str) -> Vec<String> {
+        let seats = self.groups.get(group).into_iter().flat_map(Group::seats);
+        BTreeSet::from_iter(seats.map(|(_, seat)| seat.id.clone()))
+            .into_iter()
+            .collect()
+    }
+
+    pub fn is_rebalancing(&self, group: &str) -> bool {
+        self.groups
+            .get(group)
+            .is_some_and(|group| group.open_rebalance.is_some() || group.is_reconciling)
+    }
+
+    /// When each of the group's rebalances that left members ended.
+    pub fn rebalances(&self, group: &str) -> &[BrokerTime] {
+        self.groups
+            .get(group)
+            .map_or(&[], |group| &group.rebalances)
+    }
+}
+
+/// Faults.
+impl Kafka {
+    pub fn set_link(&mut self, broker: i32, link: Link) {
+        self.links.insert(broker, link);
+    }
+
+    pub fn revoke(&mut self, right: Right) {
+        self.revoked.insert(right);
+    }
+
+    pub fn grant(&mut self, right: Right) {
+        self.revoked.remove(&right);
+    }
+
+    /// Compacts this share of each offsets partition, from its start.
+    pub fn compact_offsets(&mut self, share: f64, tombstones_expired: bool) {
+        for log in &mut self.storage.offsets_logs {
+            let limit = log.bounds().end as f64 * share;
+            log.compact(limit as i64, tombstones_expired);
+        }
+    }
+
+    pub fn delete_offsets_log(&mut self) {
+        for log in &mut self.storage.offsets_logs {
+            log.delete_everything();
+        }
+    }
+}
+
+/// The group of the running member with this name, and its position there.
+fn find<'a>(groups: &'a mut BTreeMap<Name, Group>, name: &str) -> (&'a mut Group, usize) {
+    let is_it = |member: &Member| &*member.client.name == name && member.process != Process::Gone;
+    for group in groups.values_mut() {
+        if let Some(index) = group.members.iter().position(is_it) {
+            return (group, index);
+        }
+    }
+    panic!("no running member is named {name}");
+}

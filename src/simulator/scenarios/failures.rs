@@ -1,0 +1,123 @@
+//! When Kafka fails.
+
+use super::*;
+use crate::core::partition::source::Source;
+use crate::simulator::kafka::{BROKERS, OFFSETS_PARTITIONS};
+
+fn set_every_link(sim: &mut Simulation, link: Link) {
+    for broker in BROKERS {
+        sim.kafka.set_link(broker, link);
+    }
+}
+
+fn rebuilds(sim: &Simulation) -> u64 {
+    sim.lagtail().store().health().activity.rebuilds
+}
+
+#[test]
+fn lagtail_waits_for_kafka_and_says_why() {
+    let mut sim = quiet(1);
+    set_every_link(&mut sim, Link::Silent);
+    sim.run(minutes(1));
+    let reason = sim.lagtail().store().unready_reason();
+    assert_eq!(
+        reason.as_deref(),
+        Some("no answer from Kafka at the simulator")
+    );
+
+    set_every_link(&mut sim, Link::Prompt);
+    assert_within(
+        sim.run_until(|sim| sim.lagtail().store().is_ready()),
+        0..=11,
+    );
+}
+
+#[test]
+fn through_an_outage_commits_and_members_stay_and_lag_goes() {
+    let mut sim = settled([java("one")]);
+    set_every_link(&mut sim, Link::Silent);
+    sim.run(minutes(1));
+
+    let store = sim.lagtail().store();
+    assert!(store.is_ready() && !store.health().up);
+    let view = sim.view(GROUP);
+    assert_eq!(
+        (view.lag(), view.status, view.source),
+        (None, None, Source::Unavailable)
+    );
+    assert!(sim.topic().offset_sum.is_some());
+    assert_eq!(view.membership.unwrap().members.len(), 1);
+
+    set_every_link(&mut sim, Link::Prompt);
+    assert_within(sim.time_until_status(Status::Ok), 0..=15);
+    assert_eq!(rebuilds(&sim), 0);
+}
+
+#[test]
+fn a_broker_that_never_answers_does_not_keep_lagtail_unready() {
+    for broker in [DATA_BROKER, COORDINATOR] {
+        let mut sim = quiet(1);
+        sim.kafka.commit(GROUP, TOPIC, 0);
+        sim.kafka.set_link(broker, Link::Silent);
+        assert_within(
+            sim.run_until(|sim| sim.lagtail().store().is_ready()),
+            30..=40,
+        );
+    }
+}
+
+#[test]
+fn a_position_that_is_no_longer_in_the_log_is_rebuilt() {
+    let mut sim = quiet(1);
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(2));
+
+    sim.kafka.set_link(COORDINATOR, Link::Silent);
+    sim.kafka.delete_group(GROUP);
+    sim.kafka.delete_offsets_log();
+    sim.kafka.set_link(COORDINATOR, Link::Prompt);
+    sim.run(seconds(10));
+    assert!(!sim.is_served(GROUP));
+    assert_eq!(rebuilds(&sim), 1);
+
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(2));
+    assert_eq!(sim.lag(), Some(0));
+}
+
+#[test]
+fn half_a_day_out_of_touch_is_rebuilt_however_quick_the_catch_up() {
+    for (away, expected) in [(hours(11), 0), (hours(13), OFFSETS_PARTITIONS as u64)] {
+        let mut sim = quiet(1);
+        sim.kafka.commit(GROUP, TOPIC, 0);
+        sim.run(seconds(2));
+        // As when lagtail's process is stopped.
+        sim.kafka.wait(away);
+        sim.run(seconds(10));
+        assert_eq!((rebuilds(&sim), sim.lag()), (expected, Some(0)));
+    }
+}
+
+#[test]
+fn an_unreadable_record_is_counted_and_makes_the_members_unknown() {
+    let mut sim = settled([java("one")]);
+    sim.kafka.garble_membership(GROUP);
+    sim.run(seconds(6));
+    assert_eq!(
+        sim.lagtail()
+            .store()
+            .health()
+            .activity
+            .skipped
+            .iter()
+            .sum::<u64>(),
+        1
+    );
+    assert_eq!(sim.view(GROUP).membership, None);
+    assert!(sim.lag().is_some());
+
+    sim.kafka.join(GROUP, java("two"));
+    sim.run(seconds(10));
+    assert_eq!(sim.view(GROUP).membership.unwrap().members.len(), 2);
+    assert_eq!(sim.newest_rebalance().cause, None);
+}

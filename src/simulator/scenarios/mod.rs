@@ -1,0 +1,125 @@
+//! The manual's rules, each beside its near misses, at default timings.
+
+mod causes;
+mod departures;
+mod failures;
+mod findings;
+mod history;
+mod offsets;
+mod polling;
+mod probes;
+mod seconds;
+mod status;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::Simulation;
+use super::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
+use super::kafka::{COORDINATOR, DATA_BROKER, Link, Right, SPARE_BROKER, Traffic};
+use super::truth::Content;
+use crate::core::lag::status::Status;
+use crate::core::rebalance::Rebalance;
+use crate::core::time::Span;
+use crate::core::view::TopicView;
+
+/// Most scenarios have one group, which reads one topic.
+const GROUP: &str = "billing";
+const TOPIC: &str = "orders";
+
+const fn millis(count: i64) -> Span {
+    Span::from_millis(count)
+}
+
+const fn seconds(count: i64) -> Span {
+    Span::from_secs(count)
+}
+
+const fn minutes(count: i64) -> Span {
+    Span::from_mins(count)
+}
+
+const fn hours(count: i64) -> Span {
+    Span::from_hours(count)
+}
+
+/// A topic that nobody writes to.
+fn quiet(partitions: usize) -> Simulation {
+    let mut sim = Simulation::new(1);
+    sim.kafka.create_topic(TOPIC, partitions);
+    sim
+}
+
+/// A topic that gets a record a second on each partition.
+fn busy(partitions: usize) -> Simulation {
+    let mut sim = quiet(partitions);
+    sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(seconds(1)));
+    sim
+}
+
+fn java(name: &str) -> Client {
+    Client::java(name, TOPIC)
+}
+
+/// A busy topic of four partitions, which these members have been reading for six minutes: longer
+/// than any window.
+fn settled(members: impl IntoIterator<Item = Client>) -> Simulation {
+    let mut sim = busy(4);
+    for client in members {
+        sim.kafka.join(GROUP, client);
+    }
+    sim.run(minutes(6));
+    sim
+}
+
+impl Simulation {
+    /// Starts a lagtail with these flags in place of the one that runs.
+    fn restart_with(&mut self, flags: &[(&'static str, &'static str)]) {
+        self.flags = flags.into();
+        self.restart_lagtail();
+    }
+
+    /// The group's figures for the topic.
+    #[track_caller]
+    fn topic(&self) -> TopicView {
+        let mut topics = self.view(GROUP).topics.into_iter();
+        topics.find(|topic| &*topic.name == TOPIC).unwrap()
+    }
+
+    #[track_caller]
+    fn lag(&self) -> Option<i64> {
+        self.view(GROUP).lag()
+    }
+
+    #[track_caller]
+    fn age(&self) -> Option<Span> {
+        self.view(GROUP).max_age()
+    }
+
+    #[track_caller]
+    fn newest_rebalance(&self) -> Arc<Rebalance> {
+        self.detail(GROUP).history.pop().unwrap()
+    }
+
+    #[track_caller]
+    fn time_until_status(&mut self, status: Status) -> Span {
+        self.run_until(|sim| sim.status(GROUP) == Some(status))
+    }
+
+    #[track_caller]
+    fn stays_ok_for(&mut self, length: Span) {
+        self.run_while_checking(length, |sim| {
+            assert_eq!(sim.status(GROUP), Some(Status::Ok))
+        });
+    }
+}
+
+#[track_caller]
+fn assert_within(actual: impl Into<Option<Span>>, expected_seconds: RangeInclusive<i64>) {
+    let actual = actual.into().expect("it is known");
+    let expected = seconds(*expected_seconds.start())..=seconds(*expected_seconds.end());
+    assert!(
+        expected.contains(&actual),
+        "{actual:?} is not within {expected_seconds:?} s"
+    );
+}

@@ -1,0 +1,120 @@
+//! What timing the lag costs.
+
+use super::*;
+use crate::core::lag::probes::ProbeCost;
+
+fn cost(sim: &Simulation) -> ProbeCost {
+    sim.lagtail().store().health().probes
+}
+
+fn requests(sim: &Simulation) -> u64 {
+    cost(sim).lookup_requests + cost(sim).fetch_requests
+}
+
+/// Each partition holds 200 records from an hour ago, and the group is at the first.
+fn an_hour_behind(partitions: usize) -> Simulation {
+    let mut sim = quiet(partitions);
+    sim.kafka.produce_dated(TOPIC, 200, hours(1));
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim
+}
+
+#[test]
+fn a_group_that_keeps_up_costs_nothing() {
+    let mut sim = quiet(4);
+    sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(millis(200)));
+    sim.kafka.join(GROUP, java("one"));
+    sim.run(minutes(1));
+
+    let at_the_start = requests(&sim);
+    sim.stays_ok_for(hours(1));
+    assert_eq!(requests(&sim), at_the_start);
+}
+
+#[test]
+fn an_offset_that_stands_still_is_timed_once() {
+    let mut sim = an_hour_behind(1);
+    sim.run(seconds(2));
+    let first = requests(&sim);
+    sim.run(minutes(30));
+    assert_within(sim.age(), 5400..=5405);
+    assert_eq!(requests(&sim), first);
+}
+
+#[test]
+fn groups_on_one_partition_share_answers() {
+    let mut sim = an_hour_behind(1);
+    for group in ["search", "checkout", "audit"] {
+        sim.kafka.commit(group, TOPIC, 0);
+    }
+    sim.run(seconds(2));
+    assert!(sim.view("audit").max_age().is_some());
+    assert_eq!(cost(&sim).partitions, 1);
+}
+
+#[test]
+fn one_request_serves_up_to_a_thousand_partitions() {
+    for (partitions, lookups) in [(1000, 1), (1001, 2)] {
+        let mut sim = an_hour_behind(partitions);
+        sim.restart_with(&[("lag.tiered-topics", "probe")]);
+        sim.run(seconds(1));
+        assert!(sim.age().is_some());
+        assert_eq!(requests(&sim), lookups);
+    }
+}
+
+#[test]
+fn the_budget_goes_to_the_largest_lag_first() {
+    let mut sim = an_hour_behind(1);
+    sim.kafka.create_topic("refunds", 1).leader = SPARE_BROKER;
+    sim.kafka.produce_dated("refunds", 900, hours(1));
+    sim.kafka.commit("refunder", "refunds", 0);
+    sim.restart_with(&[("lag.probe-budget", "1"), ("lag.tiered-topics", "probe")]);
+    sim.run(seconds(2));
+
+    assert!(sim.view("refunder").max_age().is_some());
+    assert_eq!((sim.age(), cost(&sim).pending), (None, 1));
+    assert_within(sim.run_until(|sim| sim.age().is_some()), 55..=65);
+    assert_eq!(cost(&sim).pending, 0);
+}
+
+#[test]
+fn probes_that_get_no_answer_do_not_delay_sampling() {
+    let mut sim = busy(1);
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.kafka.create_topic("refunds", 1).leader = SPARE_BROKER;
+    sim.kafka.produce_dated("refunds", 900, hours(1));
+    sim.kafka.commit("refunder", "refunds", 500);
+    sim.kafka.set_link(SPARE_BROKER, Link::Late(seconds(4)));
+    sim.run(seconds(10));
+
+    sim.run_while_checking(seconds(30), |sim| {
+        assert!(sim.kafka.end(TOPIC) - sim.lag().unwrap() <= 8)
+    });
+    assert!(cost(&sim).lookup_requests > 1);
+}
+
+#[test]
+fn tiered_topics_are_probed_only_on_request() {
+    // The setting, whether the topic is tiered, whether that can be seen, and whether it is timed.
+    let cases = [
+        ("skip", false, true, true),
+        ("skip", true, true, false),
+        ("skip", true, false, true),
+        ("strict", false, true, true),
+        ("strict", false, false, false),
+        ("probe", true, true, true),
+    ];
+    for case in cases {
+        let (setting, is_tiered, may_describe, is_timed) = case;
+        let mut sim = an_hour_behind(1);
+        sim.kafka.topic(TOPIC).is_tiered = is_tiered;
+        if !may_describe {
+            sim.kafka.revoke(Right::DescribeConfigs);
+        }
+        sim.restart_with(&[("lag.tiered-topics", setting)]);
+        sim.run(seconds(20));
+        assert_eq!(sim.age().is_some(), is_timed, "{case:?}");
+        assert_eq!(cost(&sim).partitions > 0, is_timed, "{case:?}");
+    }
+}

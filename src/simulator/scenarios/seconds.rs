@@ -1,0 +1,185 @@
+//! Lag in seconds. The simulation itself holds each age to the manual's tolerance, so these show
+//! when there is one, and which record it is of.
+
+use super::*;
+use crate::simulator::kafka::Transactions;
+
+#[test]
+fn an_old_topic_that_has_been_read_is_not_behind() {
+    let mut sim = quiet(1);
+    sim.kafka.produce_dated(TOPIC, 5, hours(24));
+    sim.kafka.commit(GROUP, TOPIC, 5);
+    sim.run(minutes(10));
+    assert_eq!(sim.age(), Some(Span::ZERO));
+
+    sim.kafka.produce(TOPIC, 2);
+    sim.run(seconds(20));
+    assert_within(sim.age(), 15..=25);
+}
+
+#[test]
+fn records_that_arrive_while_lagtail_watches_need_no_probe() {
+    let mut sim = busy(1);
+    sim.restart_with(&[("lag.probe-budget", "0")]);
+    sim.run(minutes(30));
+    sim.kafka.commit(GROUP, TOPIC, sim.kafka.end(TOPIC));
+    sim.run(minutes(30));
+    assert_within(sim.age(), 1795..=1805);
+}
+
+#[test]
+fn older_records_are_timed_by_their_timestamps() {
+    let mut sim = quiet(1);
+    sim.kafka.revoke(Right::ReadTopics);
+    for age in (1..=300).rev() {
+        sim.kafka.produce_dated(TOPIC, 10, minutes(age));
+    }
+    sim.kafka.commit(GROUP, TOPIC, 1205);
+    sim.run(seconds(2));
+    assert_within(sim.age(), 10_690..=10_910);
+}
+
+#[test]
+fn old_event_times_show_only_after_a_restart() {
+    let mut sim = quiet(1);
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(10));
+    sim.kafka.produce_dated(TOPIC, 200, hours(1));
+    sim.run(minutes(1));
+    assert_within(sim.age(), 55..=65);
+
+    sim.restart_lagtail();
+    sim.run(seconds(2));
+    assert_within(sim.age(), 3660..=3665);
+}
+
+#[test]
+fn after_a_deletion_the_age_is_that_of_the_oldest_record_left() {
+    let mut sim = quiet(1);
+    sim.kafka.produce_dated(TOPIC, 300, hours(2));
+    sim.kafka.produce_dated(TOPIC, 300, hours(1));
+    sim.kafka.commit(GROUP, TOPIC, 100);
+    sim.run(seconds(2));
+    assert_within(sim.age(), 7128..=7272);
+
+    sim.kafka.delete_records(TOPIC, 300);
+    sim.run(seconds(6));
+    assert_within(sim.age(), 3600..=3610);
+    assert_eq!(sim.topic().lost, Some(200));
+}
+
+#[test]
+fn seconds_belong_to_the_offsets_beside_them_and_have_no_gap() {
+    let mut sim = quiet(1);
+    sim.kafka.produce_dated(TOPIC, 1000, seconds(3000));
+    sim.kafka.produce_dated(TOPIC, 200, seconds(300));
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(2));
+
+    sim.kafka.set_link(DATA_BROKER, Link::Late(millis(300)));
+    sim.kafka.commit(GROUP, TOPIC, 1000);
+    for _ in 0..100 {
+        sim.run(millis(100));
+        match sim.lag() {
+            Some(1200) => assert_within(sim.age(), 3000..=3010),
+            Some(200) => assert_within(sim.age(), 300..=315),
+            other => panic!("{other:?}"),
+        }
+    }
+    assert_eq!(sim.lag(), Some(200));
+}
+
+/// The group has read one transaction, and its commit is that transaction's marker.
+fn at_a_marker() -> Simulation {
+    let mut sim = quiet(1);
+    sim.kafka.produce_in_transaction(TOPIC, 10);
+    sim.kafka.end_transaction(TOPIC, Content::Record);
+    sim.kafka.commit(GROUP, TOPIC, 10);
+    sim
+}
+
+#[test]
+fn a_fetch_tells_a_marker_from_a_record() {
+    let mut sim = at_a_marker();
+    sim.run(minutes(5));
+    assert_eq!((sim.lag(), sim.age()), (Some(1), Some(Span::ZERO)));
+    assert_eq!(sim.status(GROUP), Some(Status::Ok));
+
+    let mut sim = quiet(1);
+    sim.kafka.produce(TOPIC, 11);
+    sim.kafka.commit(GROUP, TOPIC, 10);
+    sim.run(minutes(5));
+    assert_within(sim.age(), 299..=301);
+    assert_eq!(sim.status(GROUP), Some(Status::Stopped));
+}
+
+#[test]
+fn a_fetch_is_made_for_a_lag_of_up_to_100() {
+    for (aborted, expected) in [(99, 0..=0), (100, 55..=65)] {
+        let mut sim = quiet(1);
+        sim.kafka.produce_in_transaction(TOPIC, aborted);
+        sim.kafka.end_transaction(TOPIC, Content::Aborted);
+        sim.kafka.commit(GROUP, TOPIC, 0);
+        sim.run(minutes(1));
+        assert_within(sim.age(), expected);
+    }
+}
+
+#[test]
+fn without_a_fetch_a_lag_of_one_has_no_seconds_and_does_no_harm() {
+    let mut refused = at_a_marker();
+    refused.kafka.revoke(Right::ReadTopics);
+    let mut forbidden = at_a_marker();
+    forbidden.restart_with(&[("lag.inspect-records", "never")]);
+
+    for mut sim in [refused, forbidden] {
+        sim.kafka.create_topic("refunds", 1);
+        sim.kafka.commit(GROUP, "refunds", 0);
+        sim.run(seconds(2));
+        sim.stays_ok_for(minutes(5));
+        assert_eq!(sim.topic().partitions[0].age(), None);
+        assert_eq!(
+            sim.age(),
+            Some(Span::ZERO),
+            "the maximum is that of the rest"
+        );
+    }
+}
+
+#[test]
+fn a_quiet_spell_after_a_marker_is_not_charged_to_the_next_record() {
+    for may_read in [true, false] {
+        let mut sim = at_a_marker();
+        if !may_read {
+            sim.kafka.revoke(Right::ReadTopics);
+        }
+        sim.run(minutes(10));
+        let transactions = Transactions {
+            open_for: millis(100),
+            share_aborted: 0.0,
+        };
+        sim.kafka.topic(TOPIC).traffic =
+            Some(Traffic::every(seconds(1)).in_transactions(transactions));
+        sim.run(minutes(1));
+
+        if may_read {
+            assert_within(sim.age(), 55..=65);
+        } else {
+            assert_eq!(sim.age(), None);
+        }
+        assert_within(sim.time_until_status(Status::Stopped), 60..=70);
+    }
+}
+
+#[test]
+fn lone_records_are_not_each_taken_for_a_marker() {
+    let mut sim = quiet(1);
+    sim.kafka.revoke(Right::ReadTopics);
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(10));
+    sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(seconds(15)));
+    sim.run(minutes(5));
+
+    assert_within(sim.age(), 295..=305);
+    assert_eq!(sim.status(GROUP), Some(Status::Stopped));
+}

@@ -1,0 +1,204 @@
+//! What each of lagtail's workers does when it runs. Each function mirrors a thread in monitor/.
+
+use std::collections::BTreeMap;
+
+use super::kafka::{COORDINATOR, Kafka, Link};
+use super::lagtail::Lagtail;
+use crate::core::lag::probes::ProbeRequest;
+use crate::core::observation::{
+    InspectionOutcome, LookupOutcome, Observation, PollAnswer, WatermarkAnswer,
+};
+use crate::core::time::Span;
+use crate::store::{TAIL_REVIEW, Worker};
+
+const REQUEST_TIMEOUT: Span = Span::from_secs(10);
+
+impl Lagtail {
+    pub(super) fn run_worker(&mut self, worker: Worker, kafka: &Kafka) {
+        let refresh = self.store().rules().refresh;
+        let pause = match worker {
+            Worker::Discovery => self.discover(kafka),
+            Worker::Tail => {
+                let plan = self.store().plan_tail(self.now());
+                self.carry_out(plan.actions);
+                self.follow(&plan.reads, kafka);
+                TAIL_REVIEW
+            }
+            Worker::Sampler => self.sample(kafka),
+            Worker::States => {
+                self.ask_for_states(kafka);
+                refresh
+            }
+            Worker::Poller => {
+                self.poll(kafka);
+                refresh
+            }
+            Worker::Prober => {
+                self.store().resume_probing(self.now());
+                self.probe(kafka);
+                Span::from_mins(1)
+            }
+        };
+        self.run_again_after(worker, pause);
+    }
+
+    /// All that a worker had asked has been answered.
+    pub(super) fn worker_answered(&mut self, worker: Worker, kafka: &Kafka) {
+        match worker {
+            Worker::Poller => self.hand_over(Observation::PollEnded),
+            Worker::Prober => self.probe(kafka),
+            _ => {}
+        }
+    }
+
+    fn discover(&mut self, kafka: &Kafka) -> Span {
+        let asked_at = self.now();
+        if kafka.any_broker_answers() {
+            self.ask(Worker::Discovery, Link::Prompt, move |kafka| {
+                Observation::Metadata(kafka.metadata(asked_at))
+            });
+            return self.store().rules().refresh;
+        }
+        let timeout = self.store().plan_discovery().timeout;
+        let failure = Observation::Unreachable {
+            cause: None,
+            servers: "the simulator".into(),
+        };
+        self.time_out(Worker::Discovery, timeout, failure);
+        Span::from_secs(1)
+    }
+
+    fn sample(&mut self, kafka: &Kafka) -> Span {
+        let asked_at = self.now().instant;
+        let plan = self.store().plan_sampling(self.now());
+        self.carry_out(plan.actions);
+        for (broker, targets) in plan.requests {
+            let answer = move |partitions| {
+                Observation::Watermarks(WatermarkAnswer {
+                    broker,
+                    asked_at,
+                    partitions,
+                })
+            };
+            match kafka.link(broker) {
+                Link::Silent => self.time_out(Worker::Sampler, REQUEST_TIMEOUT, answer(Vec::new())),
+                link => self.ask(Worker::Sampler, link, move |kafka| {
+                    answer(
+                        targets
+                            .iter()
+                            .map(|target| (target.clone(), kafka.bounds(target)))
+                            .collect(),
+                    )
+                }),
+            }
+        }
+        plan.next_at.since(asked_at)
+    }
+
+    fn ask_for_states(&mut self, kafka: &Kafka) {
+        if self.store().plan_states(self.now()).is_none() {
+            return;
+        }
+        let asked_at = self.now().instant;
+        let answer = move |states| Observation::GroupStates { asked_at, states };
+        match kafka.link(COORDINATOR) {
+            Link::Silent => self.time_out(
+                Worker::States,
+                self.store().rules().refresh,
+                answer(BTreeMap::new()),
+            ),
+            link => self.ask(Worker::States, link, move |kafka| {
+                answer(kafka.group_states())
+            }),
+        }
+    }
+
+    fn poll(&mut self, kafka: &Kafka) {
+        let now = self.now();
+        let partitions = self.store().partitions_to_poll(now);
+        if partitions.is_empty() {
+            return;
+        }
+        let listed = kafka
+            .group_names()
+            .into_iter()
+            .map(|name| (name, COORDINATOR))
+            .collect();
+        for (partition, groups) in self.store().plan_poll(&partitions, &listed, now) {
+            let answer = move |groups| {
+                Observation::Poll(PollAnswer {
+                    partition,
+                    asked_at: now.instant,
+                    groups,
+                })
+            };
+            match kafka.link(COORDINATOR) {
+                Link::Silent => {
+                    self.time_out(Worker::Poller, self.store().rules().refresh, answer(None))
+                }
+                link => self.ask(Worker::Poller, link, move |kafka| {
+                    let polled = groups
+                        .into_keys()
+                        .map(|name| Some((name.clone(), kafka.poll_group(&name)?)));
+                    answer(polled.collect())
+                }),
+            }
+        }
+    }
+
+    fn probe(&mut self, kafka: &Kafka) {
+        match self.store().plan_probes(self.now()) {
+            None => {}
+            Some(ProbeRequest::Storage(topics)) => {
+                self.ask(Worker::Prober, Link::Prompt, |kafka| {
+                    Observation::TopicStorage(
+                        topics
+                            .into_iter()
+                            .map(|topic| (topic.clone(), kafka.is_tiered(&topic)))
+                            .collect(),
+                    )
+                })
+            }
+            Some(ProbeRequest::Lookups(requests)) => {
+                for lookups in requests {
+                    match kafka.link(kafka.leader(&lookups[0].target.topic)) {
+                        Link::Silent => {
+                            let failed = lookups
+                                .into_iter()
+                                .map(|lookup| (lookup, LookupOutcome::Failed));
+                            self.time_out(
+                                Worker::Prober,
+                                REQUEST_TIMEOUT,
+                                Observation::Lookups(failed.collect()),
+                            );
+                        }
+                        link => self.ask(Worker::Prober, link, move |kafka| {
+                            let answers = lookups
+                                .iter()
+                                .map(|lookup| (lookup.clone(), kafka.look_up(lookup)));
+                            Observation::Lookups(answers.collect())
+                        }),
+                    }
+                }
+            }
+            Some(ProbeRequest::Inspections(inspections)) => {
+                for inspection in inspections {
+                    match kafka.link(kafka.leader(&inspection.target.topic)) {
+                        Link::Silent => {
+                            let failed = vec![(inspection, InspectionOutcome::TimedOut)];
+                            self.time_out(
+                                Worker::Prober,
+                                Span::from_secs(3),
+                                Observation::Inspections(failed),
+                            );
+                        }
+                        link => self.ask(Worker::Prober, link, |kafka| {
+                            let outcome = kafka.inspect(&inspection);
+                            Observation::Inspections(vec![(inspection, outcome)])
+                        }),
+                    }
+                }
+            }
+        }
+    }
+}
