@@ -105,6 +105,11 @@ impl Client {
         }
     }
 
+    /// Past its poll limit, other clients leave the group. This one only stops its heartbeats.
+    pub fn only_falls_silent(&self) -> bool {
+        self.library == Library::Librdkafka && self.protocol == Protocol::Kip848
+    }
+
     pub fn heartbeat_interval(&self) -> Span {
         Span::from_secs(if self.protocol == Protocol::Kip848 {
             5

@@ -133,16 +133,23 @@ pub fn expectations() -> Vec<Expectation> {
     let status = |status| Verdict::Status(Some(status));
     let start = at(1, 0);
 
-    for (group, ..) in groups("churning") {
+    for (group, library, protocol) in groups("churning") {
         expect(&group, start, at(13, 0), status(Status::Ok));
         expect(&group, at(14, 20), at(16, 50), status(Status::Stalled));
-        expect(&group, at(17, 40), LENGTH, status(Status::Ok));
+        expect(&group, at(18, 10), LENGTH, status(Status::Ok));
         expect(&group, start, LENGTH, Verdict::Findings(Vec::new()));
 
         let causes = [Some(Cause::MemberJoined), Some(Cause::MemberLeft)].repeat(3);
-        let reasons = vec![Reason::Clean, Reason::SessionTimeout, Reason::PollTimeout];
-        expect(&group, at(17, 40), LENGTH, Verdict::Causes(causes));
-        expect(&group, at(17, 40), LENGTH, Verdict::Reasons(reasons));
+        // A silence as long as both timeouts together matches neither.
+        let only_falls_silent = Client::new(library, protocol, "", "").only_falls_silent();
+        let hang = if only_falls_silent {
+            Reason::Unknown
+        } else {
+            Reason::PollTimeout
+        };
+        let reasons = vec![Reason::Clean, Reason::SessionTimeout, hang];
+        expect(&group, at(18, 10), LENGTH, Verdict::Causes(causes));
+        expect(&group, at(18, 10), LENGTH, Verdict::Reasons(reasons));
     }
     for (group, ..) in groups("stopping") {
         expect(&group, start, at(7, 0), status(Status::Ok));

@@ -74,11 +74,13 @@ impl Group {
             if member.seat.is_none() {
                 continue;
             }
-            if member.process == Process::Gone {
+            let is_too_slow = member.has_outlasted_its_poll_limit(now);
+            if member.process == Process::Gone || (is_too_slow && member.client.only_falls_silent())
+            {
                 if member.silent_for(now) > member.client.session_timeout {
                     self.remove(index, storage);
                 }
-            } else if member.has_outlasted_its_poll_limit(now) {
+            } else if is_too_slow {
                 self.remove(index, storage);
             } else {
                 member.commit_if_due(&self.name, false, storage);
@@ -96,6 +98,9 @@ impl Group {
     }
 
     fn poll(&mut self, index: usize, storage: &mut Storage) {
+        if self.members[index].has_outlasted_its_poll_limit(storage.now) {
+            self.remove(index, storage);
+        }
         let member = &mut self.members[index];
         member.finish_batch(&self.name, storage);
         member.last_poll = storage.now;

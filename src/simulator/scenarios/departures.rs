@@ -43,8 +43,12 @@ fn assert_unknown(sim: &mut Simulation, because: &str) {
 #[test]
 fn each_ending_has_its_reason_live_and_in_a_replay() {
     for (library, protocol) in COMMON_CLIENTS {
-        for (end, reason) in ENDINGS {
-            let mut sim = pair(Client::new(library, protocol, "leaves", TOPIC));
+        for (end, mut reason) in ENDINGS {
+            let client = Client::new(library, protocol, "leaves", TOPIC);
+            if reason == Reason::PollTimeout && client.only_falls_silent() {
+                reason = Reason::Unknown;
+            }
+            let mut sim = pair(client);
             end(&mut sim.kafka, "leaves");
             let live = departure(&mut sim);
             assert_eq!(
