@@ -10,7 +10,7 @@ test:
 	tests/tools.sh test
 	cargo test --locked --features kerberos -- --test-threads=4 $(ONLY)
 
-# About twenty minutes of real clients at their default timings. It shares the build of `make test`.
+# Over twenty minutes of real clients at their default timings. It shares the build of `make test`.
 field-test:
 	tests/tools.sh test
 	cargo build --locked --features kerberos --example librdkafka_member

@@ -117,6 +117,9 @@ findings:
   # The age at which an open rebalance is stuck.
   stuck_after: 60s
 
+# Labels, lag objectives and muting, by the group's name. See docs/status.md.
+policies: []
+
 metrics:
   # Families to add and to leave out. A final * matches any ending, and enable wins.
   enable: []

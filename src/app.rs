@@ -11,6 +11,7 @@ use tracing::{info, warn};
 use crate::cli::{self, Command, Invocation};
 use crate::config::Config;
 use crate::monitor::Monitor;
+use crate::reload::Reloader;
 use crate::web::{self, WebSecurity};
 use crate::{VERSION, clock, kafka, logging};
 
@@ -32,11 +33,12 @@ pub fn main() -> ! {
         check_only,
         command,
     } = cli::parse();
+    let reloader = file.clone().map(|file| Reloader::new(file, flags.clone()));
     let config = match Config::load(flags, |name| std::env::var(name).ok(), file.as_deref()) {
         Ok(config) => config,
         Err(errors) => finish(EXIT_BAD_CONFIGURATION, &errors),
     };
-    match start(config, check_only, command) {
+    match start(config, reloader, check_only, command) {
         Ok(()) => finish(0, &[]),
         Err(error) => finish(EXIT_FAILED, &[format!("{error:#}")]),
     }
@@ -50,7 +52,12 @@ fn finish(status: i32, errors: &[String]) -> ! {
     kafka::exit(status)
 }
 
-fn start(config: Config, check_only: bool, command: Option<Command>) -> Result<()> {
+fn start(
+    config: Config,
+    reloader: Option<Reloader>,
+    check_only: bool,
+    command: Option<Command>,
+) -> Result<()> {
     let security = WebSecurity::new(config.web.security.clone())?;
     if check_only || command.is_some() {
         for note in &config.notes {
@@ -82,7 +89,7 @@ fn start(config: Config, check_only: bool, command: Option<Command>) -> Result<(
         let listener = TcpListener::bind(addresses)
             .await
             .with_context(|| format!("cannot listen on {addresses:?}"))?;
-        run(config, security, listener, shutdown).await
+        run(config, reloader, security, listener, shutdown).await
     });
     runtime.shutdown_background();
     outcome
@@ -104,6 +111,7 @@ fn shutdown_signal() -> Result<impl Future<Output = ()>> {
 /// The daemon: it watches Kafka, and serves what it sees until `shutdown` ends.
 async fn run(
     config: Config,
+    reloader: Option<Reloader>,
     security: Arc<WebSecurity>,
     listener: TcpListener,
     shutdown: impl Future,
@@ -115,6 +123,9 @@ async fn run(
 
     let store = Arc::new(config.cluster.new_store(clock::now()));
     Monitor::new(config.cluster.connection, store.clone()).start();
+    if let Some(reloader) = reloader {
+        reloader.start(store.clone());
+    }
 
     let router = web::router(store, config.metrics, &config.web, security.clone());
     web::serve(listener, router, security, shutdown).await;

@@ -60,8 +60,8 @@ fn cluster_with_one_offsets_partition() -> Cluster {
         ..Partition::default()
     };
     let topic = Topic {
-        id: None,
         partitions: vec![partition],
+        ..Topic::default()
     };
     Cluster {
         seen_at: Some(NOW),

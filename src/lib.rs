@@ -24,6 +24,7 @@ mod logging;
 mod metrics;
 mod monitor;
 mod percent;
+mod reload;
 mod report;
 #[cfg(test)]
 mod simulator;

@@ -94,6 +94,12 @@ fn subcommands() -> [clap::Command; 5] {
                 FindingKind::label,
             ),
             partition,
+            option(
+                "label",
+                "Only groups with this label: NAME=VALUE, or NAME for any value",
+            ),
+            option("muted", "Only groups that are muted, or that are not")
+                .value_parser(parse::switch),
             limit.clone(),
         ]),
         question("describe", "Show a group's findings, lag and members").arg(group.clone()),
@@ -219,6 +225,8 @@ fn read_command(name: &str, matches: &ArgMatches) -> Command {
             status: get(matches, "status"),
             finding: get(matches, "finding"),
             offsets_partition: get(matches, "offsets-partition"),
+            label: get(matches, "label"),
+            muted: get(matches, "muted"),
             sort: get(matches, "sort"),
             limit,
         })),

@@ -48,7 +48,7 @@ fn remainder(shown: usize, total: usize) -> String {
 }
 
 fn groups(all: &GroupList) -> String {
-    let header = [
+    let mut header = vec![
         "GROUP",
         "STATUS",
         "BEHIND",
@@ -59,8 +59,15 @@ fn groups(all: &GroupList) -> String {
         "PARTITION",
         "FINDINGS",
     ];
+    let has_policies = all
+        .groups
+        .iter()
+        .any(|group| !group.policy_words().is_empty());
+    if has_policies {
+        header.push("POLICY");
+    }
     let rows = all.groups.iter().map(|group| {
-        [
+        let mut row = vec![
             group.name.to_string(),
             or_dash(group.status.map(Status::label)),
             span(group.lag_seconds),
@@ -70,7 +77,11 @@ fn groups(all: &GroupList) -> String {
             or_dash(group.commits_per_second.map(|rate| format!("{rate:.1}"))),
             or_dash(group.offsets_partition),
             list(group.findings.iter().map(|finding| finding.finding.label())),
-        ]
+        ];
+        if has_policies {
+            row.push(group.policy_words().join(", "));
+        }
+        row
     });
     table(&header, rows) + &remainder(all.groups.len(), all.total)
 }

@@ -3,6 +3,7 @@
 use super::choices::{InspectRecords, OffsetsSource};
 use super::sources::Sources;
 use super::{connection, settings};
+use crate::core::policy::Policy;
 use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::{Filter, Scope, Shard};
 use crate::core::time::Now;
@@ -15,6 +16,7 @@ pub struct ClusterConfig {
     pub permissions: Permissions,
     pub scope: Scope,
     pub rules: Rules,
+    pub policies: Vec<Policy>,
 }
 
 impl ClusterConfig {
@@ -24,16 +26,19 @@ impl ClusterConfig {
             permissions: read_permissions(sources),
             scope: read_scope(sources),
             rules: read_rules(sources),
+            policies: sources.policies().into(),
         }
     }
 
     pub fn new_store(&self, now: Now) -> Store {
-        Store::new(
+        let store = Store::new(
             self.scope.clone(),
             self.rules.clone(),
             self.permissions,
             now,
-        )
+        );
+        store.set_policies(self.policies.clone());
+        store
     }
 }
 

@@ -4,6 +4,7 @@ mod choices;
 mod cluster;
 mod connection;
 pub mod parse;
+mod policies;
 pub mod setting;
 pub mod settings;
 mod sources;
@@ -113,6 +114,18 @@ fn read_selection(sources: &mut Sources) -> Selection {
     let disable = sources.get(&settings::METRICS_DISABLE).concat();
     let level = sources.get(&settings::METRICS_LAG_LEVEL);
     let labels = sources.get(&settings::KAFKA_LABELS);
+    for (name, _) in &labels {
+        if sources
+            .policies()
+            .iter()
+            .any(|policy| policy.labels.contains_key(name))
+        {
+            sources.reject(
+                &settings::KAFKA_LABELS,
+                format!("a policy also has a label {name}"),
+            );
+        }
+    }
     Selection::new(&enable, &disable, level, labels.into_iter().collect())
 }
 

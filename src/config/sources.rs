@@ -6,9 +6,10 @@ use std::fmt::Display;
 use std::path::Path;
 
 use super::setting::{Declaration, Optional, Parser, Reach, Setting, Shape, Syntax};
-use super::settings;
 use super::yaml::{Document, Node};
+use super::{policies, settings};
 use crate::core::humanize::suggestion;
+use crate::core::policy::Policy;
 
 /// The values of each flag on the command line.
 pub type Flags = BTreeMap<&'static str, Vec<String>>;
@@ -35,6 +36,8 @@ pub struct Section<'a> {
 #[derive(Default)]
 pub struct Sources {
     given: BTreeMap<&'static str, Given>,
+    /// These are only ever in the file, and are read with it.
+    policies: Option<Vec<Policy>>,
     errors: Vec<String>,
     notes: Vec<String>,
 }
@@ -88,6 +91,9 @@ impl Sources {
         for (&flag, given) in &self.given {
             inner.given.entry(flag).or_insert_with(|| given.clone());
         }
+        if inner.policies.is_none() {
+            inner.policies = self.policies.clone();
+        }
         inner
     }
 
@@ -105,6 +111,10 @@ impl Sources {
             self.reject(switch, format!("needs --{}", setting.flag()));
         }
         self.get(setting)
+    }
+
+    pub fn policies(&self) -> &[Policy] {
+        self.policies.as_deref().unwrap_or_default()
     }
 
     pub fn is_given<S>(&self, setting: &Setting<S>) -> bool {
@@ -219,6 +229,13 @@ impl Sources {
 
     fn take_entry(&mut self, section: Section, keys: &[String], node: &Node) -> Result<(), String> {
         let key = keys.join(".").replace('-', "_");
+        if key == policies::KEY {
+            match policies::read(section.document, &[section.path, keys].concat(), node) {
+                Ok(policies) => self.policies = Some(policies),
+                Err(errors) => self.errors.extend(errors),
+            }
+            return Ok(());
+        }
         if let Some(declaration) = settings::ALL
             .iter()
             .find(|declaration| declaration.key() == key)
@@ -248,7 +265,10 @@ impl Sources {
                 |known: String| known.split('.').take(depth).collect::<Vec<_>>().join(".");
             return Err(format!(
                 "unknown key{}",
-                suggestion(&key, known_keys().map(shorten))
+                suggestion(
+                    &key,
+                    known_keys().map(shorten).chain([policies::KEY.into()])
+                )
             ));
         };
         match node {

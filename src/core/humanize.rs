@@ -1,5 +1,7 @@
 //! Small pieces of the sentences that lagtail writes.
 
+use std::collections::BTreeMap;
+
 use super::time::Span;
 
 /// A length of time in the unit that a person would pick.
@@ -35,6 +37,14 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
         0 => shown.join(", "),
         rest => format!("{} and {rest} more", shown.join(", ")),
     }
+}
+
+/// Each label as `name=value`.
+pub fn pairs(labels: &BTreeMap<String, String>) -> Vec<String> {
+    labels
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect()
 }
 
 /// An ending for an error message that names the nearest known word, or nothing if none is near.

@@ -10,6 +10,7 @@ pub mod lag;
 pub mod membership;
 pub mod observation;
 pub mod partition;
+pub mod policy;
 pub mod rebalance;
 pub mod record;
 pub mod rules;

@@ -37,8 +37,8 @@ pub enum Observation {
     Poll(PollAnswer),
     /// Every partition that needed it has been polled.
     PollEnded,
-    /// Whether each topic is tiered; `None` where its settings may not be read.
-    TopicStorage(BTreeMap<Name, Option<bool>>),
+    /// `None` where a topic's settings may not be read.
+    TopicStorage(BTreeMap<Name, Option<TopicSettings>>),
     Lookups(Vec<(Lookup, LookupOutcome)>),
     Inspections(Vec<(Inspection, InspectionOutcome)>),
 }
@@ -101,6 +101,13 @@ pub struct PolledGroup {
     pub offsets: Vec<(TopicPartition, i64)>,
     pub membership: Option<Membership>,
     pub coordinator: Option<i32>,
+}
+
+/// How a topic is stored.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct TopicSettings {
+    pub is_tiered: bool,
+    pub is_compacted: bool,
 }
 
 /// The question "which is the first record at or after this time?"

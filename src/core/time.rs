@@ -235,6 +235,17 @@ impl Add<Span> for Now {
     }
 }
 
+impl Sub<Span> for Now {
+    type Output = Self;
+
+    fn sub(self, span: Span) -> Self {
+        Self {
+            instant: self.instant - span,
+            wall: self.wall - span,
+        }
+    }
+}
+
 #[cfg(test)]
 impl Now {
     /// This many seconds into a test.

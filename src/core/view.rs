@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use super::Name;
 use super::findings::Finding;
+use super::lag::skips::Skip;
 use super::lag::status::Status;
 use super::membership::{Membership, State};
 use super::partition::PartitionId;
 use super::partition::source::Source;
+use super::policy::GroupPolicy;
 use super::rebalance::{Counters, Rebalance};
 use super::time::{BrokerTime, Span, WallTime};
 
@@ -29,6 +31,10 @@ pub struct GroupView {
     pub logged: Option<LoggedView>,
     pub status: Option<Status>,
     pub findings: Vec<Arc<Finding>>,
+    /// `None` if no policy says anything of it.
+    pub policy: Option<Arc<GroupPolicy>>,
+    /// How long it may stand still by its policy or its rhythm, if that is longer than a window.
+    pub quiet_for: Option<Span>,
     /// Sorted by name.
     pub topics: Vec<TopicView>,
     /// Tells a group from the stale copy that it leaves when it moves to another offsets partition.
@@ -40,9 +46,10 @@ pub struct GroupView {
 pub struct LoggedView {
     pub commits: u64,
     pub rewinds: u64,
+    pub skipped: [u64; Skip::ALL.len()],
     pub commit_rate: f64,
     pub generation: Option<i32>,
-    /// `None` for a group that only commits.
+    /// `None` for a group that only commits, or whose members cannot be read.
     pub rebalances: Option<Counters>,
     pub last_rebalance: Option<Arc<Rebalance>>,
 }
@@ -64,8 +71,18 @@ pub struct TopicView {
     pub lost: Option<i64>,
     pub last_commit: Option<BrokerTime>,
     pub uncommitted: Option<usize>,
+    /// `None` unless a member has owned one of those.
+    pub uncommitted_lag: Option<UncommittedView>,
     pub subscribed: Option<bool>,
     pub unassigned: Option<usize>,
+}
+
+/// What has arrived on a topic's partitions without a commit, since a member first owned them.
+#[derive(Clone, Copy, Debug)]
+pub struct UncommittedView {
+    pub lag: Option<i64>,
+    pub max_age: Option<Span>,
+    pub age_unknown: bool,
 }
 
 /// A group's figures for one partition. A scrape holds one for every offset, so they are packed.
@@ -127,10 +144,18 @@ impl GroupView {
             .filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
     }
 
+    /// These count too, in a group that commits at all.
+    fn counted_uncommitted(&self) -> impl Iterator<Item = UncommittedView> {
+        self.topics.iter().filter_map(|topic| topic.uncommitted_lag)
+    }
+
     pub fn lag(&self) -> Option<i64> {
-        let mut topics = self.counted_topics();
-        let first = topics.next()?.lag_sum?;
-        topics.try_fold(first, |sum, topic| sum.checked_add(topic.lag_sum?))
+        self.counted_topics().next()?;
+        let committed = self.counted_topics().map(|topic| topic.lag_sum);
+        let uncommitted = self.counted_uncommitted().map(|unread| unread.lag);
+        committed
+            .chain(uncommitted)
+            .try_fold(0i64, |sum, lag| sum.checked_add(lag?))
     }
 
     pub fn unknown_lag(&self) -> Option<usize> {
@@ -140,12 +165,31 @@ impl GroupView {
     }
 
     pub fn max_age(&self) -> Option<Span> {
-        if self.counted_topics().any(|topic| topic.age_unknown) {
+        self.counted_topics().next()?;
+        if self.counted_topics().any(|topic| topic.age_unknown)
+            || self.counted_uncommitted().any(|unread| unread.age_unknown)
+        {
             return None;
         }
-        self.counted_topics()
-            .filter_map(|topic| topic.max_age)
-            .max()
+        let committed = self.counted_topics().filter_map(|topic| topic.max_age);
+        let uncommitted = self
+            .counted_uncommitted()
+            .filter_map(|unread| unread.max_age);
+        committed.chain(uncommitted).max()
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.muted)
+    }
+
+    pub fn lag_objective(&self) -> Option<Span> {
+        self.policy.as_ref()?.max_lag
+    }
+
+    /// `None` if it has none.
+    pub fn labels(&self) -> Option<&BTreeMap<String, String>> {
+        let labels = &self.policy.as_ref()?.labels;
+        (!labels.is_empty()).then_some(labels)
     }
 }
 

@@ -32,24 +32,28 @@ impl GroupListing {
 impl Client {
     /// Groups whose broker fails to answer are left out.
     pub fn group_states(&self, request: StatesRequest, timeout: Duration) -> BTreeMap<Name, State> {
-        if request == StatesRequest::List {
-            let listed = self.list_groups(timeout).wait().unwrap_or_default();
-            // Before Kafka 2.6 the list has no states.
-            let has_states = listed
+        let listed = self.list_groups(timeout).wait().unwrap_or_default();
+        // Before Kafka 2.6 the list has no states.
+        let lacks_states = !listed.is_empty()
+            && listed
                 .iter()
-                .any(|group| group.state.is_some() || group.is_kip_848);
-            if has_states || listed.is_empty() {
-                return listed
-                    .into_iter()
-                    .filter_map(|group| Some((group.name, group.state?)))
-                    .collect();
-            }
-        }
-        let described = self.describe_all_groups(timeout).unwrap_or_default();
-        described
+                .all(|group| group.state.is_none() && !group.is_kip_848);
+        let mut states: BTreeMap<_, _> = listed
             .into_iter()
-            .filter_map(|group| Some((group.name, group.membership?.state?)))
-            .collect()
+            .filter_map(|group| Some((group.name, group.state?)))
+            .collect();
+
+        // Describing takes a right on each group, which listing does not. So it only adds to the
+        // list.
+        if request == StatesRequest::Describe || lacks_states {
+            let described = self.describe_all_groups(timeout).unwrap_or_default();
+            states.extend(
+                described
+                    .into_iter()
+                    .filter_map(|group| Some((group.name, group.membership?.state?))),
+            );
+        }
+        states
     }
 
     pub fn group_listing(&self, timeout: Duration) -> Result<GroupListing, Code> {

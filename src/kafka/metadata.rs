@@ -63,6 +63,7 @@ impl Client {
         for (name, topic) in &mut cluster.topics {
             if known.id == cluster.id && known.topics.contains_key(name) {
                 topic.id = known.topic_id(name);
+                topic.id_is_remembered = true;
             } else {
                 to_describe.insert(name.clone());
             }
@@ -75,7 +76,10 @@ impl Client {
             .wait()?
         {
             match (described, cluster.topics.get_mut(&name)) {
-                (Ok(described), Some(topic)) => topic.id = described.id,
+                (Ok(described), Some(topic)) => {
+                    topic.id = described.id;
+                    topic.id_is_remembered = false;
+                }
                 (Err(Code::TopicAuthorizationFailed), None) => {
                     cluster.denied.insert(name);
                 }
@@ -123,8 +127,8 @@ fn add_metadata(metadata: &Metadata, cluster: &mut Cluster) {
         cluster.topics.insert(
             topic.name().into(),
             Topic {
-                id: None,
                 partitions,
+                ..Topic::default()
             },
         );
     }

@@ -7,7 +7,7 @@ use super::ffi::{Fetcher, Isolation, OffsetSpec};
 use super::{Client, Code, REQUEST_TIMEOUT};
 use crate::core::Name;
 use crate::core::observation::{
-    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicPartition,
+    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicPartition, TopicSettings,
 };
 use crate::core::partition::source::FetchFrom;
 use crate::core::record::Fetched;
@@ -16,17 +16,20 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 const FETCH_WAIT: Duration = Duration::from_millis(5);
 
 impl Client {
-    /// Whether each topic is tiered; `None` where that cannot be known.
-    pub fn topic_storage(&self, topics: Vec<Name>) -> Result<BTreeMap<Name, Option<bool>>, Code> {
-        let answers = match self.tiered(&topics, REQUEST_TIMEOUT).wait() {
+    /// `None` where a topic's settings cannot be known.
+    pub fn topic_storage(
+        &self,
+        topics: Vec<Name>,
+    ) -> Result<BTreeMap<Name, Option<TopicSettings>>, Code> {
+        let answers = match self.topic_settings(&topics, REQUEST_TIMEOUT).wait() {
             Ok(answers) => answers,
             // Some managed services lack this request.
             Err(Code::UnsupportedFeature | Code::UnsupportedVersion) => Vec::new(),
             Err(code) => return Err(code),
         };
         let mut storage: BTreeMap<_, _> = topics.into_iter().map(|topic| (topic, None)).collect();
-        for (topic, tiered) in answers {
-            storage.insert(topic, Some(tiered));
+        for (topic, settings) in answers {
+            storage.insert(topic, Some(settings));
         }
         Ok(storage)
     }

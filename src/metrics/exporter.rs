@@ -29,6 +29,30 @@ pub const FAMILIES: &[Family] = &[
         Custom(|snapshot, out| out.series(&[], whole(snapshot.ready))),
     ),
     family(
+        "lagtail_serving",
+        &["kafka_labels", "shard"],
+        "Whether it is ready and Kafka answers, with the cluster and share that it serves.",
+        Custom(|snapshot, out| {
+            let shard = match snapshot.shard {
+                Shard::Whole => String::new(),
+                Shard::Slice { index, .. } => index.to_string(),
+                Shard::Broker(id) => format!("broker {id}"),
+            };
+            out.series(
+                &[&snapshot.kafka_labels, &shard],
+                whole(snapshot.ready && snapshot.health.up),
+            );
+        }),
+    ),
+    family(
+        "lagtail_policies_outdated",
+        &[],
+        "Whether the file has an error, so that earlier policies are in force.",
+        Custom(|snapshot, out| {
+            out.series(&[], whole(snapshot.health.activity.policies_are_outdated))
+        }),
+    ),
+    family(
         "lagtail_groups",
         &[],
         "Groups served.",

@@ -24,7 +24,7 @@ pub struct Exposition {
 impl Exposition {
     pub fn new(store: &Store, selection: &Selection, now: Now) -> Self {
         Self {
-            snapshot: Snapshot::take(store, now),
+            snapshot: Snapshot::take(store, &selection.labels, now),
             selection: selection.clone(),
             writer: Writer::default(),
             family: 0,

@@ -4,6 +4,7 @@ use super::Series::{CustomPerGroup, PerPartition, PerTopic};
 use super::Value::{self, Seconds};
 use super::writer::{timestamp, whole};
 use super::{Family, LagLevel, by_group, family};
+use crate::core::lag::skips::Skip;
 use crate::core::lag::status::Status;
 use crate::core::view::{PartitionView, TopicView};
 
@@ -75,6 +76,11 @@ pub const FAMILIES: &[Family] = &[
         |topic| topic.uncommitted.map(whole),
     ),
     by_topic(
+        "kafka_consumergroup_uncommitted_lag",
+        "Offsets written to those partitions since a member was first known to own them.",
+        |topic| topic.uncommitted_lag?.lag.map(whole),
+    ),
+    by_topic(
         "kafka_consumergroup_topic_subscribed",
         "Whether a member subscribes to the topic; absent without members.",
         |topic| topic.subscribed.map(whole),
@@ -86,7 +92,7 @@ pub const FAMILIES: &[Family] = &[
     ),
     by_group(
         "kafka_consumergroup_group_lag",
-        "Lag over all topics but those that a live group no longer subscribes to.",
+        "Lag and uncommitted lag, over all topics but those that a live group has given up.",
         |group| group.lag().map(whole),
     ),
     by_group(
@@ -119,5 +125,16 @@ pub const FAMILIES: &[Family] = &[
         "kafka_consumergroup_rewinds_total",
         "Commits that moved an offset back.",
         |group| Some(whole(group.logged.as_ref()?.rewinds)),
+    ),
+    family(
+        "kafka_consumergroup_skipped_offsets_total",
+        &["how"],
+        "Offsets that the group will never read, by retention or by a reset.",
+        CustomPerGroup(|group, _, out| {
+            let Some(logged) = &group.logged else { return };
+            for (how, count) in Skip::ALL.iter().zip(logged.skipped) {
+                out.series(&[how.label()], whole(count));
+            }
+        }),
     ),
 ];

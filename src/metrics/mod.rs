@@ -6,6 +6,7 @@ mod exporter;
 mod exposition;
 mod lag;
 mod membership;
+mod policy;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -120,6 +121,7 @@ impl Family {
 fn catalogue() -> impl Iterator<Item = &'static Family> {
     [
         lag::FAMILIES,
+        policy::FAMILIES,
         membership::FAMILIES,
         cluster::FAMILIES,
         exporter::FAMILIES,
@@ -173,8 +175,7 @@ pub fn families_matching(pattern: &str) -> Result<Vec<&'static str>, String> {
     Ok(matching)
 }
 
-/// Whether a label of this name can be added to every `kafka_*` series.
-pub fn check_label(name: &str) -> Result<(), String> {
+fn check_label_name(name: &str) -> Result<(), String> {
     let has_valid_letters = name
         .chars()
         .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
@@ -183,6 +184,21 @@ pub fn check_label(name: &str) -> Result<(), String> {
     if !has_valid_letters || !has_valid_start {
         return Err(format!("{name:?} is not a label name"));
     }
+    Ok(())
+}
+
+/// Whether a policy may give groups a label of this name.
+pub fn check_policy_label(name: &str) -> Result<(), String> {
+    check_label_name(name)?;
+    if ["consumergroup", "alertname", "severity", "instance", "job"].contains(&name) {
+        return Err(format!("an alert already has a label {name}"));
+    }
+    Ok(())
+}
+
+/// Whether a label of this name can be added to every `kafka_*` series.
+pub fn check_label(name: &str) -> Result<(), String> {
+    check_label_name(name)?;
     match catalogue().find(|family| family.is_about_kafka() && family.all_labels().contains(&name))
     {
         Some(family) => Err(format!("{} already has a label {name}", family.name)),

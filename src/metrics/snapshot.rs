@@ -1,5 +1,6 @@
 //! A copy of all that one scrape needs, so that a slow client holds no lock.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::core::cluster::{Cluster, Partition};
@@ -7,7 +8,7 @@ use crate::core::observation::Bounds;
 use crate::core::scope::Shard;
 use crate::core::time::Now;
 use crate::core::view::GroupView;
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::{Name, OFFSETS_TOPIC, humanize};
 use crate::store::{Health, PartitionReport, Store};
 
 /// The store at one moment, as far as this instance serves it.
@@ -22,6 +23,8 @@ pub struct Snapshot {
     pub refused_groups: usize,
     pub shard: Shard,
     pub named_groups: Vec<String>,
+    /// As `--kafka.labels` takes them.
+    pub kafka_labels: String,
 }
 
 /// A partition whose `kafka_topic_*` series this instance serves.
@@ -34,7 +37,7 @@ pub struct TopicPartitionView {
 }
 
 impl Snapshot {
-    pub fn take(store: &Store, now: Now) -> Self {
+    pub fn take(store: &Store, labels: &BTreeMap<String, String>, now: Now) -> Self {
         // First, so that a scrape which says "ready" holds nothing from before then.
         let ready = store.is_ready();
         let cluster = store.cluster();
@@ -67,6 +70,7 @@ impl Snapshot {
             refused_groups,
             shard: store.scope().shard,
             named_groups: store.scope().named.clone(),
+            kafka_labels: humanize::pairs(labels).join(","),
         }
     }
 }

@@ -84,16 +84,28 @@ impl Writer {
     pub fn series(&mut self, values: &[&str], value: impl Into<Option<Value>>) {
         let Some(value) = value.into() else { return };
         self.begin_line(values.len());
-        let out = &mut self.out;
         for (name, value) in self.names[self.depth..].iter().zip(values) {
-            push_label(out, name, value);
+            push_label(&mut self.out, name, value);
         }
+        self.end_labels(value);
+    }
+
+    /// For labels that the family does not declare.
+    pub fn labelled(&mut self, labels: &BTreeMap<String, String>, value: Value) {
+        self.begin_line(0);
+        for (name, value) in labels {
+            push_label(&mut self.out, name, value);
+        }
+        self.end_labels(value);
+    }
+
+    fn end_labels(&mut self, value: Value) {
         // This is the last label's comma, or the opening brace if there is no label.
-        let last = out.pop();
+        let last = self.out.pop();
         if last == Some(b',') {
-            out.push(b'}');
+            self.out.push(b'}');
         }
-        end_line(out, value);
+        end_line(&mut self.out, value);
     }
 
     /// For a last label that is a number, and so needs no escaping. Most series come this way.

@@ -8,6 +8,7 @@ use crate::clock;
 use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
 use crate::core::findings::FindingKind;
+use crate::core::lag::skips::Skip;
 use crate::core::lag::status::Status;
 use crate::core::membership::{self, GroupType, Identity, State, coverage};
 use crate::core::partition::source::Source;
@@ -35,6 +36,14 @@ pub struct Summary {
     pub coordinator: Option<i32>,
     pub source: Source,
     pub findings: Vec<Finding>,
+    /// An older lagtail, asked with `--url`, sends none of the fields from here on.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    pub lag_objective_seconds: Option<f64>,
+    pub quiet_for_seconds: Option<f64>,
+    #[serde(default)]
+    pub muted: bool,
+    pub skipped_offsets: Option<BTreeMap<Skip, u64>>,
 }
 
 /// Something that is wrong with a group, and what to change.
@@ -75,6 +84,7 @@ pub struct Topic {
     pub catch_up_seconds: Option<f64>,
     pub lost_offsets: Option<i64>,
     pub uncommitted_partitions: Option<usize>,
+    pub uncommitted_lag: Option<i64>,
     pub unassigned_partitions: Option<usize>,
     pub partitions: Vec<Partition>,
     pub recent_lag: Vec<Point>,
@@ -129,6 +139,12 @@ impl Summary {
             coordinator: view.coordinator,
             source: view.source,
             findings: findings.collect(),
+            labels: view.labels().cloned().unwrap_or_default(),
+            lag_objective_seconds: view.lag_objective().map(Span::as_secs_f64),
+            quiet_for_seconds: view.quiet_for.map(Span::as_secs_f64),
+            muted: view.is_muted(),
+            skipped_offsets: logged
+                .map(|logged| Skip::ALL.iter().copied().zip(logged.skipped).collect()),
         }
     }
 }
@@ -187,6 +203,7 @@ impl Topic {
             catch_up_seconds: topic.catch_up.map(Span::as_secs_f64),
             lost_offsets: topic.lost,
             uncommitted_partitions: topic.uncommitted,
+            uncommitted_lag: topic.uncommitted_lag.and_then(|unread| unread.lag),
             unassigned_partitions: topic.unassigned,
             partitions: partitions(topic, detail, cluster),
             recent_lag: trend

@@ -32,6 +32,9 @@ pub struct GroupQuery {
     pub status: Option<Status>,
     pub finding: Option<FindingKind>,
     pub offsets_partition: Option<i32>,
+    /// `name=value`, or only a name for any value.
+    pub label: Option<String>,
+    pub muted: Option<bool>,
     pub sort: Option<Sort>,
     pub limit: Option<usize>,
 }
@@ -77,9 +80,25 @@ impl GroupQuery {
         if let Some(kind) = self.finding {
             views.retain(|view| view.findings.iter().any(|finding| finding.kind == kind));
         }
+        if let Some(label) = &self.label {
+            views.retain(|view| has_label(view, label));
+        }
+        if let Some(muted) = self.muted {
+            views.retain(|view| view.is_muted() == muted);
+        }
         if self.offsets_partition.is_some() {
             views.retain(|view| view.offsets_partition == self.offsets_partition);
         }
+    }
+}
+
+fn has_label(view: &GroupView, label: &str) -> bool {
+    let Some(labels) = view.labels() else {
+        return false;
+    };
+    match label.split_once('=') {
+        Some((name, wanted)) => labels.get(name).is_some_and(|value| value == wanted),
+        None => labels.contains_key(label),
     }
 }
 
@@ -102,7 +121,11 @@ impl Sort {
                     view.max_age(),
                     view.lag(),
                 );
-                (view.status.unwrap_or(Status::Ok), Reverse(trouble))
+                (
+                    view.is_muted(),
+                    view.status.unwrap_or(Status::Ok),
+                    Reverse(trouble),
+                )
             }),
         }
     }

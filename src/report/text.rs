@@ -23,7 +23,7 @@ impl Summary {
         if self.rebalance_in_progress_seconds > Some(0.0) {
             state += &format!(" for {}", span(self.rebalance_in_progress_seconds));
         }
-        vec![
+        let mut facts = vec![
             ("Behind", span(self.lag_seconds)),
             ("Lag", or_dash(self.lag)),
             ("Members", or_dash(self.member_count)),
@@ -34,7 +34,35 @@ impl Summary {
             ("Coordinator", or_dash(self.coordinator)),
             ("Offsets partition", or_dash(self.offsets_partition)),
             ("Source", self.source.label().into()),
-        ]
+        ];
+
+        for (how, offsets) in self.skipped_offsets.iter().flatten() {
+            if *offsets > 0 {
+                facts.push(("Skipped", format!("{offsets} by {}", how.label())));
+            }
+        }
+        if !self.labels.is_empty() {
+            facts.push(("Labels", humanize::pairs(&self.labels).join(", ")));
+        }
+        if self.lag_objective_seconds.is_some() {
+            facts.push(("Objective", span(self.lag_objective_seconds)));
+        }
+        if self.quiet_for_seconds.is_some() {
+            facts.push(("May stand still", span(self.quiet_for_seconds)));
+        }
+        if self.muted {
+            facts.push(("Alerts", "muted".into()));
+        }
+        facts
+    }
+
+    /// Its labels, and whether it is muted.
+    pub fn policy_words(&self) -> Vec<String> {
+        let mut words = humanize::pairs(&self.labels);
+        if self.muted {
+            words.push("muted".into());
+        }
+        words
     }
 }
 
@@ -91,6 +119,9 @@ impl Topic {
         }
         if let Some(uncommitted @ 1..) = self.uncommitted_partitions {
             parts.push(format!("{uncommitted} without a commit"));
+        }
+        if let Some(unread @ 1..) = self.uncommitted_lag {
+            parts.push(format!("{unread} offsets on those"));
         }
         if let Some(unassigned @ 1..) = self.unassigned_partitions {
             parts.push(format!("{unassigned} unassigned"));

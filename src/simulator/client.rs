@@ -30,6 +30,8 @@ pub enum CommitHabit {
     InBackground(Span),
     /// After handling each batch, it commits the last record's offset plus one.
     AfterEachBatch,
+    /// The same, but it forgets to add the one.
+    OneShort,
     Never,
 }
 
@@ -45,6 +47,11 @@ pub struct Client {
     pub commits: CommitHabit,
     pub max_poll_records: usize,
     pub time_per_record: Span,
+    pub time_per_batch: Span,
+    /// It never gets past the first record of the partition with this number.
+    pub skipped_partition: Option<i32>,
+    /// Where it goes if its commit is below the start of the log.
+    pub resets_to_latest: bool,
     pub session_timeout: Span,
     pub poll_limit: Span,
 }
@@ -65,6 +72,9 @@ impl Client {
             commits,
             max_poll_records,
             time_per_record: Span::ZERO,
+            time_per_batch: Span::ZERO,
+            skipped_partition: None,
+            resets_to_latest: false,
             session_timeout: Span::from_secs(45),
             poll_limit: Span::from_secs(300),
         }
@@ -86,6 +96,27 @@ impl Client {
     pub fn taking(self, time_per_record: Span) -> Self {
         Self {
             time_per_record,
+            ..self
+        }
+    }
+
+    pub fn taking_per_batch(self, time_per_batch: Span) -> Self {
+        Self {
+            time_per_batch,
+            ..self
+        }
+    }
+
+    pub fn stuck_on(self, partition: i32) -> Self {
+        Self {
+            skipped_partition: Some(partition),
+            ..self
+        }
+    }
+
+    pub fn resetting_to_latest(self) -> Self {
+        Self {
+            resets_to_latest: true,
             ..self
         }
     }

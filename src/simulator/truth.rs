@@ -20,6 +20,8 @@ pub enum Content {
     InOpenTransaction,
     Aborted,
     Marker,
+    /// A record that compaction has removed.
+    Compacted,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -211,6 +213,9 @@ impl Figures<'_> {
         let undeleted = self.log.start_at(check.now);
         for offset in first..self.pair.end {
             let entry = self.log.entries[offset as usize];
+            if entry.content == Content::Compacted {
+                continue;
+            }
             if is_implied(entry.appended_at) || is_implied(entry.timestamp) {
                 return Ok(());
             }

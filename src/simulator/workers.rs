@@ -154,7 +154,7 @@ impl Lagtail {
                     Observation::TopicStorage(
                         topics
                             .into_iter()
-                            .map(|topic| (topic.clone(), kafka.is_tiered(&topic)))
+                            .map(|topic| (topic.clone(), kafka.settings(&topic)))
                             .collect(),
                     )
                 })

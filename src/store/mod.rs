@@ -31,6 +31,7 @@ use crate::core::lag::sampling::Sampling;
 use crate::core::observation::Observation;
 use crate::core::partition::admission::GroupCount;
 use crate::core::partition::{Context, OffsetsPartition, PartitionId};
+use crate::core::policy::{Policies, Policy};
 use crate::core::record::{Error, RecordType};
 use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::Scope;
@@ -79,6 +80,7 @@ pub struct Store {
     cluster: Guarded<Arc<Cluster>>,
     samples: Guarded<Arc<Samples>>,
     partitions: Guarded<BTreeMap<PartitionId, Arc<HeldPartition>>>,
+    policies: Guarded<Arc<Policies>>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
     placement: Guarded<PlacementCheck>,
@@ -108,6 +110,8 @@ pub struct Activity {
     /// When each broker last gave watermarks.
     pub refreshed_at: BTreeMap<i32, WallTime>,
     pub states_asked_at: Option<Instant>,
+    /// Whether the policies in force are older than the file, which has an error.
+    pub policies_are_outdated: bool,
 }
 
 impl Store {
@@ -122,6 +126,7 @@ impl Store {
             cluster: Guarded::default(),
             samples: Guarded::default(),
             partitions: Guarded::default(),
+            policies: Guarded::default(),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
             placement: Guarded::default(),
@@ -151,6 +156,19 @@ impl Store {
 
     pub fn samples(&self) -> Arc<Samples> {
         self.samples.get()
+    }
+
+    /// Each group takes them up when it is next judged.
+    pub fn set_policies(&self, configured: Vec<Policy>) {
+        let policies = self.policies.get().replaced_by(configured);
+        self.policies.replace(Arc::new(policies));
+        self.activity
+            .with(|activity| activity.policies_are_outdated = false);
+    }
+
+    pub fn note_refused_policies(&self) {
+        self.activity
+            .with(|activity| activity.policies_are_outdated = true);
     }
 
     /// Topics that some group here commits to or subscribes to.
@@ -197,6 +215,7 @@ impl Store {
             scope: &self.scope,
             rules: &self.rules,
             cluster: &cluster,
+            policies: &self.policies.get(),
             round,
             now,
         })

@@ -7,7 +7,9 @@ use super::Store;
 use crate::core::Name;
 use crate::core::lag::probes::ProbeRequest;
 use crate::core::lag::survey::Survey;
-use crate::core::observation::{Inspection, InspectionOutcome, Lookup, LookupOutcome};
+use crate::core::observation::{
+    Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicSettings,
+};
 use crate::core::time::Now;
 
 impl Store {
@@ -34,7 +36,9 @@ impl Store {
         self.probes.with(|planner| planner.plan(needs, now))
     }
 
-    pub(super) fn observe_storage(&self, topics: &BTreeMap<Name, Option<bool>>, now: Now) {
+    pub(super) fn observe_storage(&self, topics: &BTreeMap<Name, Option<TopicSettings>>, now: Now) {
+        self.samples
+            .with(|samples| Arc::make_mut(samples).record_settings(topics));
         self.probes
             .with(|planner| planner.learn_storage(topics, now));
     }

@@ -109,10 +109,11 @@ impl Store {
 
     /// Returns the partitions whose tails are worth waiting for.
     fn pair(&self, attempt: &PairingAttempt, now: Now, actions: &mut Actions) -> Vec<PartitionId> {
+        self.forget_stale_copies();
         let samples = self.samples();
         let mut pairing = Pairing::new(&samples, &self.rules, attempt.round, now);
         let mut effects = Vec::new();
-        self.each_partition(|partition| {
+        self.each_partition_at(now, |partition, context| {
             let id = partition.id();
             if attempt
                 .only
@@ -121,7 +122,7 @@ impl Store {
             {
                 return;
             }
-            if let Some(effect) = partition.pair(&mut pairing, attempt) {
+            if let Some(effect) = partition.pair(&mut pairing, attempt, context) {
                 effects.push((id, effect));
             }
         });

@@ -7,14 +7,14 @@ use tracing::{info, warn};
 
 use super::guarded::Guarded;
 use super::{Action, Actions, HeldPartition, Store, Worker};
-use crate::core::OFFSETS_TOPIC;
 use crate::core::observation::TailFailure;
 use crate::core::partition::layout::Layout;
 use crate::core::partition::replay::ReplayPace;
 use crate::core::partition::source::{Effect, Event, PartitionRead, SourceState, Stage};
 use crate::core::partition::{Applied, OffsetsPartition, PartitionId};
 use crate::core::record::Batch;
-use crate::core::time::{Now, Span};
+use crate::core::time::{BrokerTime, Now, Span};
+use crate::core::{Name, OFFSETS_TOPIC};
 
 /// How often the tail's plan is made anew.
 pub const TAIL_REVIEW: Span = Span::from_millis(500);
@@ -26,6 +26,8 @@ pub(super) struct TailState {
     /// Whether the first layout has been carried out.
     laid_out: bool,
     replay_pace: ReplayPace,
+    /// Deletions that the other partitions have yet to hear of.
+    deleted: BTreeMap<Name, BrokerTime>,
     incarnations: u64,
     denial_reported: bool,
     limit_reported: bool,
@@ -211,6 +213,10 @@ impl Store {
         };
         self.count_records(batch.partition(), &applied);
 
+        if !applied.deleted.is_empty() {
+            self.tail.with(|tail| tail.deleted.extend(applied.deleted));
+            self.forget_stale_copies();
+        }
         for effect in applied.effects {
             self.carry_out(effect, id, now, actions);
         }
@@ -231,6 +237,22 @@ impl Store {
         if was_denied {
             info!("{OFFSETS_TOPIC} can be read again");
         }
+    }
+
+    /// Raising the offsets topic's partition count moves groups, and leaves a copy of each behind.
+    /// A replay may come to a copy after its group's deletion, so this waits for all to end.
+    pub(super) fn forget_stale_copies(&self) {
+        let has_deletions = self.tail.with(|tail| !tail.deleted.is_empty());
+        if !has_deletions
+            || self
+                .progress()
+                .values()
+                .any(|progress| progress.stage == Stage::Replaying)
+        {
+            return;
+        }
+        let deleted = self.tail.with(|tail| std::mem::take(&mut tail.deleted));
+        self.each_partition(|partition| partition.forget_stale_copies(&deleted));
     }
 
     fn count_records(&self, partition: i32, applied: &Applied) {

@@ -98,7 +98,7 @@ impl Store {
         })
     }
 
-    /// Once ready it stays so, as an unready pod is not scraped.
+    /// Once ready it stays so. A later outage is for `lagtail_up` to report.
     pub fn is_ready(&self) -> bool {
         self.waiting_for.with(|waiting_for| waiting_for.is_none())
     }

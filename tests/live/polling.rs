@@ -54,10 +54,37 @@ fn tailing_needs_two_rights_and_states_a_third() {
         ),
         (None, Some(0.0))
     );
+    // A group that is not a consumer has to be described, which this user may not do.
+    load::Connection::new(&secured().kafka.bootstrap).form_group("least-connect", "connect");
+    lagtail.shows("members", &["least-connect"], 1);
     secured()
         .kafka
         .grant("least", "describe", "cluster", "kafka-cluster");
     lagtail.shows("state", &["least", "Stable"], 1);
+}
+
+#[test]
+fn a_dead_group_is_stopped_without_read_on_its_topic_and_unknown_without_the_log() {
+    let kafka = &secured().kafka;
+    kafka.create_topic("sparse", 1);
+    kafka.commit("sparse", "sparse", 0, 0);
+    let user = secured().user("sparse", &[READ_LOG, DESCRIBE_TOPICS]);
+    let lagtail = Lagtail::start(&mut user(&[
+        "--lag.status-window=4s",
+        "--lag.max-sample-age=5s",
+        "--group=sparse",
+    ]))
+    .ready();
+    let _traffic = kafka.trickle("sparse", 1500);
+    lagtail.shows("status", &["stopped"], 1);
+    lagtail.shows_that("group_lag_seconds", &[], |age| age >= Some(4.0));
+
+    let [operation, kind, name] = READ_LOG;
+    kafka.call(
+        "admin.revoke",
+        json!({"user": "sparse", "operation": operation, "kind": kind, "name": name}),
+    );
+    lagtail.shows("status", &["stopped"], None);
 }
 
 #[test]

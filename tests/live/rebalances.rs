@@ -266,6 +266,9 @@ fn streams_and_share_groups_are_followed() {
         let _first = join("first");
         lagtail.shows("idle_members", &[], 0);
         lagtail.shows("unassigned_partitions", &[], 0);
+        // KafkaGroupVanished looks for this, since a poll cannot count such members.
+        let polled = watch(kafka, kind, &["--offsets.source=poll"]);
+        polled.shows_that("coordinator", &[kind], |id| id.is_some());
         let second = join("second");
         lagtail.shows("members_joined_total", &[], 2);
         lagtail.shows("partitions_moved_total", &[], 2);

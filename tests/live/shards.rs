@@ -163,3 +163,17 @@ fn past_the_limit_it_says_so_and_serves_what_it_has() {
             && metrics.all("lag_sum", &[]).is_empty()
     );
 }
+
+#[test]
+fn a_shard_that_cannot_reach_kafka_says_which_it_is() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap().to_string();
+    let cut_off = Lagtail::start(&mut command(
+        &address,
+        &["--shard=1/2", "--kafka.labels=site=west"],
+    ));
+    cut_off.shows("lagtail_serving", &["1", "site=west"], 0);
+
+    let connected = watch(shared(), "serving", &["--shard=0/2"]);
+    connected.shows("lagtail_serving", &["0"], 1);
+}

@@ -129,3 +129,44 @@ fn a_group_without_members_is_judged_by_its_progress() {
         ratio.is_some_and(|ratio| (0.8..1.2).contains(&ratio))
     });
 }
+
+#[test]
+fn aborted_records_after_the_last_commit_are_no_stall() {
+    let kafka = shared();
+    kafka.create_topic("aborts", 1);
+    kafka.produce("aborts", 0, 5);
+    let lagtail = watch(kafka, "aborts", &["--lag.status-window=6s"]);
+    let _member = kafka.join(
+        "aborts",
+        "member",
+        &["aborts"],
+        json!({"isolation.level": "read_committed"}),
+    );
+    lagtail.shows("current_offset", &[], 5);
+
+    let request = json!({"transaction": "aborts", "topic": "aborts", "timestamps": vec![(); 500]});
+    kafka.transact(&["begin", "send", "abort"], &request);
+    lagtail.shows("lag", &[], 501);
+    lagtail.shows("lag_seconds", &[], 0);
+    assert_eq!(lagtail.refreshes(20).get("status", &["ok"]), Some(1.0));
+}
+
+#[test]
+fn a_marker_that_is_deleted_is_no_loss() {
+    let kafka = shared();
+    kafka.create_topic("leftover", 1);
+    let request =
+        json!({"transaction": "leftover", "topic": "leftover", "timestamps": vec![(); 5]});
+    kafka.transact(&["begin", "send", "commit"], &request);
+    kafka.commit("leftover", "leftover", 0, 5);
+    let lagtail = watch(kafka, "leftover", WINDOW);
+    lagtail.shows("lag", &[], 1);
+
+    kafka.call(
+        "admin.deleteRecords",
+        json!({"topic": "leftover", "offset": 6}),
+    );
+    lagtail.shows("kafka_topic_partition_oldest_offset", &[], 6);
+    lagtail.shows("status", &["ok"], 1);
+    assert_eq!(lagtail.refreshes(10).get("lost_offsets", &[]), Some(0.0));
+}

@@ -33,6 +33,10 @@ pub struct Cluster {
 pub struct Topic {
     /// `None` until it has been asked for, and before Kafka 2.8.
     pub id: Option<TopicId>,
+    /// The id of a topic that no group uses is asked for only once, so it may be of an earlier
+    /// topic.
+    #[serde(default)]
+    pub id_is_remembered: bool,
     /// By partition number.
     pub partitions: Vec<Partition>,
 }

@@ -1,5 +1,6 @@
 //! What is known of each partition's offsets. Groups that read the same partition share it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -8,7 +9,7 @@ use super::timeline::Timeline;
 use super::{Cluster, known_to_differ};
 use crate::core::Name;
 use crate::core::observation::{
-    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition,
+    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition, TopicSettings,
 };
 use crate::core::record::TopicId;
 use crate::core::time::{BrokerTime, Instant, Span};
@@ -59,6 +60,8 @@ pub struct PartitionSamples {
     timeline: Timeline,
     gaps: Vec<Gap>,
     has_plain_writes: bool,
+    has_transactions: bool,
+    is_never_compacted: bool,
     /// Where the timeline may be cut at the next sample.
     needed_from: Option<i64>,
 }
@@ -72,9 +75,14 @@ impl PartitionSamples {
         &self.timeline
     }
 
-    /// Whether a record was seen to be written outside any transaction.
+    /// Whether a record was seen to be written outside any transaction, and none inside one.
     pub fn has_plain_writes(&self) -> bool {
-        self.has_plain_writes
+        self.has_plain_writes && !self.has_transactions
+    }
+
+    /// False if it is, or if the topic's settings may not be read.
+    pub fn is_never_compacted(&self) -> bool {
+        self.is_never_compacted
     }
 
     /// Returns false for an answer that is out of date, as a former leader's can be.
@@ -91,6 +99,7 @@ impl PartitionSamples {
             }
             None => {}
         }
+        self.has_transactions |= new.bounds.stable < new.bounds.end;
         self.watermarks = Some(new);
         true
     }
@@ -121,12 +130,14 @@ fn shows_plain_write(old: Bounds, new: Bounds) -> bool {
 #[derive(Clone, Default)]
 pub struct TopicSamples {
     id: Option<TopicId>,
+    id_is_remembered: bool,
     partitions: Vec<Arc<PartitionSamples>>,
 }
 
 impl TopicSamples {
+    /// `None` unless Kafka has just confirmed it.
     pub fn id(&self) -> Option<TopicId> {
-        self.id
+        if self.id_is_remembered { None } else { self.id }
     }
 
     pub fn partition(&self, number: i32) -> Option<&PartitionSamples> {
@@ -156,6 +167,7 @@ impl Samples {
         for (name, topic) in &cluster.topics {
             let samples = self.topics.entry(name.clone()).or_default();
             samples.id = topic.id.or(samples.id);
+            samples.id_is_remembered = topic.id_is_remembered;
             samples
                 .partitions
                 .resize_with(topic.partitions.len(), Arc::default);
@@ -174,6 +186,18 @@ impl Samples {
         self.topics
             .get_mut(&target.topic)?
             .partition_mut(target.partition)
+    }
+
+    pub fn record_settings(&mut self, topics: &BTreeMap<Name, Option<TopicSettings>>) {
+        for (name, settings) in topics {
+            let Some(topic) = self.topics.get_mut(name) else {
+                continue;
+            };
+            for partition in &mut topic.partitions {
+                Arc::make_mut(partition).is_never_compacted =
+                    settings.is_some_and(|settings| !settings.is_compacted);
+            }
+        }
     }
 
     pub fn record_lookups(&mut self, answers: &[(Lookup, LookupOutcome)]) {

@@ -2,6 +2,7 @@
 
 mod assignments;
 mod churn;
+mod commits;
 mod stuck;
 
 use std::collections::VecDeque;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use super::cluster::Cluster;
 use super::labelled;
+use super::lag::offsets::Offsets;
 use super::membership::Membership;
 use super::rebalance::Rebalance;
 use super::rules::Rules;
@@ -17,7 +19,7 @@ use super::time::{Now, Span};
 const MAX_EVIDENCE: usize = 20;
 
 labelled! {
-    /// What can be wrong with a group. docs/rebalancing.md describes each.
+    /// What can be wrong with a group. docs/status.md and docs/rebalancing.md describe them.
     FindingKind {
         MixedSubscriptions = "mixed_subscriptions",
         AssignedNotSubscribed = "assigned_not_subscribed",
@@ -26,6 +28,9 @@ labelled! {
         StuckRebalance = "stuck_rebalance",
         IdleMembers = "idle_members",
         UnassignedPartitions = "unassigned_partitions",
+        NeverCommitted = "never_committed",
+        CommitPastEnd = "commit_past_end",
+        OffByOneCommits = "off_by_one_commits",
     }
 }
 
@@ -41,14 +46,32 @@ pub struct Finding {
 }
 
 /// All that is known of a group when its findings are judged.
+#[derive(Clone, Copy)]
 pub struct FindingInput<'a> {
     pub membership: &'a Membership,
+    pub offsets: &'a Offsets,
+    /// The stand-ins for the commits that owned partitions lack.
+    pub uncommitted: &'a Offsets,
     /// Oldest first. `None` where the log is not served.
     pub history: Option<&'a VecDeque<Arc<Rebalance>>>,
     pub rebalancing_for: Option<Span>,
+    /// How long records may wait.
+    pub patience: Span,
+    /// Whether nothing is known of earlier findings, as after a start.
+    pub is_first_look: bool,
     pub cluster: &'a Cluster,
     pub rules: &'a Rules,
     pub now: Now,
+}
+
+impl<'a> FindingInput<'a> {
+    /// Those that had ended by `now`, oldest first.
+    fn rebalances(&self) -> impl Iterator<Item = &'a Rebalance> + use<'a> {
+        // The brokers' clocks may be a little ahead.
+        let limit = self.now.broker_time() + Span::from_secs(5);
+        let history = self.history.into_iter().flatten().map(AsRef::as_ref);
+        history.filter(move |rebalance| rebalance.at <= limit)
+    }
 }
 
 /// What one look at a group shows. With no evidence, nothing is wrong.
@@ -68,20 +91,53 @@ impl FindingKind {
             Self::StuckRebalance => stuck::stuck_rebalance(input),
             Self::IdleMembers => assignments::idle_members(input),
             Self::UnassignedPartitions => assignments::unassigned_partitions(input),
+            Self::NeverCommitted => commits::never_committed(input),
+            Self::CommitPastEnd => commits::commit_past_end(input),
+            Self::OffByOneCommits => commits::off_by_one_commits(input),
         }
     }
 
-    /// Whether it is about a stretch of time, so that its evidence changes as it goes on.
+    /// Whether the log shows that it already held at an earlier time.
+    fn held_at(self, earlier: Now, input: &FindingInput) -> bool {
+        let time = earlier.broker_time();
+        match self {
+            Self::RebalanceStorm | Self::MemberFlapping => !self
+                .detect(&FindingInput {
+                    now: earlier,
+                    ..*input
+                })
+                .evidence
+                .is_empty(),
+            Self::MixedSubscriptions | Self::AssignedNotSubscribed | Self::IdleMembers => {
+                let last = input.history.and_then(VecDeque::back);
+                last.is_some_and(|rebalance| rebalance.at <= time) && input.membership.converged
+            }
+            Self::CommitPastEnd => {
+                commits::past_the_end(input).any(|(_, committed, _)| committed.moved_at() <= time)
+            }
+            // The log does not say when a partition was added, or when a record was written.
+            Self::UnassignedPartitions
+            | Self::NeverCommitted
+            | Self::OffByOneCommits
+            | Self::StuckRebalance => false,
+        }
+    }
+
+    /// Whether its evidence changes as it goes on.
     fn is_pattern(self) -> bool {
-        matches!(
+        !matches!(
             self,
-            Self::RebalanceStorm | Self::MemberFlapping | Self::StuckRebalance
+            Self::MixedSubscriptions
+                | Self::AssignedNotSubscribed
+                | Self::IdleMembers
+                | Self::UnassignedPartitions
         )
     }
 }
 
 /// The findings that hold now, given those that held at the last look.
 pub fn advance(previous: &[Arc<Finding>], input: &FindingInput) -> Vec<Arc<Finding>> {
+    let hold_ago = input.now - input.rules.hold;
     let mut findings = Vec::new();
     for &kind in FindingKind::ALL {
         let Detection {
@@ -99,6 +155,7 @@ pub fn advance(previous: &[Arc<Finding>], input: &FindingInput) -> Vec<Arc<Findi
             {
                 earlier.since
             }
+            None if input.is_first_look && kind.held_at(hold_ago, input) => hold_ago,
             // Each step of a rolling deploy changes who is involved, which starts the hold again.
             _ => input.now,
         };

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::partition_lag::PartitionLag;
+use super::rhythm::{LONG_PAUSE, Rhythm};
 use super::sampling::Round;
 use crate::core::rules::Rules;
 use crate::core::time::{BrokerTime, Now, Span};
@@ -14,7 +15,7 @@ use crate::core::time::{BrokerTime, Now, Span};
 pub struct CommitValue(i64);
 
 impl CommitValue {
-    const NONE: Self = Self(-1);
+    pub const NONE: Self = Self(-1);
     pub const UNKNOWN: Self = Self(-2);
 
     /// Any negative offset means "none", as it does to Kafka.
@@ -40,7 +41,20 @@ pub struct NewCommit {
 pub enum CommitKind {
     First,
     Rewind,
-    Ordinary,
+    /// It moved on, or stayed. What was unread began at `from`.
+    Ordinary {
+        from: i64,
+    },
+}
+
+/// Where a client's commits come to rest when the partition goes quiet.
+#[derive(Clone, Copy, PartialEq)]
+enum RestingPlace {
+    Unknown,
+    AtTheEnd,
+    /// It used to reach the end, and has now stopped one short.
+    ShortOnce,
+    OneShort,
 }
 
 /// The latest commit, the rhythm in which commits come, and the lag as of the latest sample.
@@ -53,6 +67,8 @@ pub struct CommittedOffset {
     /// How many commits have been seen, up to 255.
     commits: u8,
     repeated: bool,
+    rhythm: Rhythm,
+    rests: RestingPlace,
     /// The latest round of sampling during which the value changed, and the value before that.
     overtaken_in: Option<NonZeroU32>,
     overtaken_value: CommitValue,
@@ -70,6 +86,8 @@ impl CommittedOffset {
             interval_millis: 0,
             commits: 0,
             repeated: false,
+            rhythm: Rhythm::default(),
+            rests: RestingPlace::Unknown,
             overtaken_in: None,
             overtaken_value: CommitValue::NONE,
             lag: None,
@@ -82,21 +100,39 @@ impl CommittedOffset {
         let kind = match (self.offset(), commit.value.offset()) {
             (None, _) => CommitKind::First,
             (Some(old), Some(new)) if new < old => CommitKind::Rewind,
-            _ => CommitKind::Ordinary,
+            (Some(old), _) => {
+                let passed_over = self.lag().filter(|lag| lag.commit() == old);
+                CommitKind::Ordinary {
+                    from: passed_over.map_or(old, PartitionLag::next_offset),
+                }
+            }
         };
 
+        self.repeated = commit.value == self.value;
+        let pause = commit.at.since(self.committed_at);
+        self.rhythm
+            .observe(pause, !self.repeated && self.was_idle(), commit.at);
+
         // A long pause fades by a quarter with each quicker commit.
-        let pause = commit.at.since(self.committed_at).as_millis();
         let faded = self.interval_millis - self.interval_millis / 4;
-        self.interval_millis = faded.max(pause.try_into().unwrap_or(u32::MAX));
+        self.interval_millis = faded.max(pause.as_millis().try_into().unwrap_or(u32::MAX));
         self.commits = self.commits.saturating_add(1);
         self.committed_at = commit.at;
 
-        self.repeated = commit.value == self.value;
         if !self.repeated {
             self.move_to(commit);
         }
         kind
+    }
+
+    /// Whether the samples show that no record has been waiting long at this commit.
+    fn was_idle(&self) -> bool {
+        self.lag().is_some_and(|lag| {
+            let waited = lag
+                .waiting_since()
+                .map(|since| lag.sampled_at().since(since));
+            waited < Some(LONG_PAUSE / 2) && !lag.was_waiting_from_the_start()
+        })
     }
 
     fn move_to(&mut self, commit: NewCommit) {
@@ -151,6 +187,51 @@ impl CommittedOffset {
         (self.commits >= STEADY_COMMITS).then(|| Span::from_millis(self.interval_millis.into()))
     }
 
+    pub fn rhythm(&self) -> &Rhythm {
+        &self.rhythm
+    }
+
+    /// Whether the client commits the offset that it has just read, and not the next.
+    pub fn is_off_by_one(&self) -> bool {
+        // With commits on a slow timer, a record that came just before one looks the same.
+        self.rests == RestingPlace::OneShort && self.rhythm.patience().is_none()
+    }
+
+    /// Learns from the latest lag where the commits come to rest. Returns whether this one is
+    /// probably off by one.
+    pub fn judge_resting_place(&mut self, has_members: bool) -> bool {
+        let is_steady = self.commit_interval().is_some();
+        let Some(lag) = self.lag.as_deref_mut() else {
+            return false;
+        };
+        if lag.commit() == lag.end() && lag.end() > 0 {
+            self.rests = RestingPlace::AtTheEnd;
+        }
+
+        // One commit from outside the group shows no habit.
+        let fell_short = (has_members || is_steady) && lag.note_shortfall();
+        if fell_short {
+            self.rests = match self.rests {
+                RestingPlace::AtTheEnd => RestingPlace::ShortOnce,
+                // Before lagtail came, it may well have reached the end.
+                RestingPlace::Unknown if lag.was_waiting_from_the_start() || !is_steady => {
+                    RestingPlace::Unknown
+                }
+                _ => RestingPlace::OneShort,
+            };
+            if self.rests != RestingPlace::ShortOnce {
+                lag.take_as_read();
+            }
+        }
+        lag.is_probably_read()
+    }
+
+    pub fn confirm_off_by_one(&mut self) {
+        if self.lag().is_some_and(PartitionLag::is_probably_read) {
+            self.rests = RestingPlace::OneShort;
+        }
+    }
+
     /// Whether the latest commit repeated the one before, as those made on a timer do.
     pub fn was_repeated(&self) -> bool {
         self.repeated
@@ -181,7 +262,7 @@ impl CommittedOffset {
 
     /// The age of the oldest unread record.
     pub fn age(&self, rules: &Rules, now: Now) -> Option<Span> {
-        self.served_lag(rules, now)?.age(self.offset(), now)
+        self.served_lag(rules, now)?.age(self.offset(), rules, now)
     }
 
     pub fn set_lag(&mut self, lag: PartitionLag) {
@@ -205,13 +286,21 @@ impl CommittedOffset {
             return;
         }
         self.lag = earlier.lag.take();
+        self.rests = earlier.rests;
         if earlier.value == self.value {
             self.moved_at = self.moved_at.min(earlier.moved_at);
         }
     }
 
     /// A poll shows no commit times, so a polled commit is dated by when it was seen to move.
-    pub fn date_by_movement(&mut self) {
+    pub fn follow_by_poll(&mut self, earlier: &mut Self) {
+        self.rhythm = earlier.rhythm;
+        if self.value != earlier.value {
+            let pause = self.moved_at.since(earlier.moved_at);
+            self.rhythm
+                .observe(pause, earlier.was_idle(), self.moved_at);
+        }
+        self.inherit(earlier);
         self.committed_at = self.moved_at;
     }
 }

@@ -2,11 +2,15 @@
 
 pub mod commit_rate;
 pub mod committed;
+pub mod drift;
 pub mod offsets;
 pub mod pairing;
 pub mod partition_lag;
 pub mod probes;
+pub mod rhythm;
 pub mod sampling;
+pub mod skips;
 pub mod status;
 pub mod survey;
 pub mod trend;
+pub mod uncommitted;

@@ -1,12 +1,16 @@
 //! One group's committed offsets.
 
 use super::committed::{CommitKind, CommittedOffset, NewCommit};
+use super::drift::{Drift, LowPoint};
 use super::trend::Trend;
 use crate::core::Name;
 use crate::core::cluster::{Cluster, known_to_differ};
 use crate::core::record::TopicId;
 use crate::core::rules::Rules;
-use crate::core::time::Now;
+use crate::core::time::{Now, Span};
+
+/// How one partition's offset takes over from its earlier self.
+pub type TakeOver = fn(&mut CommittedOffset, &mut CommittedOffset);
 
 /// A group's offsets, sorted by topic.
 #[derive(Default)]
@@ -23,6 +27,7 @@ pub struct TopicOffsets {
     id_is_committed: bool,
     partitions: Vec<CommittedOffset>,
     trend: Trend,
+    drift: Drift,
 }
 
 impl Offsets {
@@ -65,6 +70,44 @@ impl Offsets {
         self.topics[index].commit(id, partition, commit)
     }
 
+    pub fn has_commit(&self, topic: &str, partition: i32) -> bool {
+        let committed = self
+            .topic(topic)
+            .and_then(|topic| topic.partition(partition));
+        committed.is_some_and(CommittedOffset::exists)
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Name, i32) -> bool) {
+        for topic in &mut self.topics {
+            topic
+                .partitions
+                .retain(|committed| keep(&topic.name, committed.partition()));
+        }
+        self.topics.retain(|topic| !topic.partitions.is_empty());
+    }
+
+    /// Learns from the latest lags where each topic is heading, and where the commits come to rest.
+    pub fn learn_from_lags(&mut self, has_members: bool, rules: &Rules, now: Now) {
+        let mut one_short = 0;
+        for topic in &mut self.topics {
+            for committed in &mut topic.partitions {
+                one_short += usize::from(committed.judge_resting_place(has_members));
+            }
+            topic.extend_trend(rules, now);
+            topic.extend_drift(rules, now);
+        }
+        // One partition may be stuck on its last record. Two at once are a habit.
+        if one_short > 1 {
+            for committed in self
+                .topics
+                .iter_mut()
+                .flat_map(|topic| &mut topic.partitions)
+            {
+                committed.confirm_off_by_one();
+            }
+        }
+    }
+
     pub fn remove(&mut self, topic: &str, partition: i32) {
         let Ok(topic_index) = self.position(topic) else {
             return;
@@ -79,10 +122,10 @@ impl Offsets {
     }
 
     /// Takes over what was observed of the same partitions, when the source of offsets changes.
-    pub fn inherit(&mut self, earlier: &mut Self) {
+    pub fn inherit(&mut self, earlier: &mut Self, take_over: TakeOver) {
         for topic in &mut self.topics {
             if let Ok(index) = earlier.position(&topic.name) {
-                topic.inherit(&mut earlier.topics[index]);
+                topic.inherit(&mut earlier.topics[index], take_over);
             }
         }
     }
@@ -96,6 +139,7 @@ impl TopicOffsets {
             id_is_committed: false,
             partitions: Vec::new(),
             trend: Trend::default(),
+            drift: Drift::default(),
         }
     }
 
@@ -164,7 +208,7 @@ impl TopicOffsets {
     }
 
     /// Adds the topic's lag to its trend, if that of every partition is known.
-    pub fn extend_trend(&mut self, rules: &Rules, now: Now) {
+    fn extend_trend(&mut self, rules: &Rules, now: Now) {
         let mut sum = 0i64;
         let mut sampled_at = None;
         for committed in self.committed() {
@@ -177,6 +221,38 @@ impl TopicOffsets {
         if let Some(at) = sampled_at {
             self.trend.record(at, sum, rules.status_window, now);
         }
+    }
+
+    /// Adds a low point, if every partition's is known.
+    fn extend_drift(&mut self, rules: &Rules, now: Now) {
+        let mut point = LowPoint {
+            at: now.instant,
+            delay: Span::ZERO,
+            lag: 0,
+        };
+        let mut commits = 0i64;
+        for committed in self.committed() {
+            let Some(lag) = committed.served_lag(rules, now) else {
+                return;
+            };
+            let Some(delay) = lag.delay_at_commit() else {
+                return;
+            };
+            point.delay = point.delay.max(delay);
+            point.lag = point.lag.saturating_add(lag.offsets());
+            commits = commits.wrapping_add(lag.commit());
+        }
+        self.drift.record(point, commits, rules);
+    }
+
+    /// `None` if that cannot be told yet.
+    pub fn is_losing_ground(&self, rules: &Rules) -> Option<bool> {
+        if !self.drift.is_empty() {
+            return self.drift.is_losing_ground(rules);
+        }
+        // Without seconds, all that can be shown is that the lag in offsets is not growing.
+        let window = rules.status_window;
+        (self.trend.covers(window) && !self.trend.is_growing(window)).then_some(false)
     }
 
     fn commit(&mut self, id: Option<TopicId>, partition: i32, commit: NewCommit) -> CommitKind {
@@ -202,11 +278,12 @@ impl TopicOffsets {
         }
     }
 
-    fn inherit(&mut self, earlier: &mut Self) {
+    fn inherit(&mut self, earlier: &mut Self, take_over: TakeOver) {
         self.trend = std::mem::take(&mut earlier.trend);
+        self.drift = std::mem::take(&mut earlier.drift);
         for committed in &mut self.partitions {
             if let Ok(index) = earlier.position(committed.partition()) {
-                committed.inherit(&mut earlier.partitions[index]);
+                take_over(committed, &mut earlier.partitions[index]);
             }
         }
     }

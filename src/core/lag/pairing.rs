@@ -50,17 +50,15 @@ impl<'a> Pairing<'a> {
         self.samples
     }
 
-    pub fn now(&self) -> Now {
-        self.now
-    }
-
     /// Whether a request from this time belongs to the last two rounds.
     pub fn is_recent(&self, at: Instant) -> bool {
         self.now.since(at) <= self.rules.refresh * 2 + Span::from_secs(1)
     }
 
-    /// Gives a new lag to each of a group's offsets that has a new sample to meet.
-    pub fn pair(&mut self, offsets: &mut Offsets, commits: Commits) {
+    /// Gives a new lag to each of a group's offsets that has a new sample to meet. Returns how many
+    /// offsets have been deleted unread since their last.
+    pub fn pair(&mut self, offsets: &mut Offsets, commits: Commits) -> i64 {
+        let mut newly_lost = 0;
         // Taken out, so that it can change while the rest of `self` is read.
         let mut needed = std::mem::take(&mut self.needed);
         for topic in offsets.topics_mut() {
@@ -85,19 +83,24 @@ impl<'a> Pairing<'a> {
                 };
 
                 let moved_at = self.now.instant_at(committed.moved_at());
-                let standing = watermarks.answered_at.since(moved_at) >= self.rules.refresh;
-                let mut lag = PartitionLag::new(commit, &watermarks, committed.lag(), standing);
+                let stood_for = watermarks.answered_at.since(moved_at);
+                let mut lag =
+                    PartitionLag::new(commit, stood_for, &watermarks, committed.lag(), self.rules);
+                newly_lost += committed
+                    .lag()
+                    .map_or(0, |previous| lag.lost_since(previous));
                 lag.learn(samples, self.rules, self.now);
                 lag.stand_on(committed.lag());
 
                 // An offset that stands still keeps its own answer, and needs no timeline.
-                if !standing || !lag.is_timed() {
+                if stood_for < self.rules.refresh || !lag.is_timed() {
                     needed.add(committed.partition(), lag.next_offset());
                 }
                 committed.set_lag(lag);
             }
         }
         self.needed = needed;
+        newly_lost
     }
 
     /// The parts of the timelines that these groups may yet need.

@@ -2,23 +2,32 @@
 
 use crate::core::cluster::samples::{PartitionSamples, Watermarks};
 use crate::core::cluster::timeline::Search;
-use crate::core::observation::Bounds;
 use crate::core::rules::Rules;
 use crate::core::time::{BrokerTime, Instant, Now, Span};
 
-/// A lag up to this size may be nothing but markers and aborted records, and is worth a fetch.
+/// A lag up to this size that stands still is worth a fetch at once.
 const SMALL_LAG: i64 = 100;
+/// Each transactional producer can leave a marker at the end of a partition.
+const MOST_MARKERS: i64 = 10;
+/// More transactions than this in a row are not taken to have all been aborted.
+const MOST_ABORTS: u8 = 3;
 
 /// What is known of the first offset that may hold an unread record.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum NextOffset {
-    /// It is taken for a record, unless it is the last and so may be a transaction's marker.
+    /// It is taken for a record, unless so few are left that all may be markers.
     Unverified,
-    /// It stood alone through a quiet spell, and now others follow. As a record it is as old as
-    /// the spell; as a marker it does not count. So the age is unknown.
-    Doubtful,
+    /// It is no marker: it was written while no transaction was open, or the partition has none.
+    NoMarker,
+    /// It may have been a marker through a quiet spell, and now others follow. As a record it is as
+    /// old as the spell, and as a marker it does not count. So the age is unknown.
+    MarkerBeforeAPause,
+    /// Compaction may have removed it, and the next record that surely exists is much newer.
+    MaybeCompacted,
     /// A fetch showed a record there.
     Record,
+    /// It is the last record, and the client seems to commit the offset that it has just read.
+    ProbablyRead,
 }
 
 /// How far behind one commit was at one sample.
@@ -26,61 +35,124 @@ enum NextOffset {
 pub struct PartitionLag {
     sampled_at: Instant,
     commit: i64,
-    bounds: Bounds,
+    stable: i64,
+    end: i64,
+    lost: i64,
     /// The first offset that may hold an unread record: past what was deleted, and known markers.
     next: i64,
     next_is: NextOffset,
+    /// When that offset was written. While it may be a marker, the earliest that it can have been.
     written_at: Option<Instant>,
-    waiting_since: Option<Instant>,
-    waiting_from_the_start: bool,
+    /// Since when it has been readable.
+    readable_since: Option<Instant>,
+    readable_from_the_start: bool,
+    /// How long the commit had stood when the sample came.
+    stood_millis: u32,
     /// Whether neither the commit nor the end moved since the previous sample.
     still: bool,
+    shortfall_noted: bool,
+    /// Whether a transaction was seen open while this commit stood.
+    saw_transaction: bool,
+    /// At how many samples more had become readable while this commit stood.
+    arrivals: u8,
     stand_in: Option<Box<Self>>,
 }
 
 impl PartitionLag {
-    /// `standing` says that the commit is more than a refresh old.
     pub fn new(
         commit: i64,
+        stood_for: Span,
         watermarks: &Watermarks,
         previous: Option<&Self>,
-        standing: bool,
+        rules: &Rules,
     ) -> Self {
         let bounds = watermarks.bounds;
-        let end_moved = previous.is_some_and(|previous| previous.bounds.end != bounds.end);
+        let end_moved = previous.is_some_and(|previous| previous.end != bounds.end);
         let mut lag = Self {
             sampled_at: watermarks.answered_at,
             commit,
-            bounds,
+            stable: bounds.stable,
+            end: bounds.end,
+            lost: 0,
             next: commit,
             next_is: NextOffset::Unverified,
             written_at: None,
-            waiting_since: None,
-            waiting_from_the_start: previous.is_none(),
-            still: standing && !end_moved,
+            readable_since: None,
+            readable_from_the_start: previous.is_none(),
+            stood_millis: stood_for.as_millis().try_into().unwrap_or(u32::MAX),
+            still: stood_for >= rules.refresh && !end_moved,
+            shortfall_noted: false,
+            saw_transaction: bounds.stable < bounds.end,
+            arrivals: 0,
             stand_in: None,
         };
 
-        if let Some(previous) = previous
-            && previous.commit == commit
-        {
-            lag.next = previous.next;
-            lag.next_is = previous.next_is;
-            lag.written_at = previous.written_at;
-            lag.waiting_since = previous.waiting_since;
-            lag.waiting_from_the_start = previous.waiting_from_the_start;
-            if previous.may_be_marker() && previous.still && bounds.end > previous.bounds.end {
-                lag.next_is = NextOffset::Doubtful;
-                lag.written_at = None;
+        if let Some(previous) = previous {
+            if previous.commit == commit {
+                lag.continue_from(previous);
+            }
+            if lag.next == previous.end && previous.stable == previous.end {
+                lag.next_is = NextOffset::NoMarker;
             }
         }
-        lag.skip_to(bounds.start);
+        lag.pass_deleted_offsets(bounds.start);
         lag
+    }
+
+    fn continue_from(&mut self, previous: &Self) {
+        self.lost = previous.lost;
+        self.next = previous.next;
+        self.next_is = previous.next_is;
+        self.readable_since = previous.readable_since;
+        self.readable_from_the_start = previous.readable_from_the_start;
+        self.shortfall_noted = previous.shortfall_noted;
+        self.saw_transaction |= previous.saw_transaction;
+        self.arrivals = previous
+            .arrivals
+            .saturating_add(u8::from(self.stable > previous.stable));
+        if !previous.may_be_marker() {
+            self.written_at = previous.written_at;
+        }
+
+        if self.end > previous.end && previous.may_be_nothing() {
+            // Whatever was there, the wait for real records begins now.
+            self.readable_since = None;
+            self.readable_from_the_start = false;
+            if previous.next_is == NextOffset::ProbablyRead {
+                self.next_is = NextOffset::Record;
+            } else if previous.still {
+                self.next_is = NextOffset::MarkerBeforeAPause;
+            }
+        }
+    }
+
+    fn pass_deleted_offsets(&mut self, start: i64) {
+        let deleted = start - self.next;
+        let first_may_be_marker = matches!(
+            self.next_is,
+            NextOffset::Unverified | NextOffset::MarkerBeforeAPause
+        );
+        let may_be_no_loss =
+            self.lost == 0 && (self.may_be_nothing() || (deleted == 1 && first_may_be_marker));
+        if deleted > 0 && !may_be_no_loss {
+            self.lost += deleted;
+        }
+        self.skip_to(start);
+    }
+
+    /// How many offsets were deleted unread between the two samples.
+    pub fn lost_since(&self, previous: &Self) -> i64 {
+        if self.commit == previous.commit {
+            self.lost - previous.lost
+        } else {
+            self.lost.min(self.next - previous.next).max(0)
+        }
     }
 
     /// Makes `previous` the stand-in, if the commit has moved on to an offset that is not timed.
     pub fn stand_on(&mut self, previous: Option<&Self>) {
         if let Some(previous) = previous
+            && previous.is_timed()
             && previous.written_at.is_some()
             && previous.commit < self.commit
             && self.needs_time()
@@ -104,30 +176,47 @@ impl PartitionLag {
         now: Now,
     ) -> Option<BrokerTime> {
         self.learn_from_fetches(samples, now);
-        if self.next_is == NextOffset::Doubtful && samples.has_plain_writes() {
-            self.next_is = NextOffset::Unverified;
+        if samples.has_plain_writes()
+            && matches!(
+                self.next_is,
+                NextOffset::Unverified | NextOffset::MarkerBeforeAPause
+            )
+        {
+            self.next_is = NextOffset::NoMarker;
+            self.written_at = None;
         }
 
-        if self.waiting() == 0 {
-            self.waiting_since = None;
-            self.waiting_from_the_start = false;
-        } else if self.waiting_since.is_none() {
-            self.waiting_since = Some(self.sampled_at);
+        if self.next >= self.stable {
+            self.readable_since = None;
+            self.readable_from_the_start = false;
+        } else if self.readable_since.is_none() {
+            self.readable_since = Some(self.sampled_at);
         }
 
-        if self.needs_time() {
+        if self.may_be_marker() {
+            self.written_at = samples.timeline().arrived_after(self.next);
+        } else if self.needs_time() {
             match samples.timeline().search(self.next, now, rules.refresh) {
                 Search::Found(at) => self.written_at = Some(at),
+                Search::FoundUnlessCompacted(at) if samples.is_never_compacted() => {
+                    self.written_at = Some(at)
+                }
+                Search::FoundUnlessCompacted(_) => {
+                    self.next_is = NextOffset::MaybeCompacted;
+                    return None;
+                }
                 Search::Ask(time) => return Some(time),
                 Search::Hopeless => {}
             }
         }
-        self.stand_in = None;
+        if self.next_is != NextOffset::MaybeCompacted {
+            self.stand_in = None;
+        }
         None
     }
 
     fn learn_from_fetches(&mut self, samples: &PartitionSamples, now: Now) {
-        while self.next_is != NextOffset::Record
+        while !matches!(self.next_is, NextOffset::Record | NextOffset::ProbablyRead)
             && let Some(gap) = samples.gap_at(self.next)
         {
             self.skip_to(gap.until);
@@ -155,74 +244,125 @@ impl PartitionLag {
     }
 
     pub fn end(&self) -> i64 {
-        self.bounds.end
+        self.end
     }
 
     pub fn next_offset(&self) -> i64 {
         self.next
     }
 
+    /// How long the commit had stood when the sample came.
+    pub fn stood_for(&self) -> Span {
+        Span::from_millis(self.stood_millis.into())
+    }
+
     /// The lag, as Kafka's own tool counts it.
     pub fn offsets(&self) -> i64 {
-        (self.bounds.end - self.commit).max(0)
+        (self.end - self.commit).max(0)
     }
 
     /// Offsets that were deleted before they were read.
     pub fn lost(&self) -> i64 {
-        (self.bounds.start - self.commit).max(0)
+        self.lost
     }
 
-    /// Offsets that even a read_committed consumer could read now. One alone may be a marker.
-    pub fn waiting(&self) -> i64 {
-        match self.bounds.stable - self.next {
-            1 if self.next_is != NextOffset::Record => 0,
-            readable => readable.max(0),
+    /// Since when there have been records that even a read_committed consumer could read.
+    pub fn waiting_since(&self) -> Option<Instant> {
+        let may_be_nothing =
+            self.next_is == NextOffset::ProbablyRead || self.may_be_markers_up_to(self.stable);
+        if may_be_nothing {
+            None
+        } else {
+            self.readable_since
         }
     }
 
-    /// Since when records have been seen waiting at this commit.
-    pub fn waiting_since(&self) -> Option<Instant> {
-        self.waiting_since
+    /// Whether all that waits may be a few aborted transactions. Only a fetch can tell.
+    pub fn may_be_aborted(&self) -> bool {
+        self.saw_transaction && self.arrivals <= MOST_ABORTS && self.next_is != NextOffset::Record
     }
 
-    /// Whether records were already waiting at this commit when lagtail first looked.
+    /// Whether they were already waiting at this commit when lagtail first looked.
     pub fn was_waiting_from_the_start(&self) -> bool {
-        self.waiting_from_the_start
+        self.readable_from_the_start
     }
 
-    /// Whether all that is unread is one offset, which may be a transaction's marker.
-    pub fn may_be_marker(&self) -> bool {
-        self.bounds.end - self.next == 1 && self.next_is != NextOffset::Record
+    fn may_be_markers_up_to(&self, end: i64) -> bool {
+        let most = if self.still { MOST_MARKERS } else { 1 };
+        self.next_is == NextOffset::Unverified && (1..=most).contains(&(end - self.next))
     }
 
-    /// Whether the age is known.
+    fn may_be_marker(&self) -> bool {
+        self.may_be_markers_up_to(self.end)
+    }
+
+    /// Whether there is lag, but perhaps no record that the group has yet to read.
+    pub fn may_be_nothing(&self) -> bool {
+        self.may_be_marker() || self.is_probably_read()
+    }
+
+    pub fn is_probably_read(&self) -> bool {
+        self.next_is == NextOffset::ProbablyRead
+    }
+
+    /// True once for a commit that points at the last record, and was made after that was written.
+    pub fn note_shortfall(&mut self) -> bool {
+        let is_at_the_last_record = self.next_is == NextOffset::Record
+            && self.commit == self.next
+            && self.end == self.next + 1;
+        let moved_at = self.sampled_at - self.stood_for();
+        let is_new = !self.shortfall_noted
+            && is_at_the_last_record
+            && self.written_at.is_some_and(|at| at <= moved_at);
+        self.shortfall_noted |= is_new;
+        is_new
+    }
+
+    pub fn take_as_read(&mut self) {
+        self.next_is = NextOffset::ProbablyRead;
+    }
+
+    /// Whether the age is known for good.
     pub fn is_timed(&self) -> bool {
-        self.next >= self.bounds.end || (self.written_at.is_some() && !self.may_be_marker())
+        self.next >= self.end || (self.written_at.is_some() && !self.may_be_marker())
     }
 
     /// Whether the timeline, or a look-up for it, can give the age.
     pub fn needs_time(&self) -> bool {
-        !self.is_timed() && !self.may_be_marker() && self.next_is != NextOffset::Doubtful
+        let takes_a_fetch = matches!(
+            self.next_is,
+            NextOffset::MarkerBeforeAPause | NextOffset::MaybeCompacted
+        );
+        !self.is_timed() && !self.may_be_marker() && !takes_a_fetch
     }
 
-    /// Whether a fetch should tell records from markers.
-    pub fn needs_fetch(&self) -> bool {
-        let is_readable = self.next < self.bounds.stable;
+    /// Whether a fetch should tell records from markers, aborted records and holes. For a group
+    /// with members that is done for any lag, before it would be called stalled.
+    pub fn needs_fetch(&self, has_members: bool, rules: &Rules) -> bool {
+        let Some(readable_since) = self.readable_since else {
+            return false;
+        };
         match self.next_is {
-            NextOffset::Unverified => {
-                is_readable && self.still && self.bounds.end - self.next <= SMALL_LAG
+            NextOffset::Record | NextOffset::ProbablyRead => false,
+            NextOffset::MarkerBeforeAPause | NextOffset::MaybeCompacted => true,
+            NextOffset::Unverified | NextOffset::NoMarker => {
+                let waited = if self.readable_from_the_start {
+                    self.stood_for()
+                } else {
+                    self.sampled_at.since(readable_since)
+                };
+                let is_small = self.end - self.next <= SMALL_LAG;
+                (self.still && is_small) || (has_members && waited >= rules.status_window / 2)
             }
-            NextOffset::Doubtful => is_readable,
-            NextOffset::Record => false,
         }
     }
 
     /// The age of the oldest unread record. It grows only while the group is still at this commit.
-    pub fn age(&self, latest_commit: Option<i64>, now: Now) -> Option<Span> {
-        if self.next >= self.bounds.end {
+    pub fn age(&self, latest_commit: Option<i64>, rules: &Rules, now: Now) -> Option<Span> {
+        if self.next >= self.end {
             return Some(Span::ZERO);
         }
-        if self.may_be_marker() {
+        if self.is_probably_read() {
             return None;
         }
         let as_of = if latest_commit == Some(self.commit) {
@@ -230,6 +370,19 @@ impl PartitionLag {
         } else {
             self.sampled_at
         };
-        Some(as_of.since(self.written_at?))
+        let age = as_of.since(self.written_at?);
+        if self.may_be_marker() {
+            // The truth is between 0 and this, so the middle is right while that is short.
+            return (age <= rules.refresh * 2).then_some(age / 2);
+        }
+        Some(age)
+    }
+
+    /// How old the oldest unread record was just after the commit was made.
+    pub fn delay_at_commit(&self) -> Option<Span> {
+        if self.waiting_since().is_none() {
+            return Some(Span::ZERO);
+        }
+        Some(self.sampled_at.since(self.written_at?) - self.stood_for())
     }
 }

@@ -8,7 +8,7 @@ use super::survey::{Need, Needs};
 use crate::core::Name;
 use crate::core::cluster::samples::Gap;
 use crate::core::observation::{
-    Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition,
+    Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition, TopicSettings,
 };
 use crate::core::rules::{Permissions, TieredTopics};
 use crate::core::time::{BrokerTime, Instant, Now, Span};
@@ -21,7 +21,7 @@ const REFUSAL_REMEMBERED: Span = Span::from_mins(1);
 /// One round of probing.
 #[derive(Debug)]
 pub enum ProbeRequest {
-    /// Are these topics tiered?
+    /// Are these topics tiered, and are they compacted?
     Storage(Vec<Name>),
     /// Each list is one request, for one broker, and names no partition twice.
     Lookups(Vec<Vec<Lookup>>),
@@ -151,9 +151,6 @@ impl ProbePlanner {
     }
 
     fn topics_of_unknown_storage(&self, needs: &Needs) -> Vec<Name> {
-        if self.obstacles.permissions.tiered_topics == TieredTopics::Probe {
-            return Vec::new();
-        }
         let mut topics = BTreeSet::new();
         topics.extend(needs.lookups.iter().map(|need| &need.target.topic));
         topics.extend(needs.fetches.iter().map(|need| &need.target.topic));
@@ -225,8 +222,9 @@ impl ProbePlanner {
         self.cost.lookup_requests += requests as u64;
     }
 
-    pub fn learn_storage(&mut self, topics: &BTreeMap<Name, Option<bool>>, now: Now) {
-        for (topic, &tiered) in topics {
+    pub fn learn_storage(&mut self, topics: &BTreeMap<Name, Option<TopicSettings>>, now: Now) {
+        for (topic, settings) in topics {
+            let tiered = settings.map(|settings| settings.is_tiered);
             self.obstacles.storage.insert(
                 topic.clone(),
                 Storage {

@@ -62,7 +62,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Lets each offset take in the latest answers, and notes what it still needs.
-    pub fn visit(&mut self, topic: &mut TopicOffsets) {
+    pub fn visit(&mut self, topic: &mut TopicOffsets, has_members: bool) {
         let name = topic.name().clone();
         let Some(topic_samples) = self.samples.topic(&name) else {
             return;
@@ -78,14 +78,14 @@ impl<'a> Survey<'a> {
             let Some(lag) = committed.lag_mut() else {
                 continue;
             };
-            if !lag.needs_time() && !lag.needs_fetch() {
+            if !lag.needs_time() && !lag.needs_fetch(has_members, self.rules) {
                 continue;
             }
             let Some(samples) = topic_samples.partition(number) else {
                 continue;
             };
             let lookup = lag.learn(samples, self.rules, self.now);
-            let wants_fetch = may_fetch && lag.needs_fetch();
+            let wants_fetch = may_fetch && lag.needs_fetch(has_members, self.rules);
             if (!wants_fetch && lookup.is_none())
                 || !self.rules.is_fresh(lag.sampled_at(), self.now)
             {

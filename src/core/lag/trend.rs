@@ -49,13 +49,18 @@ impl Trend {
             .collect()
     }
 
+    pub fn covers(&self, window: Span) -> bool {
+        let ends = self.points.front().zip(self.points.back());
+        ends.is_some_and(|(first, last)| last.at.since(first.at) >= window)
+    }
+
     /// Whether the lowest lag rose in each third of the window, and ended above all of the first.
     /// Lag falls at every commit, so only its low points show where it is heading.
     pub fn is_growing(&self, window: Span) -> bool {
-        let (Some(first), Some(last)) = (self.points.front(), self.points.back()) else {
+        let Some(last) = self.points.back() else {
             return false;
         };
-        if last.at.since(first.at) < window {
+        if !self.covers(window) {
             return false;
         }
 

@@ -172,6 +172,9 @@ pub struct Membership {
     pub members: Vec<Arc<Member>>,
     /// Whether every member holds its final assignment for this generation.
     pub converged: bool,
+    /// The lowest epoch that any member is at, in the newer protocols.
+    #[serde(default)]
+    pub lowest_epoch: Option<i32>,
     /// The members that an open rebalance waits for.
     pub waiting_for: Vec<Identity>,
 }
@@ -191,6 +194,7 @@ impl Membership {
             state: None,
             members,
             converged: true,
+            lowest_epoch: None,
             waiting_for: Vec::new(),
         }
     }

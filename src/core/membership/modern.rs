@@ -33,12 +33,15 @@ struct MemberRecords {
 #[derive(Default)]
 struct Reconciliation {
     any_unsettled: bool,
+    lowest_epoch: Option<i32>,
     revoking: Vec<Identity>,
     at_old_epoch: Vec<Identity>,
 }
 
 impl Reconciliation {
     fn add(&mut self, who: &Identity, assignment: Option<&CurrentAssignment>, group_epoch: i32) {
+        let epoch = assignment.map_or(0, |assignment| assignment.epoch);
+        self.lowest_epoch = Some(self.lowest_epoch.map_or(epoch, |lowest| lowest.min(epoch)));
         if assignment.is_some_and(|assignment| assignment.revoking) {
             self.revoking.push(who.clone());
         }
@@ -203,6 +206,7 @@ impl ModernRecords {
         membership.generation = Some(epoch.number);
         membership.state = Some(state);
         membership.converged = state == State::Empty || (state == State::Stable && reconciled);
+        membership.lowest_epoch = reconciliation.lowest_epoch;
         membership.waiting_for = reconciliation.waiting_for();
         Logged::Known(Arc::new(membership))
     }

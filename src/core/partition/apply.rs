@@ -29,6 +29,8 @@ pub struct Applied {
     /// The offset of each record that was skipped, and why.
     pub skipped: Vec<(i64, Error)>,
     pub effects: Vec<Effect>,
+    /// Groups that were deleted here, where Apache Kafka's rule now places them, and when.
+    pub deleted: Vec<(Name, BrokerTime)>,
     /// A partition got its first commit, which has no lag until the next sample.
     pub has_first_commit: bool,
     /// A group here would be on another partition by Apache Kafka's rule.
@@ -61,11 +63,11 @@ impl OffsetsPartition {
                     }
                 }
                 Fetched::Marker { next } => {
-                    self.end_operation(context);
+                    self.end_operation(context, &mut applied);
                     self.pass(Event::Marker { next }, context, &mut applied);
                 }
                 Fetched::End { stable } => {
-                    self.end_operation(context);
+                    self.end_operation(context, &mut applied);
                     self.pass(Event::End { stable }, context, &mut applied);
                 }
             }
@@ -73,7 +75,7 @@ impl OffsetsPartition {
 
         // A batch can stop within an operation, but the high watermark cannot.
         if high_watermark.is_some_and(|end| self.source.cursor().position() >= end) {
-            self.end_operation(context);
+            self.end_operation(context, &mut applied);
         }
         applied
     }
@@ -97,7 +99,7 @@ impl OffsetsPartition {
                 .as_ref()
                 .is_ok_and(|key| operation.includes(key, raw.timestamp))
         {
-            self.end_operation(context);
+            self.end_operation(context, applied);
         }
         self.pass(Event::Record { offset: raw.offset }, context, applied);
 
@@ -146,7 +148,7 @@ impl OffsetsPartition {
                 at: raw.timestamp,
             });
         } else if is_tombstone {
-            self.forget_if_empty(name);
+            self.forget_if_deleted(name, raw.timestamp, context, applied);
         }
         outcome
     }
@@ -157,7 +159,21 @@ impl OffsetsPartition {
         !context.scope.named.is_empty() && self.id != Some(partition_for(name, partitions))
     }
 
-    fn end_operation(&mut self, context: &Context) {
+    fn forget_if_deleted(
+        &mut self,
+        name: &str,
+        at: BrokerTime,
+        context: &Context,
+        applied: &mut Applied,
+    ) {
+        self.forget_if_empty(name);
+        let home = || partition_for(name, context.cluster.offsets_partitions().len());
+        if !self.groups.contains_key(name) && self.id == Some(home()) {
+            applied.deleted.push((name.into(), at));
+        }
+    }
+
+    fn end_operation(&mut self, context: &Context, applied: &mut Applied) {
         let Some(operation) = self.operation.take() else {
             return;
         };
@@ -172,6 +188,6 @@ impl OffsetsPartition {
                 rules: context.rules,
             });
         }
-        self.forget_if_empty(&operation.group);
+        self.forget_if_deleted(&operation.group, operation.at, context, applied);
     }
 }

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::core::findings::{self, Finding, FindingInput};
+use super::verdicts::{Subject, Verdicts};
 use crate::core::lag::commit_rate::CommitRate;
-use crate::core::lag::committed::{CommitKind, CommitValue, NewCommit};
-use crate::core::lag::offsets::{Offsets, TopicOffsets};
-use crate::core::lag::status::{self, Status};
+use crate::core::lag::committed::{CommitKind, CommitValue, CommittedOffset, NewCommit};
+use crate::core::lag::offsets::Offsets;
+use crate::core::lag::pairing::{Commits, Pairing};
+use crate::core::lag::skips::Skips;
+use crate::core::lag::survey::Survey;
+use crate::core::lag::uncommitted;
 use crate::core::membership::records::{Logged, MembershipRecords};
 use crate::core::membership::{GroupType, Membership, State};
-use crate::core::observation::PolledGroup;
+use crate::core::observation::{PolledGroup, TopicPartition};
 use crate::core::rebalance::{OperationContext, Tracker};
 use crate::core::record::{Record, Value};
 use crate::core::time::{BrokerTime, Instant};
@@ -29,8 +32,10 @@ pub struct Group {
     commit_rate: CommitRate,
     tracker: Tracker,
     overlay: Option<Box<Overlay>>,
-    status: Option<Status>,
-    findings: Vec<Arc<Finding>>,
+    /// The stand-ins for the commits that owned partitions lack.
+    uncommitted: Offsets,
+    skips: Skips,
+    verdicts: Verdicts,
 }
 
 /// The latest poll, which stands in for the log while the tail cannot be trusted.
@@ -72,7 +77,7 @@ impl Group {
             .map_or(&self.logged_offsets, |overlay| &overlay.offsets)
     }
 
-    pub fn offsets_mut(&mut self) -> &mut Offsets {
+    fn offsets_mut(&mut self) -> &mut Offsets {
         self.overlay
             .as_mut()
             .map_or(&mut self.logged_offsets, |overlay| &mut overlay.offsets)
@@ -115,32 +120,29 @@ impl Group {
         &self.tracker
     }
 
-    pub fn status(&self) -> Option<Status> {
-        self.status
+    pub fn uncommitted(&self) -> &Offsets {
+        &self.uncommitted
     }
 
-    pub fn raised_findings(&self) -> Vec<Arc<Finding>> {
-        self.findings
-            .iter()
-            .filter(|finding| finding.raised)
-            .cloned()
-            .collect()
+    pub fn verdicts(&self) -> &Verdicts {
+        &self.verdicts
     }
 
     pub fn logged_view(&self, now: BrokerTime) -> LoggedView {
         let membership = self.logged_membership();
-        let only_commits = membership
+        let has_members_to_count = membership
             .as_ref()
-            .is_some_and(|membership| membership.group_type == GroupType::Simple);
+            .is_some_and(|membership| membership.group_type != GroupType::Simple);
         let mut view = LoggedView {
             commits: self.commits,
             rewinds: self.rewinds,
+            skipped: self.skips.counts(),
             commit_rate: self.commit_rate.per_second(now),
             generation: membership.and_then(|membership| membership.generation),
             rebalances: None,
             last_rebalance: None,
         };
-        if !only_commits {
+        if has_members_to_count {
             view.rebalances = Some(self.tracker.counters());
             view.last_rebalance = self.tracker.last_completed().cloned();
         }
@@ -164,14 +166,16 @@ impl Group {
                 partition,
                 value,
             } => {
-                let (value, topic_id) = match value {
-                    Value::Set(commit) => (CommitValue::new(commit.offset), commit.topic_id),
-                    Value::Unreadable(_) => (CommitValue::UNKNOWN, None),
+                let read = match value {
+                    Value::Set(commit) => Some(commit),
+                    Value::Unreadable(_) => None,
                     Value::Tombstone => {
                         self.logged_offsets.remove(topic, partition);
                         return None;
                     }
                 };
+                let value = read.map_or(CommitValue::UNKNOWN, |read| CommitValue::new(read.offset));
+                let topic_id = read.and_then(|read| read.topic_id);
                 let commit = NewCommit {
                     value,
                     at,
@@ -180,6 +184,20 @@ impl Group {
                 let kind = self
                     .logged_offsets
                     .commit(topic, topic_id, partition, commit);
+
+                if let Some(read) = read
+                    && self.all_members_have_left()
+                {
+                    let jump = match kind {
+                        CommitKind::Ordinary { from } if live => Some((
+                            TopicPartition::new(&topic.into(), partition),
+                            from..read.offset,
+                        )),
+                        _ => None,
+                    };
+                    self.skips
+                        .observe_memberless_commit(jump, read.has_leader_epoch, at);
+                }
                 self.commit_rate.count(at);
                 if live {
                     self.commits += 1;
@@ -191,9 +209,19 @@ impl Group {
         None
     }
 
+    fn all_members_have_left(&self) -> bool {
+        let Logged::Known(membership) = &self.logged_members else {
+            return false;
+        };
+        membership.group_type != GroupType::Simple && membership.members.is_empty()
+    }
+
     /// Judges the membership records that were applied since the last call.
     pub fn end_operation(&mut self, context: &OperationContext) {
         self.logged_members = self.records.derive();
+        if !self.all_members_have_left() {
+            self.skips.members_are_back(&self.logged_offsets);
+        }
         match &self.logged_members {
             Logged::Known(membership) => {
                 self.tracker
@@ -227,12 +255,7 @@ impl Group {
             };
             offsets.commit(&target.topic, None, target.partition, commit);
         }
-        offsets.inherit(self.offsets_mut());
-        for topic in offsets.topics_mut() {
-            for committed in topic.partitions_mut() {
-                committed.date_by_movement();
-            }
-        }
+        offsets.inherit(self.offsets_mut(), CommittedOffset::follow_by_poll);
 
         let membership = poll
             .membership
@@ -250,55 +273,81 @@ impl Group {
 
     pub fn drop_overlay(&mut self) {
         if let Some(mut overlay) = self.overlay.take() {
-            self.logged_offsets.inherit(&mut overlay.offsets);
+            self.logged_offsets
+                .inherit(&mut overlay.offsets, CommittedOffset::inherit);
         }
     }
 
-    /// Advances the lag's trend, the status and the findings.
-    pub fn assess(&mut self, may_use_log: bool, context: &Context) {
-        let Context {
-            cluster,
-            rules,
-            now,
-            ..
-        } = *context;
-        for topic in self.offsets_mut().topics_mut() {
-            topic.extend_trend(rules, now);
+    pub fn pair(
+        &mut self,
+        pairing: &mut Pairing,
+        commits: Commits,
+        may_use_log: bool,
+        context: &Context,
+    ) {
+        let newly_lost = pairing.pair(self.offsets_mut(), commits);
+        self.skips.count_lost(newly_lost);
+
+        if let Some(membership) = self.membership(may_use_log) {
+            let mut baselines = std::mem::take(&mut self.uncommitted);
+            uncommitted::track(
+                &mut baselines,
+                self.offsets(),
+                &membership,
+                pairing.samples(),
+                context,
+            );
+            self.uncommitted = baselines;
         }
+        pairing.pair(&mut self.uncommitted, commits);
+    }
+
+    fn has_members(&self) -> bool {
+        self.membership(true)
+            .is_some_and(|membership| !membership.members.is_empty())
+    }
+
+    pub fn survey(&mut self, survey: &mut Survey) {
+        let has_members = self.has_members();
+        for topic in self.offsets_mut().topics_mut() {
+            survey.visit(topic, has_members);
+        }
+        for topic in self.uncommitted.topics_mut() {
+            survey.visit(topic, has_members);
+        }
+    }
+
+    /// Advances the status and the findings.
+    pub fn assess(&mut self, name: &str, may_use_log: bool, context: &Context) {
+        self.verdicts.follow_policies(name, context);
+        if !may_use_log
+            && !self
+                .polled_at()
+                .is_some_and(|at| context.rules.is_fresh(at, context.now))
+        {
+            self.verdicts.withdraw();
+            return;
+        }
+        let has_members = self.has_members();
+        self.offsets_mut()
+            .learn_from_lags(has_members, context.rules, context.now);
+        self.skips.confirm_if_due(
+            &self.logged_offsets,
+            context.rules,
+            context.now.broker_time(),
+        );
 
         let membership = self.membership(may_use_log);
-        let counts_against_it = |topic: &&TopicOffsets| {
-            let subscribed = membership
+        let subject = Subject {
+            offsets: self
+                .overlay
                 .as_ref()
-                .and_then(|membership| membership.subscribes_to(topic.name()));
-            subscribed != Some(false)
-                && topic.is_current(cluster)
-                && !cluster.denied.contains(topic.name())
+                .map_or(&self.logged_offsets, |overlay| &overlay.offsets),
+            uncommitted: &self.uncommitted,
+            membership: membership.as_deref(),
+            tracker: &self.tracker,
+            may_use_log,
         };
-        let topics: Vec<_> = self
-            .offsets()
-            .topics()
-            .iter()
-            .filter(counts_against_it)
-            .collect();
-        let has_members = membership
-            .as_ref()
-            .map(|membership| !membership.members.is_empty());
-        self.status = status::judge(&topics, has_members, rules, now);
-
-        let Some(membership) = membership else {
-            self.findings.clear();
-            return;
-        };
-        let state = self.tracker.state(&membership, rules, now);
-        let input = FindingInput {
-            membership: &membership,
-            history: may_use_log.then(|| self.tracker.history()),
-            rebalancing_for: state.map(|(_, open_for)| open_for),
-            cluster,
-            rules,
-            now,
-        };
-        self.findings = findings::advance(&self.findings, &input);
+        self.verdicts.judge(&subject, context);
     }
 }

@@ -126,8 +126,8 @@ mod tests {
                 cluster.topics.insert(
                     OFFSETS_TOPIC.into(),
                     Topic {
-                        id: None,
                         partitions: partitions.collect(),
+                        ..Topic::default()
                     },
                 );
             }
@@ -136,6 +136,7 @@ mod tests {
                 scope: &self.scope,
                 rules: &Rules::default(),
                 cluster: &cluster,
+                policies: &Default::default(),
                 round: None,
                 now: Now::at_second(second),
             };

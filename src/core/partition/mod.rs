@@ -10,9 +10,10 @@ pub mod readiness;
 pub mod replay;
 pub mod source;
 pub mod states;
+mod verdicts;
 mod view;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use apply::Applied;
 use foldhash::HashMap;
@@ -25,9 +26,10 @@ use super::cluster::Cluster;
 use super::lag::pairing::{Commits, Pairing};
 use super::lag::sampling::{PairingAttempt, Round, RoundSummary};
 use super::lag::survey::Survey;
+use super::policy::Policies;
 use super::rules::Rules;
 use super::scope::{FilterCache, Scope};
-use super::time::{Now, Span};
+use super::time::{BrokerTime, Now, Span};
 use super::{Name, OFFSETS_TOPIC};
 
 /// An offsets partition's number. `None` stands for the one that holds every polled group when no
@@ -40,6 +42,7 @@ pub struct Context<'a> {
     pub scope: &'a Scope,
     pub rules: &'a Rules,
     pub cluster: &'a Cluster,
+    pub policies: &'a Policies,
     /// The latest round of sampling.
     pub round: Option<Round>,
     pub now: Now,
@@ -95,13 +98,9 @@ impl OffsetsPartition {
     /// Adds the topics that some group here commits to or subscribes to.
     pub fn add_topics_in_use(&self, topics: &mut BTreeSet<Name>) {
         for group in self.groups.values() {
-            topics.extend(
-                group
-                    .offsets()
-                    .topics()
-                    .iter()
-                    .map(|topic| topic.name().clone()),
-            );
+            for offsets in [group.offsets(), group.uncommitted()] {
+                topics.extend(offsets.topics().iter().map(|topic| topic.name().clone()));
+            }
             let Some(membership) = group.membership(true) else {
                 continue;
             };
@@ -112,7 +111,12 @@ impl OffsetsPartition {
     }
 
     /// Computes lag: from the log if the tail has reached its own watermark, or else from polls.
-    pub fn pair(&mut self, pairing: &mut Pairing, attempt: &PairingAttempt) -> Option<Effect> {
+    pub fn pair(
+        &mut self,
+        pairing: &mut Pairing,
+        attempt: &PairingAttempt,
+        context: &Context,
+    ) -> Option<Effect> {
         let watermarks = self
             .id
             .and_then(|number| pairing.samples().watermarks(OFFSETS_TOPIC, number));
@@ -124,25 +128,28 @@ impl OffsetsPartition {
                 watermarks,
                 is_recent,
             },
-            pairing.now(),
+            context.now,
         );
 
+        let may_use_log = self.source.serving().logged_membership;
         if let Some(Effect::Synced { as_of }) = effect {
             if had_overlay {
                 self.drop_overlays();
             }
             for group in self.groups.values_mut() {
-                pairing.pair(
-                    group.offsets_mut(),
+                group.pair(
+                    pairing,
                     Commits::Tailed {
                         complete_as_of: as_of,
                     },
+                    may_use_log,
+                    context,
                 );
             }
         } else if had_overlay {
             for group in self.groups.values_mut() {
                 if let Some(at) = group.polled_at() {
-                    pairing.pair(group.offsets_mut(), Commits::Polled { at });
+                    group.pair(pairing, Commits::Polled { at }, may_use_log, context);
                 }
             }
         }
@@ -176,17 +183,28 @@ impl OffsetsPartition {
 
     pub fn assess(&mut self, context: &Context) {
         let may_use_log = self.source.serving().logged_membership;
-        for group in self.groups.values_mut() {
-            if may_use_log || group.polled_at().is_some() {
-                group.assess(may_use_log, context);
-            }
+        for (name, group) in &mut self.groups {
+            group.assess(name, may_use_log, context);
         }
     }
 
     pub fn survey(&mut self, survey: &mut Survey) {
         for group in self.groups.values_mut() {
-            for topic in group.offsets_mut().topics_mut() {
-                survey.visit(topic);
+            group.survey(survey);
+        }
+    }
+
+    /// Forgets the copies that groups left here when they moved to another partition, on which they
+    /// have since been deleted at these times.
+    pub fn forget_stale_copies(&mut self, deleted: &BTreeMap<Name, BrokerTime>) {
+        for (name, &deleted_at) in deleted {
+            if self
+                .groups
+                .get(name)
+                .is_some_and(|group| group.last_write() < deleted_at)
+            {
+                self.groups.remove(name);
+                self.admission.release(1);
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::TopicOffsets;
 use crate::core::membership::{GroupType, Membership, coverage};
 use crate::core::rebalance::Rebalance;
-use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView};
+use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView};
 use crate::core::{Name, OFFSETS_TOPIC};
 
 impl OffsetsPartition {
@@ -91,6 +91,7 @@ impl OffsetsPartition {
         if let Some(membership) = &membership {
             add_subscriptions(&mut topics, membership, context);
         }
+        add_uncommitted(&mut topics, group, context);
         GroupView {
             name: name.clone(),
             offsets_partition: self.id,
@@ -103,8 +104,10 @@ impl OffsetsPartition {
             logged: serving
                 .logged_membership
                 .then(|| group.logged_view(context.now.broker_time())),
-            status: group.status(),
-            findings: group.raised_findings(),
+            status: group.verdicts().status(),
+            findings: group.verdicts().raised_findings(),
+            policy: group.verdicts().policy(),
+            quiet_for: group.verdicts().quiet_for(),
             topics,
             last_write: group.last_write(),
         }
@@ -145,6 +148,50 @@ fn committed_topics(
     topics
 }
 
+/// Adds what has arrived on partitions that a member has owned and that have no commit.
+fn add_uncommitted(topics: &mut Vec<TopicView>, group: &Group, context: &Context) {
+    for baselines in group.uncommitted().topics() {
+        if !baselines.is_current(context.cluster) {
+            continue;
+        }
+        // A commit may have come since the last sample.
+        let is_uncommitted = |baseline: &&CommittedOffset| {
+            !group
+                .offsets()
+                .has_commit(baselines.name(), baseline.partition())
+        };
+        let figures = topic_view(
+            baselines,
+            baselines.committed().filter(is_uncommitted),
+            context,
+        );
+        let unread = UncommittedView {
+            lag: figures.lag_sum,
+            max_age: figures.max_age,
+            age_unknown: figures.age_unknown,
+        };
+        topic_named(topics, baselines.name()).uncommitted_lag = Some(unread);
+    }
+}
+
+/// Adds the topic if it is not yet there.
+fn topic_named<'a>(topics: &'a mut Vec<TopicView>, name: &Name) -> &'a mut TopicView {
+    let index = match topics.binary_search_by(|topic| topic.name.cmp(name)) {
+        Ok(index) => index,
+        Err(index) => {
+            topics.insert(
+                index,
+                TopicView {
+                    name: name.clone(),
+                    ..TopicView::default()
+                },
+            );
+            index
+        }
+    };
+    &mut topics[index]
+}
+
 /// Adds what the members say of each topic, and the topics that they read without a commit.
 fn add_subscriptions(topics: &mut Vec<TopicView>, membership: &Membership, context: &Context) {
     for (name, unassigned) in coverage::unassigned(membership, context.cluster) {
@@ -154,24 +201,12 @@ fn add_subscriptions(topics: &mut Vec<TopicView>, membership: &Membership, conte
         if !context.scope.topics.admits(name) {
             continue;
         }
-        let index = match topics.binary_search_by(|topic| topic.name.cmp(name)) {
-            Ok(index) => index,
-            Err(index) => {
-                // A share group keeps its progress elsewhere.
-                let uncommitted =
-                    (membership.group_type != GroupType::Share).then_some(partitions.len());
-                topics.insert(
-                    index,
-                    TopicView {
-                        name: name.clone(),
-                        uncommitted,
-                        ..TopicView::default()
-                    },
-                );
-                index
-            }
-        };
-        topics[index].unassigned = unassigned.map(|partitions| partitions.len());
+        let topic = topic_named(topics, name);
+        // A share group keeps its progress elsewhere.
+        if topic.partitions.is_empty() && membership.group_type != GroupType::Share {
+            topic.uncommitted = Some(partitions.len());
+        }
+        topic.unassigned = unassigned.map(|partitions| partitions.len());
     }
     for topic in topics {
         topic.subscribed = membership.subscribes_to(&topic.name);
@@ -197,7 +232,7 @@ fn topic_view<'a>(
     for committed in shown {
         let served = committed.served_lag(rules, now);
         let lag = served.map(|served| served.offsets());
-        let age = served.and_then(|served| served.age(committed.offset(), now));
+        let age = served.and_then(|served| served.age(committed.offset(), rules, now));
         topic.partitions.push(PartitionView::new(
             committed.partition(),
             committed.offset(),
@@ -210,7 +245,7 @@ fn topic_view<'a>(
         topic.lost = add(topic.lost, served.map(|served| served.lost()));
         topic.unknown_lag += usize::from(lag.is_none());
         topic.max_age = topic.max_age.max(age);
-        topic.age_unknown |= age.is_none() && !served.is_some_and(|served| served.may_be_marker());
+        topic.age_unknown |= age.is_none() && !served.is_some_and(|served| served.may_be_nothing());
         if committed.committed_at().is_set() {
             topic.last_commit = topic.last_commit.max(Some(committed.committed_at()));
         }

@@ -31,6 +31,13 @@ pub struct Rebalance {
     pub replayed: bool,
 }
 
+impl Rebalance {
+    /// Whether the group had no members before it.
+    pub fn starts_from_empty(&self) -> bool {
+        self.members > 0 && self.joined.len() == self.members && self.left.is_empty()
+    }
+}
+
 /// What has happened to a group since its offsets partition caught up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counters {

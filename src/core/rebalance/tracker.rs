@@ -17,6 +17,9 @@ use crate::core::time::{BrokerTime, Instant, Now, Span};
 /// A rebalance lists at most this many arrivals, departures and moves. The counters count all.
 const MAX_LISTED: usize = 500;
 
+/// Epochs that overlap for less than this are one rebalance.
+const ONE_BURST: Span = Span::from_secs(10);
+
 /// The circumstances of one operation in the log.
 pub struct OperationContext<'a> {
     pub at: BrokerTime,
@@ -56,6 +59,8 @@ struct Pending {
     left: Vec<Departure>,
     /// When a newer protocol's epoch rose.
     opened_at: Option<BrokerTime>,
+    /// The epoch that it rose to.
+    opening_epoch: i32,
     /// Whether records are missing, so that nothing can be said of the cause.
     incomplete: bool,
 }
@@ -155,6 +160,12 @@ impl Tracker {
             .as_ref()
             .is_none_or(|before| after.generation > before.generation);
         let is_classic = after.group_type == GroupType::Classic;
+        if let Some(before) = &before
+            && rose
+            && !is_classic
+        {
+            self.complete_if_overtaken(before, context);
+        }
         let mut sighting = None;
         if is_classic && rose && context.live {
             let state = if after.members.is_empty() {
@@ -170,8 +181,9 @@ impl Tracker {
 
         if is_classic {
             self.pending.opened_at = None;
-        } else if rose {
-            self.pending.opened_at.get_or_insert(context.at);
+        } else if rose && self.pending.opened_at.is_none() {
+            self.pending.opened_at = Some(context.at);
+            self.pending.opening_epoch = generation;
         }
 
         match self.pending.opened_at {
@@ -200,6 +212,23 @@ impl Tracker {
                     self.pending.baseline = Some(after.clone());
                 }
             }
+        }
+    }
+
+    /// While epochs keep coming, as in a deploy, the group is never stable. Each rebalance still
+    /// ends once every member has reached its epoch, and the next begins with the next epoch.
+    fn complete_if_overtaken(&mut self, before: &Arc<Membership>, context: &OperationContext) {
+        if let Some(opened_at) = self.pending.opened_at
+            && let Some(generation) = before.generation
+            && context.at.since(opened_at) >= ONE_BURST
+            && before.lowest_epoch >= Some(self.pending.opening_epoch)
+        {
+            self.complete(
+                before,
+                generation,
+                Some(context.at.since(opened_at)),
+                context,
+            );
         }
     }
 

@@ -8,13 +8,13 @@ use super::reader::{Reader, Result};
 pub struct Commit {
     pub offset: i64,
     pub topic_id: Option<TopicId>,
+    /// Consumers give the epoch of the record that they read last. Tools do not.
+    pub has_leader_epoch: bool,
 }
 
 pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
     let offset = reader.i64()?;
-    if version >= 3 {
-        let _leader_epoch = reader.i32()?;
-    }
+    let leader_epoch = if version >= 3 { reader.i32()? } else { -1 };
     reader.skip_string()?;
     // Old clients could choose this time themselves, so the record's own timestamp is used instead.
     let _committed_at = reader.i64()?;
@@ -26,5 +26,9 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
         .map(|mut tag| tag.topic_id())
         .transpose()?
         .flatten();
-    Ok(Commit { offset, topic_id })
+    Ok(Commit {
+        offset,
+        topic_id,
+        has_leader_epoch: leader_epoch >= 0,
+    })
 }

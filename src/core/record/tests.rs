@@ -96,6 +96,7 @@ fn commits() {
         let commit = Commit {
             offset: number("Offset"),
             topic_id: (written.version == 4).then_some(TOPIC_ID),
+            has_leader_epoch: written.version >= 3,
         };
         let expected = Record::Offset {
             topic: "Topic",

@@ -8,7 +8,7 @@ use super::pointers::{Handle, c_string, children, outcome, outcome_of, slice, te
 use super::request::{Pending, Reply, Request};
 use super::{Code, Result};
 use crate::core::Name;
-use crate::core::observation::TopicPartition;
+use crate::core::observation::{TopicPartition, TopicSettings};
 use crate::core::record::TopicId;
 use crate::core::time::BrokerTime;
 use crate::kafka::client::Client;
@@ -173,9 +173,12 @@ impl Client {
         })
     }
 
-    /// Whether each topic keeps old segments in remote storage. Topics whose settings are hidden
-    /// are left out.
-    pub fn tiered(&self, names: &[Name], timeout: Duration) -> Pending<Vec<(Name, bool)>> {
+    /// Topics whose settings are hidden are left out.
+    pub fn topic_settings(
+        &self,
+        names: &[Name],
+        timeout: Duration,
+    ) -> Pending<Vec<(Name, TopicSettings)>> {
         let kind = rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC;
         let mut resources = Vec::new();
         for name in names {
@@ -203,7 +206,7 @@ impl Client {
                 request.queue(),
             )
         };
-        request.pending(read_tiered)
+        request.pending(read_topic_settings)
     }
 }
 
@@ -299,7 +302,7 @@ unsafe fn rights<O>(
     })
 }
 
-fn read_tiered(reply: &Reply) -> Result<Vec<(Name, bool)>> {
+fn read_topic_settings(reply: &Reply) -> Result<Vec<(Name, TopicSettings)>> {
     // SAFETY: this is a result getter.
     let result = unsafe { reply.result(rd_kafka_event_DescribeConfigs_result) }?;
     // SAFETY: the result is of this kind, and owns its resources.
@@ -316,18 +319,23 @@ fn read_tiered(reply: &Reply) -> Result<Vec<(Name, bool)>> {
         let name = unsafe { text(rd_kafka_ConfigResource_name(resource)) };
         // SAFETY: it owns its settings too.
         let settings = unsafe { children(resource, rd_kafka_ConfigResource_configs) };
-        topics.push((
-            name.into(),
-            settings.into_iter().any(enables_remote_storage),
-        ));
+        topics.push((name.into(), read_settings(&settings)));
     }
     Ok(topics)
 }
 
-fn enables_remote_storage(setting: &rd_kafka_ConfigEntry_t) -> bool {
-    // SAFETY: the setting is live, and owns its name.
-    let name = unsafe { text(rd_kafka_ConfigEntry_name(setting)) };
-    // SAFETY: it owns its value too.
-    let value = unsafe { text(rd_kafka_ConfigEntry_value(setting)) };
-    name == "remote.storage.enable" && value == "true"
+fn read_settings(entries: &[&rd_kafka_ConfigEntry_t]) -> TopicSettings {
+    let mut settings = TopicSettings::default();
+    for &entry in entries {
+        // SAFETY: the entry is live, and owns its name.
+        let name = unsafe { text(rd_kafka_ConfigEntry_name(entry)) };
+        // SAFETY: it owns its value too.
+        let value = unsafe { text(rd_kafka_ConfigEntry_value(entry)) };
+        match &*name {
+            "remote.storage.enable" => settings.is_tiered = value == "true",
+            "cleanup.policy" => settings.is_compacted = value.contains("compact"),
+            _ => {}
+        }
+    }
+    settings
 }

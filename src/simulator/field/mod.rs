@@ -1,6 +1,8 @@
 //! Ties the simulator to reality. One script runs on a real broker and in the simulator, and the
 //! same verdicts must come of both. A recording of the real run is replayed as a unit test.
 
+mod alerts;
+mod expectations;
 mod oracle;
 mod real;
 mod recording;
@@ -13,13 +15,15 @@ use super::kafka::Traffic;
 use crate::core::time::Span;
 
 #[test]
-#[ignore = "it takes 20 minutes of real time: make field-test"]
+#[ignore = "it takes over 20 minutes of real time: make field-test"]
 fn on_a_real_broker() {
-    let recording = real::run_script();
+    let (recording, fired) = real::run_script();
     let path = harness::repository().join("target/field-test.json.gz");
     recording.save(&path);
     println!("The recording is in {}.", path.display());
+    let wrong_alerts = fired.report();
     recording.replay();
+    assert_eq!(wrong_alerts, 0);
 }
 
 #[test]
@@ -34,10 +38,13 @@ fn in_the_simulator() {
     sim.kafka
         .create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS as usize)
         .traffic = Some(Traffic::every(script::RECORD_INTERVAL));
-    sim.kafka.create_topic(script::OLD_TOPIC, 1);
-    for minutes in (1..=script::OLD_RECORDS).rev() {
-        sim.kafka
-            .produce_dated(script::OLD_TOPIC, 1, Span::from_mins(minutes));
+    sim.kafka.create_topic(script::NARROW_TOPIC, 1).traffic =
+        Some(Traffic::every(script::NARROW_INTERVAL));
+    for topic in [script::OLD_TOPIC, script::EXPIRING_TOPIC] {
+        sim.kafka.create_topic(topic, 1);
+        for minutes in (1..=script::OLD_RECORDS).rev() {
+            sim.kafka.produce_dated(topic, 1, Span::from_mins(minutes));
+        }
     }
 
     let mut verdicts = Verdicts::new();
@@ -47,7 +54,7 @@ fn in_the_simulator() {
         });
     };
     for (at, action) in script::actions() {
-        if sim.elapsed() < script::LAGTAIL_STARTS && at > script::LAGTAIL_STARTS {
+        if sim.elapsed() < script::LAGTAIL_STARTS && at >= script::LAGTAIL_STARTS {
             run_to(&mut sim, script::LAGTAIL_STARTS);
             sim.restart_lagtail();
         }
@@ -57,6 +64,18 @@ fn in_the_simulator() {
             Action::Close(name) => sim.kafka.close(&name),
             Action::Crash(name) => sim.kafka.crash(&name),
             Action::Hang(name) => sim.kafka.hang(&name),
+            Action::Commit {
+                group,
+                topic,
+                offset,
+            } => sim.kafka.commit(group, topic, offset),
+            Action::ResetToLatest(group) => {
+                let end = sim.kafka.end(script::BUSY_TOPIC);
+                sim.kafka.commit(group, script::BUSY_TOPIC, end);
+            }
+            Action::ExpireRecordsBefore(offset) => {
+                sim.kafka.delete_records(script::EXPIRING_TOPIC, offset)
+            }
         }
     }
     run_to(&mut sim, script::LENGTH);

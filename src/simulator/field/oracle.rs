@@ -10,7 +10,7 @@ use crate::simulator::truth::{Commit, Content, Entry, PartitionLog, Truth};
 /// `filled_at` is when the old topic's records were appended.
 pub fn truth(kafka: &Kafka, filled_at: BrokerTime) -> Truth {
     let mut truth = Truth::default();
-    for topic in [script::BUSY_TOPIC, script::OLD_TOPIC] {
+    for topic in [script::BUSY_TOPIC, script::NARROW_TOPIC, script::OLD_TOPIC] {
         truth
             .topics
             .insert(topic.into(), read_partitions(kafka, topic, filled_at));
@@ -27,7 +27,7 @@ fn console_consumer(kafka: &Kafka, topic: &str, options: &[&str]) -> String {
     harness::output(tool.args(options))
 }
 
-fn read_partitions(kafka: &Kafka, topic: &str, not_before: BrokerTime) -> Vec<PartitionLog> {
+pub fn read_partitions(kafka: &Kafka, topic: &str, not_before: BrokerTime) -> Vec<PartitionLog> {
     let options =
         ["timestamp", "partition"].map(|field| format!("--formatter-property=print.{field}=true"));
     let printed = console_consumer(kafka, topic, &[&options[0], &options[1]]);

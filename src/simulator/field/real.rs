@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::Arc;
 
-use harness::{Driver, Kafka, Member, Process, Spec, json};
+use harness::{Driver, Kafka, Member, Process, Prometheus, Spec, json};
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
 
+use super::alerts::Fired;
 use super::oracle;
 use super::recording::Recording;
 use super::script::{self, Action};
 use crate::clock;
 use crate::config::{Config, Flags};
-use crate::core::time::{Instant, Span};
+use crate::core::time::{BrokerTime, Instant, Span};
 use crate::monitor::Monitor;
 use crate::simulator::client::{Client, CommitHabit, Library, Protocol};
 use crate::store::Store;
+use crate::web::{self, WebSecurity};
 
 /// A running client.
 enum Consumer {
@@ -26,40 +30,65 @@ enum Consumer {
     Librdkafka(Process),
 }
 
-pub fn run_script() -> Recording {
+pub fn run_script() -> (Recording, Fired) {
     let kafka = Kafka::start(Spec {
         default_timings: true,
         ..Spec::default()
     });
-    kafka.create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS);
-    kafka.create_topic(script::OLD_TOPIC, 1);
-    let minutes_ago = |minutes| (clock::now().wall - Span::from_mins(minutes)).unix_millis();
-    let timestamps: Vec<_> = (1..=script::OLD_RECORDS).rev().map(minutes_ago).collect();
     let filled_at = clock::now().broker_time();
-    kafka.produce_at(script::OLD_TOPIC, 0, &timestamps);
-    let traffic = kafka.trickle(
-        script::BUSY_TOPIC,
-        script::RECORD_INTERVAL.as_millis() as u64,
-    );
+    create_topics(&kafka);
+    // Afterwards, some of its records are gone.
+    let mut expiring = oracle::read_partitions(&kafka, script::EXPIRING_TOPIC, filled_at);
+    let traffic = [
+        kafka.trickle(
+            script::BUSY_TOPIC,
+            script::RECORD_INTERVAL.as_millis() as u64,
+        ),
+        kafka.trickle(
+            script::NARROW_TOPIC,
+            script::NARROW_INTERVAL.as_millis() as u64,
+        ),
+    ];
 
     let began = clock::now();
+    let runtime = Runtime::new().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let prometheus = Prometheus::start(&[&address], "15s");
     let (store, consumers) = std::thread::scope(|scope| {
         let lagtail = scope.spawn(|| {
             sleep_until(began.instant + script::LAGTAIL_STARTS);
-            start_lagtail(&kafka)
+            start_lagtail(&kafka, &runtime, listener)
         });
-        let consumers = act(&kafka, began.instant);
+        let consumers = act(&kafka, began.instant, &mut expiring[0].deletions);
         (lagtail.join().unwrap(), consumers)
     });
     sleep_until(began.instant + script::LENGTH);
 
     let calls = store.finish_recording();
+    let fired = Fired::in_prometheus(&prometheus, began.wall);
     drop(consumers);
     drop(traffic);
-    Recording {
-        began,
-        calls,
-        truth: oracle::truth(&kafka, filled_at),
+    let mut truth = oracle::truth(&kafka, filled_at);
+    truth.topics.insert(script::EXPIRING_TOPIC.into(), expiring);
+    (
+        Recording {
+            began,
+            calls,
+            truth,
+        },
+        fired,
+    )
+}
+
+fn create_topics(kafka: &Kafka) {
+    kafka.create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS);
+    kafka.create_topic(script::NARROW_TOPIC, 1);
+    let minutes_ago = |minutes| (clock::now().wall - Span::from_mins(minutes)).unix_millis();
+    let timestamps: Vec<_> = (1..=script::OLD_RECORDS).rev().map(minutes_ago).collect();
+    for topic in [script::OLD_TOPIC, script::EXPIRING_TOPIC] {
+        kafka.create_topic(topic, 1);
+        kafka.produce_at(topic, 0, &timestamps);
     }
 }
 
@@ -68,17 +97,30 @@ fn sleep_until(time: Instant) {
     std::thread::sleep(clock::time_until(time));
 }
 
-fn start_lagtail(kafka: &Kafka) -> Arc<Store> {
+fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
     let flags = Flags::from([("kafka.server", vec![kafka.bootstrap.clone()])]);
-    let config = Config::load(flags, |_| None, None).unwrap().cluster;
-    let store = Arc::new(config.new_store(clock::now()));
+    let config = Config::load(flags, |_| None, None).unwrap();
+    let store = Arc::new(config.cluster.new_store(clock::now()));
     store.start_recording();
-    Monitor::new(config.connection, store.clone()).start();
+    Monitor::new(config.cluster.connection, store.clone()).start();
+
+    let security = WebSecurity::new(config.web.security.clone()).unwrap();
+    let router = web::router(store.clone(), config.metrics, &config.web, security.clone());
+    runtime.spawn(web::serve(
+        listener,
+        router,
+        security,
+        std::future::pending::<()>(),
+    ));
     store
 }
 
-/// Returns the consumers that are left running.
-fn act(kafka: &Kafka, began: Instant) -> BTreeMap<String, Consumer> {
+/// Returns the consumers that are left running, and notes each deletion of records.
+fn act(
+    kafka: &Kafka,
+    began: Instant,
+    deletions: &mut Vec<(BrokerTime, i64)>,
+) -> BTreeMap<String, Consumer> {
     let mut consumers = BTreeMap::new();
     for (at, action) in script::actions() {
         sleep_until(began + at);
@@ -92,6 +134,27 @@ fn act(kafka: &Kafka, began: Instant) -> BTreeMap<String, Consumer> {
             Action::Close(name) => consumers.remove(&name).unwrap().close(),
             Action::Crash(name) => consumers.remove(&name).unwrap().crash(),
             Action::Hang(name) => consumers[&name].hang(),
+            Action::Commit {
+                group,
+                topic,
+                offset,
+            } => kafka.commit(group, topic, 0, offset),
+            Action::ResetToLatest(group) => {
+                kafka.consumer_groups_tool(&[
+                    "--group",
+                    group,
+                    "--reset-offsets",
+                    "--all-topics",
+                    "--to-latest",
+                    "--execute",
+                ]);
+            }
+            Action::ExpireRecordsBefore(offset) => {
+                deletions.push((clock::now().broker_time(), offset));
+                let request =
+                    json!({"topic": script::EXPIRING_TOPIC, "partition": 0, "offset": offset});
+                kafka.call("admin.deleteRecords", request);
+            }
         }
     }
     consumers
@@ -118,11 +181,23 @@ impl Consumer {
             return Self::Librdkafka(Process::start(command.arg(millis_per_record.to_string())));
         }
 
-        let commits_itself = client.commits == CommitHabit::AfterEachBatch;
+        let commits_itself = matches!(
+            client.commits,
+            CommitHabit::AfterEachBatch | CommitHabit::OneShort
+        );
+        let interval = match client.commits {
+            CommitHabit::InPoll(interval) => Some(interval),
+            _ => None,
+        };
         let options = json!({
             "defaultTimings": true,
             "group.protocol": protocol,
-            "enable.auto.commit": !commits_itself,
+            "enable.auto.commit": interval.is_some(),
+            "auto.commit.interval.ms": interval.map_or(0, Span::as_millis),
+            "auto.offset.reset": if client.resets_to_latest { "latest" } else { "earliest" },
+            "commitsOneShort": client.commits == CommitHabit::OneShort,
+            "pausedPartition": client.skipped_partition.unwrap_or(-1),
+            "millisPerBatch": client.time_per_batch.as_millis(),
             "commits": commits_itself,
             "max.poll.records": client.max_poll_records,
             "millisPerRecord": millis_per_record,

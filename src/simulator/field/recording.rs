@@ -9,7 +9,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
-use super::script::{self, Expectation};
+use super::expectations::{Expectation, expectations};
 use crate::config::Config;
 use crate::core::lag::pairing::PROMPT;
 use crate::core::time::{Now, Span};
@@ -92,7 +92,7 @@ impl Verdicts {
             checks: 0,
             first_failure: None,
         };
-        Self(script::expectations().into_iter().map(untried).collect())
+        Self(expectations().into_iter().map(untried).collect())
     }
 
     pub fn check(&mut self, store: &Store, elapsed: Span, now: Now) {

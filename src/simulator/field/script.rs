@@ -1,13 +1,9 @@
-//! What happens in the field test, and what lagtail must say of it.
+//! What happens in the field test.
 
-use crate::core::findings::FindingKind;
-use crate::core::lag::status::Status;
-use crate::core::rebalance::{Cause, Reason};
 use crate::core::time::Span;
-use crate::core::view::GroupDetail;
 use crate::simulator::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
 
-pub const LENGTH: Span = Span::from_mins(19);
+pub const LENGTH: Span = Span::from_mins(21);
 /// After the first groups have formed, so that there is a log to replay.
 pub const LAGTAIL_STARTS: Span = Span::from_secs(45);
 
@@ -16,23 +12,41 @@ pub const BUSY_TOPIC: &str = "orders";
 pub const BUSY_PARTITIONS: i32 = 4;
 pub const RECORD_INTERVAL: Span = Span::from_secs(1);
 
+/// It has one partition, so that a slow reader starves none.
+pub const NARROW_TOPIC: &str = "payments";
+pub const NARROW_INTERVAL: Span = Span::from_millis(250);
+
 /// It has one partition, which holds a record for each of so many past minutes and gets no more.
 pub const OLD_TOPIC: &str = "invoices";
 pub const OLD_RECORDS: i64 = 400;
+/// The same, but it loses records.
+pub const EXPIRING_TOPIC: &str = "ledger";
 
 pub enum Action {
-    Join { group: String, client: Client },
+    Join {
+        group: String,
+        client: Client,
+    },
     Close(String),
     Crash(String),
     Hang(String),
+    /// From outside the group.
+    Commit {
+        group: &'static str,
+        topic: &'static str,
+        offset: i64,
+    },
+    /// As an operator does with Kafka's own tool.
+    ResetToLatest(&'static str),
+    ExpireRecordsBefore(i64),
 }
 
-fn at(minutes: i64, seconds: i64) -> Span {
+pub fn at(minutes: i64, seconds: i64) -> Span {
     Span::from_secs(minutes * 60 + seconds)
 }
 
 /// Each kind of group, once for each common client.
-fn groups(kind: &str) -> impl Iterator<Item = (String, Library, Protocol)> {
+pub fn groups(kind: &str) -> impl Iterator<Item = (String, Library, Protocol)> {
     COMMON_CLIENTS.into_iter().map(move |(library, protocol)| {
         (
             format!("{kind}-{library:?}-{protocol:?}").to_lowercase(),
@@ -42,14 +56,38 @@ fn groups(kind: &str) -> impl Iterator<Item = (String, Library, Protocol)> {
     })
 }
 
+type Timetable = Vec<(Span, Action)>;
+
 /// In order of time.
-pub fn actions() -> Vec<(Span, Action)> {
+pub fn actions() -> Timetable {
     let mut actions = Vec::new();
-    let join = |group: &str, client| Action::Join {
+    for part in [
+        comings_and_goings(),
+        rhythms(),
+        deploys(),
+        bad_readers(),
+        bad_offsets(),
+    ] {
+        actions.extend(part);
+    }
+    actions.sort_by_key(|(at, _)| *at);
+    actions
+}
+
+fn join(group: &str, client: Client) -> Action {
+    Action::Join {
         group: group.into(),
         client,
-    };
+    }
+}
 
+/// A group of one Java member, which has the group's name.
+fn alone(group: &str, topic: &str, habits: impl Fn(Client) -> Client) -> Action {
+    join(group, habits(Client::java(group, topic)))
+}
+
+fn comings_and_goings() -> Timetable {
+    let mut actions = Vec::new();
     for (group, library, protocol) in groups("churning") {
         let name = |role: &str| format!("{group}-{role}");
         let joins = |role| {
@@ -75,138 +113,122 @@ pub fn actions() -> Vec<(Span, Action)> {
         ));
         actions.push((at(6, 0), Action::Close(group)));
     }
-
-    // It reads at half the rate of writing.
-    let slow = Client::new(Library::Librdkafka, Protocol::Eager, "slow", BUSY_TOPIC);
-    actions.push((at(0, 0), join("slow", slow.taking(Span::from_millis(500)))));
-
-    // It is hours behind, on records that only look-ups can time.
-    let archiver = Client::java("archiver", OLD_TOPIC).committing(CommitHabit::AfterEachBatch);
-    actions.push((
-        at(0, 0),
-        join(
-            "archiver",
-            archiver.in_batches_of(2).taking(Span::from_secs(2)),
-        ),
-    ));
-
     for name in ["crowded-1", "crowded-2"] {
         actions.push((at(0, 0), join("crowded", Client::java(name, OLD_TOPIC))));
     }
 
-    actions.sort_by_key(|(at, _)| *at);
+    let abandoned = "console-consumer-48213";
+    actions.push((at(0, 0), alone(abandoned, BUSY_TOPIC, |client| client)));
+    actions.push((at(1, 0), Action::Close(abandoned.into())));
     actions
+}
+
+fn rhythms() -> Timetable {
+    let rarely = |client: Client| client.committing(CommitHabit::InPoll(at(3, 0)));
+    let mut actions = vec![(at(0, 0), alone("rare-commits", BUSY_TOPIC, rarely))];
+    for minute in [0, 4, 8, 12, 16, 20] {
+        actions.push((at(minute, 20), alone("job", BUSY_TOPIC, |client| client)));
+        actions.push((at(minute, 45), Action::Close("job".into())));
+    }
+    actions
+}
+
+fn deploys() -> Timetable {
+    let mut actions = Vec::new();
+    let deploys = [
+        ("deploys-classic", Protocol::Eager, at(0, 15)),
+        ("deploys-kip848", Protocol::Kip848, at(0, 4)),
+    ];
+    for (group, protocol, step) in deploys {
+        let name = |pod: u32| format!("{group}-{pod}");
+        let joins = |pod| join(group, Client::java(&name(pod), BUSY_TOPIC).using(protocol));
+        for pod in 0..4 {
+            actions.push((at(0, 0), joins(pod)));
+        }
+        // All four are replaced twice.
+        for pod in 0..8 {
+            let time = at(13, 0) + step * (pod * 2);
+            actions.push((time, joins(pod + 4)));
+            actions.push((time + step, Action::Close(name(pod))));
+        }
+    }
+
+    actions.push((at(0, 0), alone("autoscaled", BUSY_TOPIC, |client| client)));
+    for minute in [6, 10, 14] {
+        for (name, second) in [("autoscaled-1", 20), ("autoscaled-2", 40)] {
+            actions.push((
+                at(minute, second),
+                join("autoscaled", Client::java(name, BUSY_TOPIC)),
+            ));
+            actions.push((at(minute + 2, second), Action::Close(name.into())));
+        }
+    }
+    actions
+}
+
+fn bad_readers() -> Timetable {
+    let by_hand = |client: Client| client.committing(CommitHabit::AfterEachBatch);
+    let at_half_the_rate = |client: Client| client.taking(NARROW_INTERVAL * 2);
+    let librdkafka = Client::new(
+        Library::Librdkafka,
+        Protocol::Eager,
+        "slow-librdkafka",
+        NARROW_TOPIC,
+    );
+    let one_short = |client: Client| {
+        client
+            .committing(CommitHabit::OneShort)
+            .in_batches_of(10)
+            .taking(Span::from_millis(300))
+    };
+    let evicted = Client::java("evicted-3", BUSY_TOPIC).taking_per_batch(at(0, 320));
+
+    let actions = [
+        join("slow-librdkafka", at_half_the_rate(librdkafka)),
+        alone("slow-java", NARROW_TOPIC, at_half_the_rate),
+        // It is hours behind, on records that only look-ups can time.
+        alone("archiver", OLD_TOPIC, |client| {
+            by_hand(client).in_batches_of(2).taking(at(0, 2))
+        }),
+        alone("stuck-on-first", BUSY_TOPIC, |client| {
+            by_hand(client).stuck_on(1)
+        }),
+        alone("never-commits", BUSY_TOPIC, |client| {
+            client.committing(CommitHabit::Never)
+        }),
+        alone("one-short", OLD_TOPIC, one_short),
+        join("evicted", Client::java("evicted-1", BUSY_TOPIC)),
+        join("evicted", Client::java("evicted-2", BUSY_TOPIC)),
+        join("evicted", evicted),
+    ];
+    actions
+        .into_iter()
+        .map(|action| (at(0, 0), action))
+        .collect()
+}
+
+fn bad_offsets() -> Timetable {
+    let commit = |group, topic, offset| Action::Commit {
+        group,
+        topic,
+        offset,
+    };
+    vec![
+        (at(0, 0), alone("reset", BUSY_TOPIC, |client| client)),
+        (at(1, 20), Action::Close("reset".into())),
+        (at(2, 40), Action::ResetToLatest("reset")),
+        (at(3, 0), alone("reset", BUSY_TOPIC, |client| client)),
+        (at(1, 30), commit("migrated", OLD_TOPIC, 5000)),
+        (at(8, 0), commit("expired", EXPIRING_TOPIC, 100)),
+        (at(9, 0), Action::ExpireRecordsBefore(300)),
+        (
+            at(9, 46),
+            alone("expired", EXPIRING_TOPIC, Client::resetting_to_latest),
+        ),
+    ]
 }
 
 pub fn is_going_to_crash(client: &str) -> bool {
     let crashes_it = |action: &Action| matches!(action, Action::Crash(name) if name == client);
     actions().iter().any(|(_, action)| crashes_it(action))
-}
-
-/// Something that must be true of a group throughout a period.
-pub struct Expectation {
-    pub group: String,
-    pub from: Span,
-    pub until: Span,
-    verdict: Verdict,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Verdict {
-    Status(Option<Status>),
-    Findings(Vec<FindingKind>),
-    /// Of every rebalance since lagtail started.
-    Causes(Vec<Option<Cause>>),
-    Reasons(Vec<Reason>),
-}
-
-pub fn expectations() -> Vec<Expectation> {
-    let mut expectations = Vec::new();
-    let mut expect = |group: &str, from, until, verdict| {
-        expectations.push(Expectation {
-            group: group.into(),
-            from,
-            until,
-            verdict,
-        })
-    };
-    let status = |status| Verdict::Status(Some(status));
-    let start = at(1, 0);
-
-    for (group, library, protocol) in groups("churning") {
-        expect(&group, start, at(13, 0), status(Status::Ok));
-        expect(&group, at(14, 20), at(16, 50), status(Status::Stalled));
-        expect(&group, at(18, 10), LENGTH, status(Status::Ok));
-        expect(&group, start, LENGTH, Verdict::Findings(Vec::new()));
-
-        let causes = [Some(Cause::MemberJoined), Some(Cause::MemberLeft)].repeat(3);
-        // A silence as long as both timeouts together matches neither.
-        let only_falls_silent = Client::new(library, protocol, "", "").only_falls_silent();
-        let hang = if only_falls_silent {
-            Reason::Unknown
-        } else {
-            Reason::PollTimeout
-        };
-        let reasons = vec![Reason::Clean, Reason::SessionTimeout, hang];
-        expect(&group, at(18, 10), LENGTH, Verdict::Causes(causes));
-        expect(&group, at(18, 10), LENGTH, Verdict::Reasons(reasons));
-    }
-    for (group, ..) in groups("stopping") {
-        expect(&group, start, at(7, 0), status(Status::Ok));
-        expect(&group, at(8, 15), LENGTH, status(Status::Stopped));
-        expect(
-            &group,
-            at(6, 10),
-            LENGTH,
-            Verdict::Reasons(vec![Reason::Clean]),
-        );
-    }
-    expect("slow", at(3, 30), at(4, 0), status(Status::FallingBehind));
-    expect("archiver", start, LENGTH, status(Status::Ok));
-    expect(
-        "crowded",
-        at(2, 0),
-        LENGTH,
-        Verdict::Findings(vec![FindingKind::IdleMembers]),
-    );
-    expectations
-}
-
-impl Expectation {
-    /// Returns what lagtail says instead, if it is wrong.
-    pub fn check(&self, detail: &GroupDetail) -> Result<(), String> {
-        let live = || {
-            detail
-                .history
-                .iter()
-                .filter(|rebalance| !rebalance.replayed)
-        };
-        let actual = match self.verdict {
-            Verdict::Status(_) => Verdict::Status(detail.view.status),
-            Verdict::Findings(_) => Verdict::Findings(
-                detail
-                    .view
-                    .findings
-                    .iter()
-                    .map(|finding| finding.kind)
-                    .collect(),
-            ),
-            Verdict::Causes(_) => {
-                Verdict::Causes(live().map(|rebalance| rebalance.cause).collect())
-            }
-            Verdict::Reasons(_) => {
-                let departures = live().flat_map(|rebalance| &rebalance.left);
-                Verdict::Reasons(
-                    departures
-                        .map(|departure| departure.probable_reason)
-                        .collect(),
-                )
-            }
-        };
-        if actual == self.verdict {
-            Ok(())
-        } else {
-            Err(format!("{actual:?}, not {:?}", self.verdict))
-        }
-    }
 }

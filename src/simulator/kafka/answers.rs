@@ -8,7 +8,7 @@ use crate::core::cluster::{Cluster, Partition, Topic};
 use crate::core::membership::{Membership, State};
 use crate::core::observation::{
     Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, PolledGroup, RecordTime,
-    TopicPartition,
+    TopicPartition, TopicSettings,
 };
 use crate::core::time::Now;
 use crate::core::{Name, OFFSETS_TOPIC};
@@ -63,6 +63,7 @@ impl Kafka {
             };
             let topic = Topic {
                 id: Some(encode::topic_id(name)),
+                id_is_remembered: false,
                 partitions: vec![partition; partitions],
             };
             cluster.topics.insert(name.into(), topic);
@@ -127,9 +128,9 @@ impl Kafka {
         })
     }
 
-    pub fn is_tiered(&self, topic: &str) -> Option<bool> {
+    pub fn settings(&self, topic: &str) -> Option<TopicSettings> {
         self.allows(Right::DescribeConfigs)
-            .then(|| self.topics[topic].is_tiered)
+            .then(|| self.topics[topic].settings)
     }
 
     /// A broker finds markers and aborted records by their timestamps too.
@@ -137,10 +138,10 @@ impl Kafka {
         let entries = &self.storage.log(&lookup.target).entries;
         let start = self.bounds(&lookup.target).start as usize;
         let first = start + entries[start..].partition_point(|entry| entry.timestamp < lookup.time);
-        match entries.get(first) {
-            Some(entry) => LookupOutcome::Record(RecordTime {
-                offset: first as i64,
-                timestamp: entry.timestamp,
+        match (first..entries.len()).find(|&index| entries[index].content != Content::Compacted) {
+            Some(index) => LookupOutcome::Record(RecordTime {
+                offset: index as i64,
+                timestamp: entries[index].timestamp,
             }),
             None => LookupOutcome::NothingSoNew,
         }

@@ -149,7 +149,17 @@ pub fn key(record_type: i16, parts: &[&str]) -> Vec<u8> {
 }
 
 /// `None` deletes the offset.
+/// A commit by something that has read no record, and so knows no leader epoch.
 pub fn commit(group: &str, target: &TopicPartition, offset: Option<i64>) -> KeyValue {
+    commit_with_epoch(group, target, offset, -1)
+}
+
+pub fn commit_with_epoch(
+    group: &str,
+    target: &TopicPartition,
+    offset: Option<i64>,
+    leader_epoch: i32,
+) -> KeyValue {
     let mut key = key(1, &[group, &target.topic]);
     key.extend(target.partition.to_be_bytes());
     let Some(offset) = offset else {
@@ -158,7 +168,7 @@ pub fn commit(group: &str, target: &TopicPartition, offset: Option<i64>) -> KeyV
 
     let mut value = Writer::flexible(4);
     value.i64(offset);
-    value.i32(-1); // The leader's epoch.
+    value.i32(leader_epoch);
     value.string("");
     value.i64(0); // The commit's time, which lagtail takes from the record.
     value.bytes.extend([1, 0, 16]); // One tag, numbered 0, of 16 bytes.

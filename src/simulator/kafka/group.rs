@@ -26,6 +26,10 @@ pub struct Group {
     pub rebalances: Vec<BrokerTime>,
     /// KIP-848: whether the epoch has risen since the group was last stable.
     pub is_reconciling: bool,
+    /// KIP-848: when the open rebalance began, and with which epoch.
+    pub opened: (BrokerTime, i32),
+    /// KIP-848: of the members, as of the last write.
+    pub lowest_written_epoch: i32,
     ids_given: usize,
 }
 
@@ -42,6 +46,8 @@ impl Group {
             target_epoch: epoch,
             rebalances: Vec::new(),
             is_reconciling: false,
+            opened: (BrokerTime::EPOCH, 0),
+            lowest_written_epoch: 0,
             ids_given: 0,
         }
     }

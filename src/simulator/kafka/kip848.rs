@@ -7,6 +7,7 @@ use super::encode::{
 };
 use super::group::Group;
 use super::storage::Storage;
+use crate::core::time::{BrokerTime, Span};
 
 impl Group {
     /// A member joins, or changes its subscription.
@@ -14,7 +15,7 @@ impl Group {
         let member = &self.members[index];
         let metadata =
             encode::member_metadata(&self.name, &member.client, member.seat.as_ref().unwrap());
-        let epoch = self.next_epoch();
+        let epoch = self.next_epoch(storage.now);
         self.reconcile(index, vec![metadata, epoch], storage);
     }
 
@@ -37,12 +38,18 @@ impl Group {
 
     /// Writes `records` with a new epoch. The targets wait for someone's next heartbeat.
     pub(super) fn bump_epoch(&mut self, mut records: Vec<KeyValue>, storage: &mut Storage) {
-        records.push(self.next_epoch());
+        records.push(self.next_epoch(storage.now));
         if self.seats().next().is_none() {
             self.is_reconciling = false;
             self.compute_targets(&mut records, storage);
         }
         storage.write(&self.name, records);
+        self.note_lowest_epoch();
+    }
+
+    fn note_lowest_epoch(&mut self) {
+        let epochs = self.seats().map(|(_, seat)| seat.epoch);
+        self.lowest_written_epoch = epochs.min().unwrap_or(0);
     }
 
     pub(super) fn finish_revoking(&mut self, index: usize, storage: &mut Storage) {
@@ -89,6 +96,7 @@ impl Group {
             return;
         }
         storage.write(&self.name, records);
+        self.note_lowest_epoch();
 
         let is_stable = self.seats().all(|(_, seat)| {
             seat.epoch == self.epoch && seat.owned == seat.target && seat.revoking.is_empty()
@@ -99,8 +107,18 @@ impl Group {
         }
     }
 
-    fn next_epoch(&mut self) -> KeyValue {
+    fn next_epoch(&mut self, now: BrokerTime) -> KeyValue {
+        let (opened_at, opening_epoch) = self.opened;
+        let is_overtaken = self.is_reconciling
+            && now.since(opened_at) >= Span::from_secs(10)
+            && self.lowest_written_epoch >= opening_epoch;
+        if is_overtaken {
+            self.rebalances.push(now);
+        }
         self.epoch += 1;
+        if is_overtaken || !self.is_reconciling {
+            self.opened = (now, self.epoch);
+        }
         self.is_reconciling = true;
         encode::epoch(GROUP_EPOCH, &self.name, self.epoch)
     }

@@ -70,8 +70,13 @@ impl Member {
     /// The handler has returned.
     pub fn finish_batch(&mut self, group: &str, storage: &mut Storage) {
         for (target, offset) in std::mem::take(&mut self.batch) {
-            if self.client.commits == CommitHabit::AfterEachBatch && self.seat.is_some() {
-                storage.commit(group, &target, Some(offset));
+            let offset = match self.client.commits {
+                CommitHabit::AfterEachBatch => offset,
+                CommitHabit::OneShort => offset - 1,
+                _ => continue,
+            };
+            if self.seat.is_some() {
+                storage.commit_as_consumer(group, &target, offset);
             }
         }
     }
@@ -98,10 +103,10 @@ impl Member {
                 CommitHabit::InBackground(_) => {
                     position != storage.committed(group, target).unwrap_or(0)
                 }
-                CommitHabit::AfterEachBatch | CommitHabit::Never => false,
+                CommitHabit::AfterEachBatch | CommitHabit::OneShort | CommitHabit::Never => false,
             };
             if is_wanted {
-                storage.commit(group, target, Some(position));
+                storage.commit_as_consumer(group, target, position);
             }
         }
     }
@@ -136,7 +141,9 @@ impl Member {
             if records == 0 {
                 break;
             }
-            self.busy_until = self.busy_until + self.client.time_per_record * records as u32;
+            self.busy_until = self.busy_until
+                + self.client.time_per_batch
+                + self.client.time_per_record * records as u32;
         }
     }
 
@@ -149,8 +156,17 @@ impl Member {
 
         let mut records = 0;
         for (target, position) in partitions {
+            if self.client.skipped_partition == Some(target.partition) {
+                continue;
+            }
             let bounds = storage.bounds(target);
-            *position = bounds.start.max(*position);
+            if *position < bounds.start {
+                *position = if self.client.resets_to_latest {
+                    bounds.stable
+                } else {
+                    bounds.start
+                };
+            }
             while *position < bounds.stable && records < self.client.max_poll_records {
                 let entry = storage.log(target).entries[*position as usize];
                 *position += 1;

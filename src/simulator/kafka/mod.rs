@@ -11,6 +11,7 @@ mod storage;
 mod topic;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 pub use storage::OFFSETS_PARTITIONS;
 pub use topic::{Traffic, Transactions};
@@ -159,6 +160,14 @@ impl Kafka {
     pub fn delete_records(&mut self, topic: &str, before: i64) {
         for target in self.storage.partitions(topic) {
             self.storage.delete_records(&target, before);
+        }
+    }
+
+    /// Removes these records from every partition, as later ones with their keys would.
+    pub fn compact(&mut self, topic: &str, offsets: Range<usize>) {
+        self.topic(topic).settings.is_compacted = true;
+        for target in self.storage.partitions(topic) {
+            self.storage.compact(&target, offsets.clone());
         }
     }
 

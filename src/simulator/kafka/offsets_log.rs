@@ -114,7 +114,7 @@ impl OffsetsLog {
                 Content::Marker => fetched.push(Fetched::Marker {
                     next: record.offset + 1,
                 }),
-                Content::Aborted | Content::InOpenTransaction => {}
+                Content::Aborted | Content::InOpenTransaction | Content::Compacted => {}
             }
         }
         (fetched, stable)

@@ -1,6 +1,7 @@
 //! The simulated brokers' disks: every topic's records, and every group's commits.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::encode::{self, KeyValue};
 use super::offsets_log::OffsetsLog;
@@ -91,6 +92,12 @@ impl Storage {
         }
     }
 
+    pub fn compact(&mut self, target: &TopicPartition, offsets: Range<usize>) {
+        for entry in &mut self.log_mut(target).entries[offsets] {
+            entry.content = Content::Compacted;
+        }
+    }
+
     pub fn offsets_log(&mut self, group: &str) -> &mut OffsetsLog {
         &mut self.offsets_logs[partition_for(group, OFFSETS_PARTITIONS) as usize]
     }
@@ -129,6 +136,14 @@ impl Storage {
     pub fn commit(&mut self, group: &str, target: &TopicPartition, offset: Option<i64>) {
         self.write(group, vec![encode::commit(group, target, offset)]);
         self.note_commit(group, target, offset, self.now);
+    }
+
+    pub fn commit_as_consumer(&mut self, group: &str, target: &TopicPartition, offset: i64) {
+        self.write(
+            group,
+            vec![encode::commit_with_epoch(group, target, Some(offset), 0)],
+        );
+        self.note_commit(group, target, Some(offset), self.now);
     }
 
     /// Adds to the truth a commit that takes effect now.

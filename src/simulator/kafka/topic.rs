@@ -2,13 +2,14 @@
 
 use super::storage::Storage;
 use crate::core::Name;
+use crate::core::observation::TopicSettings;
 use crate::core::time::{BrokerTime, Span};
 use crate::simulator::truth::Content;
 
 /// What a producer writes to every partition.
 #[derive(Clone, Copy, Debug)]
 pub struct Traffic {
-    interval: Span,
+    pub interval: Span,
     records: usize,
     transactions: Option<Transactions>,
 }
@@ -45,7 +46,7 @@ pub struct Topic {
     name: Name,
     pub leader: i32,
     pub retention: Option<Span>,
-    pub is_tiered: bool,
+    pub settings: TopicSettings,
     pub traffic: Option<Traffic>,
     next_write: BrokerTime,
     /// When the open transaction ends, and what its records then become.
@@ -59,7 +60,7 @@ impl Topic {
             name,
             leader,
             retention: None,
-            is_tiered: false,
+            settings: TopicSettings::default(),
             traffic: None,
             next_write: BrokerTime::EPOCH,
             transaction_ends: None,

@@ -114,10 +114,20 @@ fn an_unreadable_record_is_counted_and_makes_the_members_unknown() {
         1
     );
     assert_eq!(sim.view(GROUP).membership, None);
+    assert!(sim.view(GROUP).logged.unwrap().rebalances.is_none());
     assert!(sim.lag().is_some());
 
     sim.kafka.join(GROUP, java("two"));
     sim.run(seconds(10));
     assert_eq!(sim.view(GROUP).membership.unwrap().members.len(), 2);
     assert_eq!(sim.newest_rebalance().cause, None);
+}
+
+#[test]
+fn a_group_has_no_status_once_neither_the_log_nor_a_poll_can_be_read() {
+    let mut sim = settled([java("one")]);
+    sim.kafka.revoke(Right::ReadOffsetsTopic);
+    sim.kafka.revoke(Right::DescribeGroups);
+    let waited = sim.run_until(|sim| !sim.is_served(GROUP) || sim.status(GROUP).is_none());
+    assert_within(waited, 0..=45);
 }

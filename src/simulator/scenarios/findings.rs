@@ -4,11 +4,6 @@ use super::*;
 use crate::core::findings::FindingKind::{self, *};
 
 #[track_caller]
-fn time_until_raised(sim: &mut Simulation, kind: FindingKind) -> Span {
-    sim.run_until(|sim| sim.findings(GROUP).contains(&kind))
-}
-
-#[track_caller]
 fn evidence(sim: &Simulation, kind: FindingKind) -> String {
     let findings = sim.view(GROUP).findings;
     let finding = findings
@@ -36,7 +31,7 @@ fn members_that_read_different_topics_are_mixed() {
     let mut sim = settled([java("mails")]);
     sim.kafka.create_topic("refunds", 2);
     sim.kafka.join(GROUP, Client::java("refunder", "refunds"));
-    assert_within(time_until_raised(&mut sim, MixedSubscriptions), 60..=75);
+    assert_within(sim.time_until_raised(MixedSubscriptions), 60..=75);
     assert_eq!(sim.findings(GROUP), [MixedSubscriptions]);
     assert_eq!(
         evidence(&sim, MixedSubscriptions),
@@ -95,7 +90,7 @@ fn new_partitions_are_unassigned_only_if_the_members_are_slow_to_notice() {
     raises_nothing_for(&mut sim, minutes(2));
 
     sim.kafka.add_partitions_unnoticed(TOPIC, 1);
-    assert_within(time_until_raised(&mut sim, UnassignedPartitions), 60..=75);
+    assert_within(sim.time_until_raised(UnassignedPartitions), 60..=75);
     assert_eq!(sim.topic().unassigned, Some(1));
 }
 
@@ -105,7 +100,7 @@ fn members_beyond_the_partitions_are_idle() {
     assert_eq!(sim.findings(GROUP), []);
 
     sim.kafka.join(GROUP, java("e"));
-    assert_within(time_until_raised(&mut sim, IdleMembers), 60..=75);
+    assert_within(sim.time_until_raised(IdleMembers), 60..=75);
     assert_eq!(
         evidence(&sim, IdleMembers),
         "Idle, 1 of 5 members: e on 10.0.0.1."
@@ -119,7 +114,7 @@ fn three_stays_of_one_client_are_flapping_until_they_leave_the_window() {
     for _ in 0..3 {
         visit(&mut sim, "visitor");
     }
-    assert_within(time_until_raised(&mut sim, MemberFlapping), 45..=65);
+    assert_within(sim.time_until_raised(MemberFlapping), 45..=65);
     assert!(
         evidence(&sim, MemberFlapping)
             .starts_with("visitor on 10.0.0.1 joined and left 3 times in 5 min.")
@@ -143,7 +138,7 @@ fn three_stays_of_different_clients_are_a_storm_but_not_flapping() {
     for name in ["a", "b", "c"] {
         visit(&mut sim, name);
     }
-    time_until_raised(&mut sim, RebalanceStorm);
+    sim.time_until_raised(RebalanceStorm);
     assert_eq!(sim.findings(GROUP), [RebalanceStorm]);
     assert!(
         evidence(&sim, RebalanceStorm)
@@ -190,7 +185,7 @@ fn a_rebalance_that_waits_a_minute_is_stuck() {
         let mut sim = settled([java("hangs").using(protocol)]);
         sim.kafka.hang("hangs");
         sim.kafka.join(GROUP, java("new").using(protocol));
-        assert_within(time_until_raised(&mut sim, StuckRebalance), 60..=71);
+        assert_within(sim.time_until_raised(StuckRebalance), 60..=71);
 
         // Only the newer protocol's log shows who holds it up.
         let names_the_member = evidence(&sim, StuckRebalance).contains("It waits for hangs on");

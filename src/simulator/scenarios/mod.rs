@@ -4,10 +4,13 @@ mod causes;
 mod departures;
 mod failures;
 mod findings;
+mod healthy;
 mod history;
+mod incidents;
 mod offsets;
 mod polling;
 mod probes;
+mod restarts;
 mod seconds;
 mod status;
 
@@ -18,6 +21,8 @@ use super::Simulation;
 use super::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
 use super::kafka::{COORDINATOR, DATA_BROKER, Link, Right, SPARE_BROKER, Traffic};
 use super::truth::Content;
+use crate::core::findings::FindingKind;
+use crate::core::lag::skips::Skip;
 use crate::core::lag::status::Status;
 use crate::core::rebalance::Rebalance;
 use crate::core::time::Span;
@@ -55,6 +60,32 @@ fn busy(partitions: usize) -> Simulation {
     let mut sim = quiet(partitions);
     sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(seconds(1)));
     sim
+}
+
+/// How often each partition gets a record, and how far into a refresh the scenario begins.
+const PACES: [(Span, Span); 3] = [
+    (millis(200), millis(0)),
+    (seconds(1), millis(1700)),
+    (seconds(15), millis(3900)),
+];
+
+fn at_each_pace(partitions: usize) -> impl Iterator<Item = Simulation> {
+    PACES.into_iter().map(move |(interval, phase)| {
+        let mut sim = quiet(partitions);
+        sim.run(phase);
+        sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(interval));
+        sim
+    })
+}
+
+/// Each pace with each common client, which is named "one" and has yet to join.
+fn sweep(partitions: usize) -> impl Iterator<Item = (Simulation, Client)> {
+    COMMON_CLIENTS
+        .into_iter()
+        .flat_map(move |(library, protocol)| {
+            at_each_pace(partitions)
+                .map(move |sim| (sim, Client::new(library, protocol, "one", TOPIC)))
+        })
 }
 
 fn java(name: &str) -> Client {
@@ -104,6 +135,39 @@ impl Simulation {
     #[track_caller]
     fn time_until_status(&mut self, status: Status) -> Span {
         self.run_until(|sim| sim.status(GROUP) == Some(status))
+    }
+
+    #[track_caller]
+    fn time_until_raised(&mut self, kind: FindingKind) -> Span {
+        self.run_until(|sim| sim.findings(GROUP).contains(&kind))
+    }
+
+    #[track_caller]
+    fn skipped(&self, how: Skip) -> u64 {
+        self.view(GROUP).logged.unwrap().skipped[how as usize]
+    }
+
+    /// Commits every five seconds without joining, gaining this many offsets each time.
+    fn commit_steadily(&mut self, gain: i64, length: Span) {
+        let until = self.elapsed() + length;
+        while self.elapsed() < until {
+            let commit = self
+                .kafka
+                .truth()
+                .latest_commit(GROUP, TOPIC, 0)
+                .unwrap_or(0);
+            self.kafka.commit(GROUP, TOPIC, commit + gain);
+            self.run(seconds(5));
+        }
+    }
+
+    /// No bad status and no finding. It may have no status.
+    #[track_caller]
+    fn stays_well_for(&mut self, length: Span) {
+        self.run_while_checking(length, |sim| {
+            assert_eq!(sim.status(GROUP).unwrap_or(Status::Ok), Status::Ok);
+            assert_eq!(sim.findings(GROUP), []);
+        });
     }
 
     #[track_caller]

@@ -56,10 +56,14 @@ fn groups_on_one_partition_share_answers() {
 fn one_request_serves_up_to_a_thousand_partitions() {
     for (partitions, lookups) in [(1000, 1), (1001, 2)] {
         let mut sim = an_hour_behind(partitions);
-        sim.restart_with(&[("lag.tiered-topics", "probe")]);
+
         sim.run(seconds(1));
         assert!(sim.age().is_some());
-        assert_eq!(requests(&sim), lookups);
+        assert_eq!(
+            requests(&sim),
+            1 + lookups,
+            "one is for the topic's settings"
+        );
     }
 }
 
@@ -69,12 +73,12 @@ fn the_budget_goes_to_the_largest_lag_first() {
     sim.kafka.create_topic("refunds", 1).leader = SPARE_BROKER;
     sim.kafka.produce_dated("refunds", 900, hours(1));
     sim.kafka.commit("refunder", "refunds", 0);
-    sim.restart_with(&[("lag.probe-budget", "1"), ("lag.tiered-topics", "probe")]);
+    sim.restart_with(&[("lag.probe-budget", "2")]);
     sim.run(seconds(2));
 
     assert!(sim.view("refunder").max_age().is_some());
     assert_eq!((sim.age(), cost(&sim).pending), (None, 1));
-    assert_within(sim.run_until(|sim| sim.age().is_some()), 55..=65);
+    assert_within(sim.run_until(|sim| sim.age().is_some()), 25..=35);
     assert_eq!(cost(&sim).pending, 0);
 }
 
@@ -108,7 +112,7 @@ fn tiered_topics_are_probed_only_on_request() {
     for case in cases {
         let (setting, is_tiered, may_describe, is_timed) = case;
         let mut sim = an_hour_behind(1);
-        sim.kafka.topic(TOPIC).is_tiered = is_tiered;
+        sim.kafka.topic(TOPIC).settings.is_tiered = is_tiered;
         if !may_describe {
             sim.kafka.revoke(Right::DescribeConfigs);
         }

@@ -183,3 +183,38 @@ fn lone_records_are_not_each_taken_for_a_marker() {
     assert_within(sim.age(), 295..=305);
     assert_eq!(sim.status(GROUP), Some(Status::Stopped));
 }
+
+#[test]
+fn a_commit_in_a_compaction_hole_does_not_borrow_the_age_of_the_key_before_it() {
+    for may_read in [true, false] {
+        let mut sim = quiet(1);
+        if !may_read {
+            sim.kafka.revoke(Right::ReadTopics);
+        }
+        sim.kafka.produce_dated(TOPIC, 1, hours(30 * 24));
+        sim.kafka.produce_dated(TOPIC, 999, seconds(10));
+        sim.kafka.compact(TOPIC, 1..500);
+        sim.kafka.commit(GROUP, TOPIC, 200);
+        sim.restart_lagtail();
+        sim.run(seconds(30));
+        if may_read {
+            assert_within(sim.age(), 35..=45);
+        } else {
+            assert_eq!(sim.age(), None);
+        }
+    }
+}
+
+#[test]
+fn a_healthy_consumer_of_a_sparse_topic_always_has_seconds() {
+    for (library, protocol) in COMMON_CLIENTS {
+        for interval in [3100, 5000, 8300].map(millis) {
+            let mut sim = quiet(3);
+            sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(interval));
+            sim.kafka
+                .join(GROUP, Client::new(library, protocol, "one", TOPIC));
+            sim.run(minutes(1));
+            sim.run_while_checking(minutes(5), |sim| assert!(sim.age().is_some()));
+        }
+    }
+}

@@ -2,20 +2,6 @@
 
 use super::*;
 
-/// Commits every five seconds without joining, gaining this many offsets each time.
-fn commit_steadily(sim: &mut Simulation, gain: i64, length: Span) {
-    let until = sim.elapsed() + length;
-    while sim.elapsed() < until {
-        let commit = sim
-            .kafka
-            .truth()
-            .latest_commit(GROUP, TOPIC, 0)
-            .unwrap_or(0);
-        sim.kafka.commit(GROUP, TOPIC, commit + gain);
-        sim.run(seconds(5));
-    }
-}
-
 #[test]
 fn a_group_that_keeps_up_is_ok() {
     for (library, protocol) in COMMON_CLIENTS {
@@ -30,7 +16,7 @@ fn a_commit_below_the_start_is_losing_data() {
     sim.kafka.produce(TOPIC, 100);
     sim.kafka.commit(GROUP, TOPIC, 50);
     sim.kafka.delete_records(TOPIC, 50);
-    sim.run(seconds(2));
+    sim.run(seconds(12));
     assert_eq!(sim.status(GROUP), Some(Status::Ok));
 
     sim.kafka.delete_records(TOPIC, 51);
@@ -89,7 +75,7 @@ fn a_group_that_only_commits_is_judged_by_its_progress() {
     ] {
         let mut sim = busy(1);
         sim.run(seconds(10));
-        commit_steadily(&mut sim, gain, minutes(5));
+        sim.commit_steadily(gain, minutes(5));
         assert_eq!(sim.status(GROUP), Some(status));
     }
 }
@@ -124,7 +110,7 @@ fn lag_that_rises_with_the_traffic_is_not_falling_behind() {
 fn a_steady_backlog_is_not_falling_behind() {
     let mut sim = busy(1);
     sim.run(minutes(5));
-    commit_steadily(&mut sim, 5, minutes(5));
+    sim.commit_steadily(5, minutes(5));
     assert_within(sim.age(), 285..=305);
     assert_eq!(sim.status(GROUP), Some(Status::Ok));
     assert_eq!(sim.topic().catch_up, None);
@@ -135,7 +121,7 @@ fn catch_up_is_given_while_a_backlog_shrinks() {
     let mut sim = busy(1);
     sim.run(minutes(10));
     // It gains one offset a second on a backlog of 600.
-    commit_steadily(&mut sim, 10, minutes(2));
+    sim.commit_steadily(10, minutes(2));
     assert_within(sim.topic().catch_up, 465..=490);
 }
 

@@ -27,7 +27,14 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
     let now = clock::now();
     let list = GroupList::of(store, query, now);
     let search = query.search.as_deref().unwrap_or_default();
-    let sorted = |sort: Sort| format!("?search={}&sort={}", escape(search), sort.label());
+    let mut filter = String::new();
+    if let Some(label) = &query.label {
+        filter += &format!("&label={}", escape(label));
+    }
+    if let Some(muted) = query.muted {
+        filter += &format!("&muted={muted}");
+    }
+    let sorted = |sort: Sort| format!("?search={}&sort={}{filter}", escape(search), sort.label());
     let ago = |at: &String| {
         clock::parse(at).map(|at| format!("{} ago", humanize::span(now.wall.since(at))))
     };
@@ -37,8 +44,22 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
             form role="search" {
                 input type="search" name="search" value=(search)
                     placeholder="Group or topic" aria-label="Group or topic";
+                @if let Some(label) = &query.label {
+                    input type="hidden" name="label" value=(label);
+                }
+                @if let Some(muted) = query.muted {
+                    input type="hidden" name="muted" value=(muted);
+                }
                 button { "Search" }
             }
+        }
+        @if !filter.is_empty() {
+            p { "Only groups "
+                @if let Some(label) = &query.label { "with " bdi { (label) } " " }
+                @if let Some(muted) = query.muted {
+                    @if muted { "that are muted " } @else { "that are not muted " }
+                }
+                "are shown. " a href="./" { "Show every group" } }
         }
         .scroll { table {
             thead { tr {
@@ -55,7 +76,12 @@ fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
             tbody { @for group in &list.groups { tr {
                 td.name { a href=(group_path(&group.name, "").trim_end_matches(['?', '&'])) {
                     bdi { @if group.name.is_empty() { "(empty name)" } @else { (group.name) } }
-                } }
+                }
+                    @for label in humanize::pairs(&group.labels) {
+                        " " a.badge href={ "?label=" (escape(&label)) } { bdi { (label) } }
+                    }
+                    @if group.muted { " " a.badge href="?muted=true" { "muted" } }
+                }
                 td { (badge(group.status)) }
                 td.number { (span(group.lag_seconds)) }
                 td.number { (or_dash(group.lag)) }

@@ -1,12 +1,18 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
@@ -63,22 +69,62 @@ final class Members extends Thread {
             while (!stopping) {
                 if (!subscribed.equals(topics)) {
                     subscribed = topics;
-                    consumer.subscribe(subscribed);
+                    consumer.subscribe(subscribed, pausing(consumer));
                 }
                 try {
-                    int records = consumer.poll(POLL).count();
-                    Thread.sleep(records * request.path("millisPerRecord").asLong());
+                    var batch = consumer.poll(POLL);
+                    int records = batch.count();
+                    handle(records);
                     while (hanging && !stopping) {
                         Thread.sleep(POLL.toMillis());
                     }
                     if (records > 0 && request.path("commits").asBoolean(true)) {
-                        consumer.commitSync();
+                        commit(consumer, batch);
                     }
                 } catch (KafkaException error) {
                     System.err.println("carrying on after " + error);
                 }
             }
         }
+    }
+
+    /** Pauses the partition that the member is to be stuck on, if there is one. */
+    private ConsumerRebalanceListener pausing(KafkaConsumer<String, String> consumer) {
+        int paused = request.path("pausedPartition").asInt(-1);
+        return new ConsumerRebalanceListener() {
+            @Override
+            public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+                consumer.pause(partitions.stream().filter(it -> it.partition() == paused).toList());
+            }
+
+            @Override
+            public void onPartitionsRevoked(Collection<TopicPartition> partitions) { }
+        };
+    }
+
+    private void handle(int records) throws InterruptedException {
+        long millis = records * request.path("millisPerRecord").asLong();
+        if (records > 0) {
+            millis += request.path("millisPerBatch").asLong();
+        }
+        long until = System.currentTimeMillis() + millis;
+        while (!stopping && System.currentTimeMillis() < until) {
+            Thread.sleep(10);
+        }
+    }
+
+    private void commit(KafkaConsumer<String, String> consumer, ConsumerRecords<String, String> batch) {
+        boolean isOneShort = request.path("commitsOneShort").asBoolean();
+        if (!isOneShort && consumer.paused().isEmpty()) {
+            consumer.commitSync();
+            return;
+        }
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+        for (var record : batch) {
+            long offset = isOneShort ? record.offset() : record.offset() + 1;
+            offsets.put(new TopicPartition(record.topic(), record.partition()), new OffsetAndMetadata(offset));
+        }
+        consumer.commitSync(offsets);
     }
 
     private void share(Map<String, Object> config) {

@@ -39,7 +39,8 @@ final class Producing {
                 List<Future<?>> sent = new ArrayList<>();
                 for (JsonNode time : request.get("timestamps")) {
                     Long timestamp = time.isNull() ? null : time.asLong();
-                    sent.add(producer.send(new ProducerRecord<>(to.topic(), to.partition(), timestamp, "key", "payload")));
+                    String key = request.path("key").asText("key");
+                    sent.add(producer.send(new ProducerRecord<>(to.topic(), to.partition(), timestamp, key, "payload")));
                 }
                 for (Future<?> each : sent) {
                     each.get();

@@ -5,11 +5,13 @@ use std::net::TcpStream;
 use std::ops::Range;
 
 use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
 use kafka_protocol::messages::offset_commit_request::{
     OffsetCommitRequestPartition, OffsetCommitRequestTopic,
 };
 use kafka_protocol::messages::{
-    DeleteGroupsRequest, GroupId, OffsetCommitRequest, RequestHeader, TopicName,
+    DeleteGroupsRequest, GroupId, JoinGroupRequest, OffsetCommitRequest, RequestHeader,
+    SyncGroupRequest, TopicName,
 };
 use kafka_protocol::protocol::{Decodable, Encodable, Request, StrBytes};
 
@@ -71,6 +73,25 @@ impl Connection {
                 .find(|it| it.error_code != 0)
                 .map_or(Ok(()), |it| Err(it.error_code))
         });
+    }
+
+    /// Forms a group of one that is not a consumer, as Connect and Schema Registry do. It lasts
+    /// five minutes.
+    pub fn form_group(&mut self, group: &str, protocol_type: &str) {
+        let join = JoinGroupRequest::default()
+            .with_group_id(GroupId(text(group)))
+            .with_session_timeout_ms(300_000)
+            .with_rebalance_timeout_ms(300_000)
+            .with_protocol_type(text(protocol_type))
+            .with_protocols(vec![
+                JoinGroupRequestProtocol::default().with_name(text("default")),
+            ]);
+        let joined = crate::until(|| self.ask(&join, 3), |reply| reply.error_code == 0);
+        let sync = SyncGroupRequest::default()
+            .with_group_id(GroupId(text(group)))
+            .with_generation_id(joined.generation_id)
+            .with_member_id(joined.member_id);
+        assert_eq!(self.ask(&sync, 2).error_code, 0);
     }
 
     pub fn delete_groups(&mut self, groups: impl Iterator<Item = String>) {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::{Process, Value, eventually, free_port, get, json, scratch};
+use crate::{Process, Value, free_port, get, json, scratch, until};
 
 pub struct Prometheus {
     port: u16,
@@ -10,12 +10,22 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    /// Scrapes the targets every second, as the job `lagtail`, and evaluates the shipped rules.
+    /// Scrapes every second, and returns once every target has answered.
     pub fn scraping(targets: &[&str]) -> Self {
+        let prometheus = Self::start(targets, "1s");
+        until(
+            || prometheus.query("up == 1").unwrap_or_default(),
+            |up| up.len() == targets.len(),
+        );
+        prometheus
+    }
+
+    /// Scrapes the targets as the job `lagtail`, and evaluates the shipped rules.
+    pub fn start(targets: &[&str], interval: &str) -> Self {
         let folder = scratch();
         let port = free_port();
         let config = json!({
-            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "global": {"scrape_interval": interval, "evaluation_interval": interval},
             "rule_files": [crate::repository().join("deploy/helm/lagtail/files/rules.yaml")],
             "scrape_configs": [{"job_name": "lagtail", "static_configs": [{"targets": targets}]}],
         });
@@ -26,18 +36,10 @@ impl Prometheus {
             "--storage.tsdb.path=data",
             &format!("--web.listen-address=127.0.0.1:{port}"),
         ]);
-        let prometheus = Self {
+        Self {
             port,
             _process: Process::start(command.current_dir(folder)),
-        };
-        eventually(|| {
-            prometheus.query("up == 1").and_then(|up| {
-                (up.len() == targets.len())
-                    .then_some(())
-                    .ok_or(format!("{up:?}"))
-            })
-        });
-        prometheus
+        }
     }
 
     /// Each series' labels and value.

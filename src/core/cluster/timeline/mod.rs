@@ -43,6 +43,8 @@ pub struct Timeline {
 pub enum Search {
     /// When it was written, within the tolerance.
     Found(Instant),
+    /// The same, if the offset still holds a record. If not, the next that does is much newer.
+    FoundUnlessCompacted(Instant),
     /// The time to look up next.
     Ask(BrokerTime),
     /// The records carry no timestamps, or have just been deleted.
@@ -141,10 +143,18 @@ impl Timeline {
         }
     }
 
-    pub fn search(&self, offset: i64, now: Now, refresh: Span) -> Search {
+    fn step_with(&self, offset: i64) -> Option<&Step> {
         let index = self.steps.partition_point(|step| step.until <= offset);
-        if let Some(step) = self.steps.get(index)
-            && step.from <= offset
+        self.steps.get(index).filter(|step| step.from <= offset)
+    }
+
+    /// The earliest that an offset can have been written, if that was while lagtail watched.
+    pub fn arrived_after(&self, offset: i64) -> Option<Instant> {
+        self.step_with(offset).map(|step| step.after)
+    }
+
+    pub fn search(&self, offset: i64, now: Now, refresh: Span) -> Search {
+        if let Some(step) = self.step_with(offset)
             && is_fine(step.after, step.by, now.instant, refresh)
         {
             return Search::Found(step.after.midpoint(step.by));
@@ -182,12 +192,17 @@ impl Timeline {
             return Search::Ask(bisect(earliest, latest, present, refresh));
         }
 
+        let estimate = earliest.midpoint(latest.max(earliest));
+        let limit = estimate + tolerance(present.since(latest), refresh) * 9 / 10;
         // A look-up skips deleted records as if they were old. So the upper bound holds only if the
         // record below has been seen since.
         match above.first() {
             Some(upper) if upper.asked <= earliest => Search::Hopeless,
             Some(upper) if upper.asked_in > lower.seen_in => Search::Ask(earliest),
-            _ => found(earliest.midpoint(latest.max(earliest))),
+            Some(upper) if upper.found > Some(limit) => {
+                Search::FoundUnlessCompacted(now.instant_at(estimate))
+            }
+            _ => found(estimate),
         }
     }
 }

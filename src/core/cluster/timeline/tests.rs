@@ -26,7 +26,9 @@ fn resolve(timeline: &mut Timeline, log: &[RecordTime], offset: i64) -> (Option<
     let end = log.last().unwrap().offset + 1;
     for lookups in 0..40 {
         match timeline.search(offset, now(), REFRESH) {
-            Search::Found(at) => return (Some(now().since(at)), lookups),
+            Search::Found(at) | Search::FoundUnlessCompacted(at) => {
+                return (Some(now().since(at)), lookups);
+            }
             Search::Hopeless => return (None, lookups),
             Search::Ask(time) => {
                 let first = log.iter().find(|record| record.timestamp >= time);
@@ -139,7 +141,7 @@ fn a_timestamp_in_the_future_gives_zero() {
 }
 
 #[test]
-fn a_lookup_in_a_compacted_hole_settles_on_the_survivor_before_it() {
+fn a_lookup_in_what_may_be_a_hole_says_so() {
     let survivors = [
         RecordTime {
             offset: 0,
@@ -150,10 +152,10 @@ fn a_lookup_in_a_compacted_hole_settles_on_the_survivor_before_it() {
             timestamp: ago(10),
         },
     ];
-    assert!(is_within_tolerance(
-        age_in(&survivors, 200).unwrap(),
-        Span::from_hours(1)
-    ));
+    let mut timeline = Timeline::default();
+    resolve(&mut timeline, &survivors, 200);
+    let search = timeline.search(200, now(), REFRESH);
+    assert!(matches!(search, Search::FoundUnlessCompacted(_)));
     assert_eq!(age_in(&survivors, 500), Some(Span::from_secs(10)));
 }
 

@@ -1,0 +1,101 @@
+//! The alerts that the field test must raise under the shipped rules. Any other is a false alarm.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use harness::Prometheus;
+
+use super::script::{self, Action, at, groups};
+use crate::core::time::{Span, WallTime};
+
+/// Something that goes wrong, and the one alert that it must raise.
+struct Incident {
+    group: String,
+    began: Span,
+    alert: &'static str,
+}
+
+fn incidents() -> Vec<Incident> {
+    let mut incidents = Vec::new();
+    let mut add = |group: &str, began, alert| {
+        incidents.push(Incident {
+            group: group.into(),
+            began,
+            alert,
+        })
+    };
+    for (group, ..) in groups("stopping") {
+        add(&group, at(6, 0), "KafkaGroupStopped");
+    }
+    add("slow-java", at(0, 0), "KafkaGroupBehind");
+    add("slow-librdkafka", at(0, 0), "KafkaGroupBehind");
+    add("archiver", at(0, 0), "KafkaGroupBehind");
+    add("stuck-on-first", at(0, 0), "KafkaGroupStalled");
+    add("never-commits", at(0, 0), "KafkaGroupNeverCommitted");
+    add("evicted", at(0, 0), "KafkaGroupRebalanceStorm");
+    add("migrated", at(1, 30), "KafkaGroupCommitPastEnd");
+    add("reset", at(2, 40), "KafkaGroupSkippedOffsets");
+    add("expired", at(9, 0), "KafkaGroupLosingData");
+    incidents
+}
+
+/// For each group and alert, how far into the script it first fired.
+pub struct Fired(BTreeMap<(String, String), Span>);
+
+impl Fired {
+    pub fn in_prometheus(prometheus: &Prometheus, began: WallTime) -> Self {
+        let first_times = r#"min_over_time(timestamp(ALERTS{alertstate="firing"})[1h:5s])"#;
+        let mut fired = BTreeMap::new();
+        for (labels, unix_seconds) in prometheus.query(first_times).unwrap() {
+            let label = |name: &str| labels[name].as_str().unwrap_or_default().to_owned();
+            let time = Span::from_secs_f64(unix_seconds) - Span::from_millis(began.unix_millis());
+            fired.insert((label("consumergroup"), label("alertname")), time);
+        }
+        Self(fired)
+    }
+
+    /// Prints the table, and returns how many alerts were false or missing.
+    pub fn report(mut self) -> usize {
+        let incidents = incidents();
+        let mut missed = 0;
+        println!("| Group | Alert | Minutes from its start |\n|---|---|---|");
+        for Incident {
+            group,
+            began,
+            alert,
+        } in &incidents
+        {
+            match self.0.remove(&(group.clone(), alert.to_string())) {
+                Some(time) => {
+                    let minutes = (time - *began).as_secs_f64() / 60.0;
+                    println!("| {group} | {alert} | {minutes:.1} |");
+                }
+                None => {
+                    missed += 1;
+                    println!("| {group} | {alert} | missed |");
+                }
+            }
+        }
+        for (group, alert) in self.0.keys() {
+            println!("| {group} | {alert} | false alarm |");
+        }
+        println!(
+            "{} false alarms among {} groups, and {missed} of {} incidents missed.",
+            self.0.len(),
+            group_count(),
+            incidents.len()
+        );
+        missed + self.0.len()
+    }
+}
+
+fn group_count() -> usize {
+    let mut names = BTreeSet::new();
+    for (_, action) in script::actions() {
+        match action {
+            Action::Join { group, .. } => names.insert(group),
+            Action::Commit { group, .. } => names.insert(group.into()),
+            _ => continue,
+        };
+    }
+    names.len()
+}

@@ -1,0 +1,143 @@
+//! What lagtail must say of the field test's groups.
+
+use super::script::{LENGTH, at, groups};
+use crate::core::findings::FindingKind;
+use crate::core::lag::status::Status;
+use crate::core::rebalance::{Cause, Reason};
+use crate::core::time::Span;
+use crate::core::view::GroupDetail;
+use crate::simulator::client::Client;
+
+/// Something that must be true of a group throughout a period.
+pub struct Expectation {
+    pub group: String,
+    pub from: Span,
+    pub until: Span,
+    verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Verdict {
+    Status(Option<Status>),
+    Findings(Vec<FindingKind>),
+    /// Of every rebalance since lagtail started.
+    Causes(Vec<Option<Cause>>),
+    Reasons(Vec<Reason>),
+}
+
+pub fn expectations() -> Vec<Expectation> {
+    let mut expectations = Vec::new();
+    let mut expect = |group: &str, from, until, verdict| {
+        expectations.push(Expectation {
+            group: group.into(),
+            from,
+            until,
+            verdict,
+        })
+    };
+    let status = |status| Verdict::Status(Some(status));
+    let start = at(1, 0);
+
+    for (group, library, protocol) in groups("churning") {
+        expect(&group, start, at(13, 0), status(Status::Ok));
+        expect(&group, at(14, 20), at(16, 50), status(Status::Stalled));
+        expect(&group, at(18, 10), LENGTH, status(Status::Ok));
+        expect(&group, start, LENGTH, Verdict::Findings(Vec::new()));
+
+        let causes = [Some(Cause::MemberJoined), Some(Cause::MemberLeft)].repeat(3);
+        // A silence as long as both timeouts together matches neither.
+        let only_falls_silent = Client::new(library, protocol, "", "").only_falls_silent();
+        let hang = if only_falls_silent {
+            Reason::Unknown
+        } else {
+            Reason::PollTimeout
+        };
+        let reasons = vec![Reason::Clean, Reason::SessionTimeout, hang];
+        expect(&group, at(18, 10), LENGTH, Verdict::Causes(causes));
+        expect(&group, at(18, 10), LENGTH, Verdict::Reasons(reasons));
+    }
+    for (group, ..) in groups("stopping") {
+        expect(&group, start, at(7, 0), status(Status::Ok));
+        expect(&group, at(8, 15), LENGTH, status(Status::Stopped));
+        expect(
+            &group,
+            at(6, 10),
+            LENGTH,
+            Verdict::Reasons(vec![Reason::Clean]),
+        );
+    }
+    for group in ["slow-librdkafka", "slow-java"] {
+        expect(group, at(6, 0), LENGTH, status(Status::FallingBehind));
+    }
+    for group in ["autoscaled", "deploys-classic", "deploys-kip848", "reset"] {
+        expect(group, at(3, 30), LENGTH, status(Status::Ok));
+        expect(group, start, LENGTH, Verdict::Findings(Vec::new()));
+    }
+    // By then each has shown its rhythm twice.
+    for group in ["rare-commits", "job"] {
+        expect(group, at(9, 30), LENGTH, status(Status::Ok));
+        expect(group, start, LENGTH, Verdict::Findings(Vec::new()));
+    }
+    // A group that is behind has no status until it has been watched for a window or a little more.
+    expect("archiver", at(3, 45), LENGTH, status(Status::Ok));
+    expect("one-short", at(3, 30), LENGTH, status(Status::Ok));
+    expect("stuck-on-first", at(3, 30), LENGTH, status(Status::Stalled));
+    expect("expired", at(9, 10), at(9, 45), status(Status::LosingData));
+    expect("expired", at(10, 30), LENGTH, status(Status::Ok));
+
+    let findings = [
+        ("one-short", at(4, 0), FindingKind::OffByOneCommits),
+        ("never-commits", at(4, 30), FindingKind::NeverCommitted),
+        ("migrated", at(3, 0), FindingKind::CommitPastEnd),
+        ("evicted", at(18, 30), FindingKind::MemberFlapping),
+    ];
+    for (group, from, kind) in findings {
+        expect(group, from, LENGTH, Verdict::Findings(vec![kind]));
+    }
+    expect(
+        "crowded",
+        at(2, 0),
+        LENGTH,
+        Verdict::Findings(vec![FindingKind::IdleMembers]),
+    );
+    expectations
+}
+
+impl Expectation {
+    /// Returns what lagtail says instead, if it is wrong.
+    pub fn check(&self, detail: &GroupDetail) -> Result<(), String> {
+        let live = || {
+            detail
+                .history
+                .iter()
+                .filter(|rebalance| !rebalance.replayed)
+        };
+        let actual = match self.verdict {
+            Verdict::Status(_) => Verdict::Status(detail.view.status),
+            Verdict::Findings(_) => Verdict::Findings(
+                detail
+                    .view
+                    .findings
+                    .iter()
+                    .map(|finding| finding.kind)
+                    .collect(),
+            ),
+            Verdict::Causes(_) => {
+                Verdict::Causes(live().map(|rebalance| rebalance.cause).collect())
+            }
+            Verdict::Reasons(_) => {
+                let departures = live().flat_map(|rebalance| &rebalance.left);
+                Verdict::Reasons(
+                    departures
+                        .map(|departure| departure.probable_reason)
+                        .collect(),
+                )
+            }
+        };
+        if actual == self.verdict {
+            Ok(())
+        } else {
+            Err(format!("{actual:?}, not {:?}", self.verdict))
+        }
+    }
+}
