@@ -143,8 +143,10 @@ tests:
       - {series: 'lagtail_last_refresh_timestamp_seconds{job="lagtail-bad", broker="1", pod="b"}', values: '0x20'}
       - {series: 'lagtail_last_refresh_timestamp_seconds{job="lagtail-bad", broker="2", pod="a"}', values: '0+60x20'}
       - {series: 'lagtail_last_refresh_timestamp_seconds{job="lagtail-fine", broker="1"}', values: '0+60x20'}
-      - {series: 'lagtail_up{job="lagtail-cut-off"}', values: '0x20'}
-      - {series: 'lagtail_ready{job="lagtail-cut-off"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail-cut-off", shard="0"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail-cut-off", shard="1"}', values: '0x20'}
+      - {series: 'lagtail_serving{job="lagtail-fine", pod="a"}', values: '0x20'}
+      - {series: 'lagtail_serving{job="lagtail-fine", pod="b"}', values: '1x20'}
     promql_expr_test:
       - expr: count by (alertname, job, consumergroup) (ALERTS{alertstate="firing", alertname="LagtailStale"})
         eval_time: 20m
@@ -187,3 +189,112 @@ tests:
       - expr: round(sum(consumergroup:kafka_consumergroup_rebalances:increase15m))
         eval_time: 20m
         exp_samples: [{value: 15}]
+
+  - name: offsets that are skipped or wrong
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_skipped_offsets_total{consumergroup="reset", how="reset"}', values: '0x10 5000x9'}
+      - {series: 'kafka_consumergroup_skipped_offsets_total{consumergroup="expired", how="retention"}', values: '0x10 70x9'}
+      - {series: 'kafka_consumergroup_skipped_offsets_total{consumergroup="long-ago", how="reset"}', values: '5000x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="migrated", finding="commit_past_end"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="silent", finding="never_committed"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="one-short", finding="off_by_one_commits"}', values: '1x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupSkippedOffsets", consumergroup="reset"}', value: 1}
+          - {labels: '{alertname="KafkaGroupLosingData", consumergroup="expired"}', value: 1}
+          - {labels: '{alertname="KafkaGroupCommitPastEnd", consumergroup="migrated"}', value: 1}
+          - {labels: '{alertname="KafkaGroupNeverCommitted", consumergroup="silent"}', value: 1}
+
+  - name: one incident raises one alert
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="dead"}', values: '900x20'}
+      - {series: 'kafka_consumergroup_status{consumergroup="dead", status="stopped"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="slow"}', values: '200x20'}
+      - {series: 'kafka_consumergroup_status{consumergroup="slow", status="falling_behind"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="slipping"}', values: '100x20'}
+      - {series: 'kafka_consumergroup_status{consumergroup="slipping", status="falling_behind"}', values: '1x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupStopped", consumergroup="dead"}', value: 1}
+          - {labels: '{alertname="KafkaGroupBehind", consumergroup="slow"}', value: 1}
+
+  - name: policies
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="strict"}', values: '130x20'}
+      - {series: 'kafka_consumergroup_lag_objective_seconds{consumergroup="strict"}', values: '120x20'}
+      - {series: 'kafka_consumergroup_labels{consumergroup="strict", squad="payments", pod="a"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_labels{consumergroup="strict", squad="payments", pod="b"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="lax"}', values: '900x20'}
+      - {series: 'kafka_consumergroup_lag_objective_seconds{consumergroup="lax"}', values: '3600x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="job"}', values: '900x20'}
+      - {series: 'kafka_consumergroup_quiet_for_seconds{consumergroup="job"}', values: '1185x20'}
+      - {series: 'kafka_consumergroup_status{consumergroup="muted", status="stopped"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_muted{consumergroup="muted"}', values: '1x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupBehind", consumergroup="strict", squad="payments"}', value: 1}
+
+  - name: a restart resolves nothing
+    interval: 1m
+    input_series:
+      - {series: 'lagtail_ready', values: '1x9 stale 1x19'}
+      - {series: 'process_start_time_seconds', values: '-9000x9 stale 650x19'}
+      - {series: 'kafka_consumergroup_coordinator{consumergroup="dead"}', values: '1x9 stale 1x19'}
+      - {series: 'kafka_consumergroup_labels{consumergroup="dead", team="search"}', values: '1x9 stale 1x19'}
+      - {series: 'kafka_consumergroup_status{consumergroup="dead", status="stopped"}', values: '1x9 stale _x3 1x16'}
+      - {series: 'kafka_consumergroup_coordinator{consumergroup="stormy"}', values: '1x9 stale 1x19'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="stormy", finding="rebalance_storm"}', values: '1x9 stale'}
+      - {series: 'kafka_consumergroup_coordinator{consumergroup="deleted"}', values: '1x2 stale'}
+      - {series: 'kafka_consumergroup_status{consumergroup="deleted", status="stopped"}', values: '1x2 stale'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupStopped", consumergroup="dead", team="search"}', value: 1}
+          - {labels: '{alertname="KafkaGroupRebalanceStorm", consumergroup="stormy"}', value: 1}
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupStopped", consumergroup="dead", team="search"}', value: 1}
+          - {labels: '{alertname="KafkaGroupRebalanceStorm", consumergroup="stormy"}', value: 1}
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupStopped", consumergroup="dead", team="search"}', value: 1}
+          - {labels: '{alertname="KafkaGroupRebalanceStorm", consumergroup="stormy"}', value: 1}
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupStopped", consumergroup="dead", team="search"}', value: 1}
+
+  - name: a polled group without members has not vanished
+    interval: 1m
+    input_series:
+      - {series: 'lagtail_named_group{consumergroup="streams"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_coordinator{consumergroup="streams"}', values: '1x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples: []
+
+  - name: the instance for one of two clusters dies
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lagtail", pod="a"}', values: '1x20'}
+      - {series: 'up{job="lagtail", pod="b"}', values: '1x5 0x14'}
+      - {series: 'lagtail_serving{job="lagtail", kafka_labels="site=east", pod="a"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail", kafka_labels="site=west", pod="b"}', values: '1x5 stale'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="LagtailDown", job="lagtail", kafka_labels="site=west"}', value: 1}

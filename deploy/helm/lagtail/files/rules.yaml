@@ -9,8 +9,76 @@ groups:
       - record: consumergroup:kafka_consumergroup_rebalances:increase15m
         expr: max by (cluster, namespace, job, consumergroup) (increase(kafka_consumergroup_rebalances_total[15m]))
 
+      # The groups whose lagtail is away, or has just started. For those, each "held" series keeps its last value
+      # until there is a new one, so that a restart resolves no alert.
+      - record: consumergroup:lagtail_restarting:info
+        expr: |-
+          group by (cluster, namespace, job, consumergroup) (
+            last_over_time(kafka_consumergroup_coordinator[5m])
+              unless on (namespace, job, instance)
+                (lagtail_ready == 1 unless on (namespace, job, instance) time() - process_start_time_seconds < 240)
+          )
+      - record: consumergroup:kafka_consumergroup_lag_seconds:held
+        expr: |-
+          consumergroup:kafka_consumergroup_lag_seconds:max
+            or (consumergroup:kafka_consumergroup_lag_seconds:held
+              and on (cluster, namespace, job, consumergroup) consumergroup:lagtail_restarting:info)
+      - record: consumergroup:kafka_consumergroup_status:held
+        expr: |-
+          (
+            max by (cluster, namespace, job, consumergroup, status) (kafka_consumergroup_status{status!="ok"})
+              or (consumergroup:kafka_consumergroup_status:held
+                and on (cluster, namespace, job, consumergroup) consumergroup:lagtail_restarting:info)
+          ) == 1
+      - record: consumergroup:kafka_consumergroup_finding:held
+        expr: |-
+          max by (cluster, namespace, job, consumergroup, finding) (kafka_consumergroup_finding)
+            or (consumergroup:kafka_consumergroup_finding:held
+              and on (cluster, namespace, job, consumergroup) consumergroup:lagtail_restarting:info)
+      - record: consumergroup:kafka_consumergroup_unknown_lag_partitions:held
+        expr: |-
+          min by (cluster, namespace, job, consumergroup) (kafka_consumergroup_group_unknown_lag_partitions)
+            or (consumergroup:kafka_consumergroup_unknown_lag_partitions:held
+              and on (cluster, namespace, job, consumergroup) consumergroup:lagtail_restarting:info)
+
+      - record: consumergroup:kafka_consumergroup_skipped_offsets:increase15m
+        expr: |-
+          max by (cluster, namespace, job, consumergroup, how)
+            (increase(kafka_consumergroup_skipped_offsets_total[15m])) > 0
+      - record: consumergroup:lagtail_named_group:vanished
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (last_over_time(lagtail_named_group[6h]))
+            unless on (namespace, consumergroup) (kafka_consumergroup_members or kafka_consumergroup_coordinator)
+            unless on (namespace, consumergroup) last_over_time(kafka_consumergroup_muted[6h])
+      # Without a policy, a group may be ten minutes behind, on top of the pauses that are normal for it.
+      - record: consumergroup:kafka_consumergroup_lag_objective_seconds:max
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (last_over_time(kafka_consumergroup_lag_objective_seconds[5m]))
+            or max by (cluster, namespace, job, consumergroup) (last_over_time(kafka_consumergroup_quiet_for_seconds[5m])) + 600
+            or consumergroup:kafka_consumergroup_lag_seconds:held * 0 + 600
+
+      # 1 for each group that is not muted, with its policies' labels. Each alert about a group is multiplied by it.
+      - record: consumergroup:lagtail_routing:info
+        expr: |-
+          (
+            topk by (cluster, namespace, job, consumergroup) (1, max without (instance, pod) (kafka_consumergroup_labels))
+              or on (cluster, namespace, job, consumergroup) (consumergroup:lagtail_routing:info
+                and on (cluster, namespace, job, consumergroup) (consumergroup:lagtail_restarting:info or consumergroup:lagtail_named_group:vanished))
+              or on (cluster, namespace, job, consumergroup)
+                group by (cluster, namespace, job, consumergroup) ({__name__=~"consumergroup:.+:(held|increase15m|vanished)"})
+          ) unless on (cluster, namespace, job, consumergroup) last_over_time(kafka_consumergroup_muted[5m])
+
       - alert: KafkaGroupBehind
-        expr: consumergroup:kafka_consumergroup_lag_seconds:max > 600
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            (
+              consumergroup:kafka_consumergroup_lag_seconds:held > consumergroup:kafka_consumergroup_lag_objective_seconds:max
+                or (consumergroup:kafka_consumergroup_lag_seconds:held > consumergroup:kafka_consumergroup_lag_objective_seconds:max / 4
+                  and ignoring (status) consumergroup:kafka_consumergroup_status:held{status="falling_behind"})
+            )
+            unless ignoring (status) consumergroup:kafka_consumergroup_status:held{status=~"stopped|stalled|losing_data"}
+            unless ignoring (finding) consumergroup:kafka_consumergroup_finding:held{finding=~"rebalance_storm|member_flapping"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -18,7 +86,10 @@ groups:
           runbook_url: docs/runbook.md#kafkagroupbehind
 
       - alert: KafkaGroupStalled
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_status{status="stalled"}) == 1
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_status:held{status="stalled"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -26,23 +97,65 @@ groups:
           runbook_url: docs/runbook.md#kafkagroupstalled
 
       - alert: KafkaGroupStopped
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_status{status="stopped"}) == 1
-        for: 10m
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_status:held{status="stopped"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.consumergroup }} has no members, and records wait."
           runbook_url: docs/runbook.md#kafkagroupstopped
 
       - alert: KafkaGroupLosingData
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_status{status="losing_data"}) == 1
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_status:held{status="losing_data"}
+              or consumergroup:kafka_consumergroup_skipped_offsets:increase15m{how="retention"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "Records were deleted before {{ $labels.consumergroup }} read them."
           runbook_url: docs/runbook.md#kafkagrouplosingdata
 
+      - alert: KafkaGroupSkippedOffsets
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_skipped_offsets:increase15m{how="reset"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        labels: {severity: warning}
+        annotations:
+          summary: "A reset moved {{ $labels.consumergroup }} past records that it had not read."
+          runbook_url: docs/runbook.md#kafkagroupskippedoffsets
+
+      - alert: KafkaGroupCommitPastEnd
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="commit_past_end"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.consumergroup }} has a commit beyond the end of its partition."
+          runbook_url: docs/runbook.md#kafkagroupcommitpastend
+
+      - alert: KafkaGroupNeverCommitted
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="never_committed"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.consumergroup }} has members and no commit, while records arrive."
+          runbook_url: docs/runbook.md#kafkagroupnevercommitted
+
       - alert: KafkaGroupLagUnknown
-        expr: min by (cluster, namespace, job, consumergroup) (kafka_consumergroup_group_unknown_lag_partitions) > 0
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_unknown_lag_partitions:held > 0
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -50,15 +163,21 @@ groups:
           runbook_url: docs/runbook.md#kafkagrouplagunknown
 
       - alert: KafkaGroupRebalanceStorm
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_finding{finding=~"rebalance_storm|member_flapping"})
-        for: 5m
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding=~"rebalance_storm|member_flapping"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 2m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.consumergroup }} keeps rebalancing."
           runbook_url: docs/runbook.md#kafkagrouprebalancestorm
 
       - alert: KafkaGroupRebalanceStuck
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_finding{finding="stuck_rebalance"})
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="stuck_rebalance"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -67,8 +186,9 @@ groups:
 
       - alert: KafkaGroupMisconfigured
         expr: |-
-          max by (cluster, namespace, job, consumergroup)
-            (kafka_consumergroup_finding{finding=~"mixed_subscriptions|assigned_not_subscribed|unassigned_partitions"})
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding=~"mixed_subscriptions|assigned_not_subscribed|unassigned_partitions"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -77,8 +197,9 @@ groups:
 
       - alert: KafkaGroupVanished
         expr: |-
-          max by (cluster, namespace, job, consumergroup) (last_over_time(lagtail_named_group[6h]))
-            unless on (namespace, consumergroup) kafka_consumergroup_members
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:lagtail_named_group:vanished
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -86,17 +207,24 @@ groups:
           runbook_url: docs/runbook.md#kafkagroupvanished
 
       - alert: LagtailDown
-        expr: max by (cluster, namespace, job) (up{job=~".*lagtail.*"}) == 0 or absent(up{job=~".*lagtail.*"})
+        expr: |-
+          max by (cluster, namespace, job) (up{job=~".*lagtail.*"}) == 0
+            or absent(up{job=~".*lagtail.*"})
+            or (
+              group by (cluster, namespace, job, kafka_labels) (last_over_time(lagtail_serving[6h]))
+                unless on (cluster, namespace, job, kafka_labels) lagtail_serving
+                and on (namespace, job) lagtail_serving
+            )
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "No lagtail can be scraped."
+          summary: "No lagtail can be scraped{{ with $labels.kafka_labels }} for {{ . }}{{ end }}."
           runbook_url: docs/runbook.md#lagtaildown
 
       - alert: LagtailStale
         expr: |-
-          max by (cluster, namespace, job) (lagtail_up * lagtail_ready) == 0
-            or max by (cluster, namespace, job)
+          max by (cluster, namespace, job, kafka_labels, shard) (lagtail_serving) == 0
+            or on (cluster, namespace, job) max by (cluster, namespace, job)
               (time() - max by (cluster, namespace, job, broker) (lagtail_last_refresh_timestamp_seconds)) > 120
         for: 5m
         labels: {severity: critical}

@@ -17,7 +17,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "lagtail.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "checksum/config" (omit .Values.config "policies" | toYaml | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
