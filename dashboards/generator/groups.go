@@ -12,8 +12,14 @@ func series(name string) string {
 	return fmt.Sprintf(`kafka_consumergroup_%s{job=~"$job"}`, name)
 }
 
-func perGroup(query string) string {
-	return fmt.Sprintf("max by (consumergroup) (%s)", query)
+// chosen keeps the groups whose label has the chosen value. A group without labels has only a coordinator.
+func chosen(query string) string {
+	return "(" + query + `) and on (consumergroup) ` +
+		`{__name__=~"kafka_consumergroup_(labels|coordinator)", job=~"$job", $label=~"$value"}`
+}
+
+func textBox(name, label, initial string) *dashboard.TextBoxVariableBuilder {
+	return dashboard.NewTextBoxVariableBuilder(name).Label(label).DefaultValue(dashboard.StringOrMap{String: &initial})
 }
 
 // problems has one series for each bad status and each finding. `more` holds further label matchers.
@@ -24,6 +30,7 @@ func problems(more string) string {
 }
 
 func allGroups() *dashboard.DashboardBuilder {
+	perGroup := func(query string) string { return fmt.Sprintf("max by (consumergroup) (%s)", chosen(query)) }
 	count := fmt.Sprintf("count(%s)", perGroup(series("coordinator")))
 	behind := perGroup(series("group_lag_seconds"))
 	commits := perGroup("rate(" + series("commits_total") + "[$__rate_interval])")
@@ -32,13 +39,15 @@ func allGroups() *dashboard.DashboardBuilder {
 	}
 	worst := func(query string) line { return line{"topk(10, " + query + ")", "{{consumergroup}}"} }
 	return board("lagtail-groups", "Kafka consumer groups", "Which groups need attention now.").
+		WithVariable(textBox("label", "Policy label", "team")).
+		WithVariable(textBox("value", "matches", ".*")).
 		WithPanel(figure("Groups", "Groups that lagtail serves.", "none", 0, count)).
 		WithPanel(figure("Groups needing attention", "Groups with a bad status or a finding.", "none", 1,
 			fmt.Sprintf("count(%s) or 0 * %s", perGroup(problems("")), count))).
 		WithPanel(figure("Longest delay", "Age of the oldest unread record of any group.", "s", 600, "max("+behind+")")).
 		WithPanel(figure("Rebalances", "Over all groups, in the chosen time range.", "none", 0, "sum("+rebalances("$__range")+")")).
 		WithPanel(groupTable("Needs attention", "Each bad status and finding. lagtail's own page has the evidence.", "none", "",
-			problems("")).NoValue("Nothing")).
+			chosen(problems(""))).NoValue("Nothing")).
 		WithPanel(groupTable("Furthest behind", "The 50 groups with the oldest unread records.", "s", "behind",
 			"sort_desc(topk(50, "+behind+"))")).
 		WithPanel(graph("Seconds behind", "The ten groups that are furthest behind at each moment.", "s", worst(behind))).
@@ -48,5 +57,7 @@ func allGroups() *dashboard.DashboardBuilder {
 		WithPanel(graph("Commits by offsets partition", "A partition far above the rest overloads the broker that leads it.", "ops",
 			line{fmt.Sprintf("sum by (offsets_partition) (%s * on (consumergroup) group_right max by (consumergroup, offsets_partition) (%s))",
 				commits, series("info")), "{{offsets_partition}}"})).
-		WithPanel(graph("Commits by group", "The ten groups that commit most.", "ops", worst(commits)))
+		WithPanel(graph("Commits by group", "The ten groups that commit most.", "ops", worst(commits))).
+		WithPanel(groupTable("Labels", "What the policies say of each group.", "none", "",
+			"max without (instance, pod) ("+chosen(series("labels"))+")").Span(24).NoValue("None"))
 }

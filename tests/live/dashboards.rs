@@ -49,6 +49,7 @@ fn are_what_grafanas_sdk_builds() {
 fn every_query_answers_and_replicas_double_nothing() {
     let _turn = heavy();
     let kafka = shared();
+    let policies = write("policies: [{match: archiver, labels: {team: storage}}]");
     let replicas = [(); 2].map(|()| {
         watch(
             kafka,
@@ -57,6 +58,8 @@ fn every_query_answers_and_replicas_double_nothing() {
                 "--refresh.offsets=1s",
                 "--findings.hold=1s",
                 "--lag.status-window=6s",
+                "--config.file",
+                &policies,
             ],
         )
     });
@@ -65,6 +68,8 @@ fn every_query_answers_and_replicas_double_nothing() {
         let variables = [
             ("$job", "lagtail"),
             ("$group", group),
+            ("$label", "team"),
+            ("$value", ".*"),
             ("$__rate_interval", "8s"),
             ("$__range", "1h"),
         ];
@@ -118,6 +123,11 @@ fn every_query_answers_and_replicas_double_nothing() {
                 until(|| (panel, total()), |(_, total)| range.contains(total));
             };
         shows("groups: Groups", 0, "", 5.0..=5.0);
+        let of_one_team = panels["groups: Groups"][0]["expr"]
+            .as_str()
+            .unwrap()
+            .replace("$value", "storage");
+        assert_eq!(ask(&json!(of_one_team), "")[0].1, 1.0);
         shows("groups: Longest delay", 0, "", 10_700.0..=11_100.0);
         shows("group: Lag", 0, "dash-archiver", 400.0..=400.0);
         shows("group: Behind", 0, "dash-archiver", 10_700.0..=11_100.0);
