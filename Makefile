@@ -13,7 +13,7 @@ test:
 # Over twenty minutes of real clients at their default timings. It shares the build of `make test`.
 field-test:
 	tests/tools.sh test
-	cargo build --locked --features kerberos --example librdkafka_member
+	cargo build --locked --features kerberos --bin lagtail --example librdkafka_member
 	cargo test --locked --features kerberos --lib -- --ignored --nocapture on_a_real_broker
 
 # FEATURES="--features kerberos" reuses the build of `make test`.

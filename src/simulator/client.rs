@@ -19,6 +19,10 @@ pub enum Protocol {
     /// Classic and eager, but the leader deals its own topics out to everyone, as kafkajs does.
     LeadersTopics,
     Kip848,
+    /// Classic, but not for consumers.
+    Connect,
+    /// Modelled only as a poll sees it: it commits, and its members cannot be described.
+    Streams,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

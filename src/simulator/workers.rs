@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::kafka::{COORDINATOR, Kafka, Link};
 use super::lagtail::Lagtail;
+use crate::core::OFFSETS_TOPIC;
 use crate::core::lag::probes::ProbeRequest;
 use crate::core::observation::{
     InspectionOutcome, LookupOutcome, Observation, PollAnswer, WatermarkAnswer,
@@ -54,8 +55,20 @@ impl Lagtail {
     fn discover(&mut self, kafka: &Kafka) -> Span {
         let asked_at = self.now();
         if kafka.any_broker_answers() {
+            let known = self.store().cluster();
+            let in_use = self.store().topics_in_use();
             self.ask(Worker::Discovery, Link::Prompt, move |kafka| {
-                Observation::Metadata(kafka.metadata(asked_at))
+                let mut cluster = kafka.metadata(asked_at);
+                for (name, topic) in &mut cluster.topics {
+                    // As in kafka/metadata.rs, the id of an unused topic is asked for only once.
+                    let is_asked = in_use.contains(name) || &**name == OFFSETS_TOPIC;
+                    if !is_asked && let Some(known) = known.topics.get(name) {
+                        topic.id = known.id;
+                        topic.id_is_remembered = true;
+                    }
+                }
+                cluster.index_topic_ids();
+                Observation::Metadata(cluster)
             });
             return self.store().rules().refresh;
         }
@@ -96,9 +109,9 @@ impl Lagtail {
     }
 
     fn ask_for_states(&mut self, kafka: &Kafka) {
-        if self.store().plan_states(self.now()).is_none() {
+        let Some(request) = self.store().plan_states(self.now()) else {
             return;
-        }
+        };
         let asked_at = self.now().instant;
         let answer = move |states| Observation::GroupStates { asked_at, states };
         match kafka.link(COORDINATOR) {
@@ -108,7 +121,7 @@ impl Lagtail {
                 answer(BTreeMap::new()),
             ),
             link => self.ask(Worker::States, link, move |kafka| {
-                answer(kafka.group_states())
+                answer(kafka.group_states(request))
             }),
         }
     }

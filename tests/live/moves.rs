@@ -21,17 +21,7 @@ fn a_commit_in_a_compaction_hole_takes_the_age_of_the_next_record() {
     kafka.produce("holes", 0, 500);
     kafka.commit("holes", "holes", 0, 200);
 
-    let checkpoint = kafka.data_folder(1).join("cleaner-offset-checkpoint");
-    let cleaned_up_to = || {
-        // Only a write closes a segment, and only closed segments are compacted.
-        kafka.produce("holes", 0, 1);
-        let text = std::fs::read_to_string(&checkpoint).ok()?;
-        let offset = text
-            .lines()
-            .find_map(|line| line.strip_prefix("holes 0 "))?;
-        offset.parse::<i64>().ok()
-    };
-    until(cleaned_up_to, |&offset| offset > Some(500));
+    kafka.compact_up_to("holes", 500);
 
     let metrics = watch(&kafka, "holes", &[]).shows_that("lag_seconds", &[], |age| age.is_some());
     assert!(metrics.get("lag_seconds", &[]) < Some(600.0));

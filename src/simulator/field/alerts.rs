@@ -1,14 +1,16 @@
 //! The alerts that the field test must raise under the shipped rules. Any other is a false alarm.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use harness::Prometheus;
 
-use super::script::{self, Action, at, groups};
+use super::faults;
+use super::script::{at, groups};
 use crate::core::time::{Span, WallTime};
 
 /// Something that goes wrong, and the one alert that it must raise.
 struct Incident {
+    /// For an alert about lagtail itself, the name of its job.
     group: String,
     began: Span,
     alert: &'static str,
@@ -35,11 +37,20 @@ fn incidents() -> Vec<Incident> {
     add("migrated", at(1, 30), "KafkaGroupCommitPastEnd");
     add("reset", at(2, 40), "KafkaGroupSkippedOffsets");
     add("expired", at(9, 0), "KafkaGroupLosingData");
+    add("missed-job", at(10, 5), "KafkaGroupStopped");
+    add("restless", at(10, 10), "KafkaGroupRebalanceStorm");
+    for (subject, began, alert) in faults::INCIDENTS {
+        add(subject, began, alert);
+    }
     incidents
 }
 
 /// For each group and alert, how far into the script it first fired.
-pub struct Fired(BTreeMap<(String, String), Span>);
+pub struct Fired {
+    fired: BTreeMap<(String, String), Span>,
+    /// How many groups were scraped.
+    groups: usize,
+}
 
 impl Fired {
     pub fn in_prometheus(prometheus: &Prometheus, began: WallTime) -> Self {
@@ -48,9 +59,18 @@ impl Fired {
         for (labels, unix_seconds) in prometheus.query(first_times).unwrap() {
             let label = |name: &str| labels[name].as_str().unwrap_or_default().to_owned();
             let time = Span::from_secs_f64(unix_seconds) - Span::from_millis(began.unix_millis());
-            fired.insert((label("consumergroup"), label("alertname")), time);
+            let is_about_a_group = labels["consumergroup"].is_string();
+            let subject = label(if is_about_a_group {
+                "consumergroup"
+            } else {
+                "job"
+            });
+            fired.insert((subject, label("alertname")), time);
         }
-        Self(fired)
+        let scraped =
+            "group by (consumergroup) (last_over_time(kafka_consumergroup_coordinator[1h]))";
+        let groups = prometheus.query(scraped).unwrap().len();
+        Self { fired, groups }
     }
 
     /// Prints the table, and returns how many alerts were false or missing.
@@ -64,7 +84,7 @@ impl Fired {
             alert,
         } in &incidents
         {
-            match self.0.remove(&(group.clone(), alert.to_string())) {
+            match self.fired.remove(&(group.clone(), alert.to_string())) {
                 Some(time) => {
                     let minutes = (time - *began).as_secs_f64() / 60.0;
                     println!("| {group} | {alert} | {minutes:.1} |");
@@ -75,27 +95,15 @@ impl Fired {
                 }
             }
         }
-        for (group, alert) in self.0.keys() {
+        for (group, alert) in self.fired.keys() {
             println!("| {group} | {alert} | false alarm |");
         }
         println!(
             "{} false alarms among {} groups, and {missed} of {} incidents missed.",
-            self.0.len(),
-            group_count(),
+            self.fired.len(),
+            self.groups,
             incidents.len()
         );
-        missed + self.0.len()
+        missed + self.fired.len()
     }
-}
-
-fn group_count() -> usize {
-    let mut names = BTreeSet::new();
-    for (_, action) in script::actions() {
-        match action {
-            Action::Join { group, .. } => names.insert(group),
-            Action::Commit { group, .. } => names.insert(group.into()),
-            _ => continue,
-        };
-    }
-    names.len()
 }

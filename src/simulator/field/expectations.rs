@@ -23,6 +23,7 @@ enum Verdict {
     /// Of every rebalance since lagtail started.
     Causes(Vec<Option<Cause>>),
     Reasons(Vec<Reason>),
+    HasSeconds(bool),
 }
 
 pub fn expectations() -> Vec<Expectation> {
@@ -80,6 +81,12 @@ pub fn expectations() -> Vec<Expectation> {
     }
     // A group that is behind has no status until it has been watched for a window or a little more.
     expect("archiver", at(3, 45), LENGTH, status(Status::Ok));
+    expect("steady", at(3, 45), LENGTH, status(Status::Ok));
+    expect("sparse", start, LENGTH, status(Status::Ok));
+    expect("sparse", start, LENGTH, Verdict::HasSeconds(true));
+    expect("jumper", at(3, 20), LENGTH, Verdict::HasSeconds(true));
+    expect("missed-job", at(7, 25), at(12, 0), status(Status::Ok));
+    expect("missed-job", at(12, 40), LENGTH, status(Status::Stopped));
     expect("one-short", at(3, 30), LENGTH, status(Status::Ok));
     expect("stuck-on-first", at(3, 30), LENGTH, status(Status::Stalled));
     expect("expired", at(9, 10), at(9, 45), status(Status::LosingData));
@@ -122,6 +129,7 @@ impl Expectation {
                     .map(|finding| finding.kind)
                     .collect(),
             ),
+            Verdict::HasSeconds(_) => Verdict::HasSeconds(detail.view.max_age().is_some()),
             Verdict::Causes(_) => {
                 Verdict::Causes(live().map(|rebalance| rebalance.cause).collect())
             }

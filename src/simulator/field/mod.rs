@@ -3,6 +3,7 @@
 
 mod alerts;
 mod expectations;
+mod faults;
 mod oracle;
 mod real;
 mod recording;
@@ -17,13 +18,18 @@ use crate::core::time::Span;
 #[test]
 #[ignore = "it takes over 20 minutes of real time: make field-test"]
 fn on_a_real_broker() {
-    let (recording, fired) = real::run_script();
+    let real::Outcome {
+        recording,
+        fired,
+        faults,
+    } = real::run_script();
     let path = harness::repository().join("target/field-test.json.gz");
     recording.save(&path);
     println!("The recording is in {}.", path.display());
     let wrong_alerts = fired.report();
+    let failed_faults = faults.report();
     recording.replay();
-    assert_eq!(wrong_alerts, 0);
+    assert_eq!((wrong_alerts, failed_faults), (0, 0));
 }
 
 #[test]
@@ -35,15 +41,12 @@ fn in_the_kept_recording() {
 #[test]
 fn in_the_simulator() {
     let mut sim = Simulation::new(1);
-    sim.kafka
-        .create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS as usize)
-        .traffic = Some(Traffic::every(script::RECORD_INTERVAL));
-    sim.kafka.create_topic(script::NARROW_TOPIC, 1).traffic =
-        Some(Traffic::every(script::NARROW_INTERVAL));
-    for topic in [script::OLD_TOPIC, script::EXPIRING_TOPIC] {
-        sim.kafka.create_topic(topic, 1);
-        for minutes in (1..=script::OLD_RECORDS).rev() {
-            sim.kafka.produce_dated(topic, 1, Span::from_mins(minutes));
+    for topic in script::topics() {
+        sim.kafka
+            .create_topic(topic.name, topic.partitions as usize)
+            .traffic = topic.interval.map(Traffic::every);
+        for age in topic.ages() {
+            sim.kafka.produce_dated(topic.name, 1, age);
         }
     }
 

@@ -10,10 +10,9 @@ use crate::simulator::truth::{Commit, Content, Entry, PartitionLog, Truth};
 /// `filled_at` is when the old topic's records were appended.
 pub fn truth(kafka: &Kafka, filled_at: BrokerTime) -> Truth {
     let mut truth = Truth::default();
-    for topic in [script::BUSY_TOPIC, script::NARROW_TOPIC, script::OLD_TOPIC] {
-        truth
-            .topics
-            .insert(topic.into(), read_partitions(kafka, topic, filled_at));
+    for topic in script::topics() {
+        let partitions = read_partitions(kafka, topic.name, filled_at);
+        truth.topics.insert(topic.name.into(), partitions);
     }
     add_commits(&mut truth, kafka);
     truth

@@ -9,9 +9,9 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
 use super::alerts::Fired;
-use super::oracle;
 use super::recording::Recording;
 use super::script::{self, Action};
+use super::{faults, oracle};
 use crate::clock;
 use crate::config::{Config, Flags};
 use crate::core::time::{BrokerTime, Instant, Span};
@@ -30,70 +30,77 @@ enum Consumer {
     Librdkafka(Process),
 }
 
-pub fn run_script() -> (Recording, Fired) {
+/// What came of one run.
+pub struct Outcome {
+    pub recording: Recording,
+    pub fired: Fired,
+    pub faults: faults::Outcomes,
+}
+
+pub fn run_script() -> Outcome {
     let kafka = Kafka::start(Spec {
         default_timings: true,
         ..Spec::default()
     });
+    let stage = faults::Stage::set_up();
     let filled_at = clock::now().broker_time();
     create_topics(&kafka);
     // Afterwards, some of its records are gone.
     let mut expiring = oracle::read_partitions(&kafka, script::EXPIRING_TOPIC, filled_at);
-    let traffic = [
-        kafka.trickle(
-            script::BUSY_TOPIC,
-            script::RECORD_INTERVAL.as_millis() as u64,
-        ),
-        kafka.trickle(
-            script::NARROW_TOPIC,
-            script::NARROW_INTERVAL.as_millis() as u64,
-        ),
-    ];
+    let mut traffic = Vec::new();
+    for topic in script::topics() {
+        if let Some(interval) = topic.interval {
+            traffic.push(kafka.trickle(topic.name, interval.as_millis() as u64));
+        }
+    }
 
     let began = clock::now();
     let runtime = Runtime::new().unwrap();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    let prometheus = Prometheus::start(&[&address], "15s");
-    let (store, consumers) = std::thread::scope(|scope| {
+    let mut jobs = stage.jobs();
+    jobs.insert("lagtail".into(), vec![address]);
+    let prometheus = Prometheus::start(&jobs, "15s");
+    let (consumers, faults, calls, fired) = std::thread::scope(|scope| {
+        let faults = scope.spawn(|| stage.play(&prometheus, began.instant));
         let lagtail = scope.spawn(|| {
             sleep_until(began.instant + script::LAGTAIL_STARTS);
             start_lagtail(&kafka, &runtime, listener)
         });
         let consumers = act(&kafka, began.instant, &mut expiring[0].deletions);
-        (lagtail.join().unwrap(), consumers)
-    });
-    sleep_until(began.instant + script::LENGTH);
+        let store = lagtail.join().unwrap();
+        sleep_until(began.instant + script::LENGTH);
 
-    let calls = store.finish_recording();
-    let fired = Fired::in_prometheus(&prometheus, began.wall);
+        let calls = store.finish_recording();
+        let fired = Fired::in_prometheus(&prometheus, began.wall);
+        (consumers, faults.join().unwrap(), calls, fired)
+    });
     drop(consumers);
     drop(traffic);
     let mut truth = oracle::truth(&kafka, filled_at);
     truth.topics.insert(script::EXPIRING_TOPIC.into(), expiring);
-    (
-        Recording {
+    Outcome {
+        recording: Recording {
             began,
             calls,
             truth,
         },
         fired,
-    )
+        faults,
+    }
 }
 
 fn create_topics(kafka: &Kafka) {
-    kafka.create_topic(script::BUSY_TOPIC, script::BUSY_PARTITIONS);
-    kafka.create_topic(script::NARROW_TOPIC, 1);
-    let minutes_ago = |minutes| (clock::now().wall - Span::from_mins(minutes)).unix_millis();
-    let timestamps: Vec<_> = (1..=script::OLD_RECORDS).rev().map(minutes_ago).collect();
-    for topic in [script::OLD_TOPIC, script::EXPIRING_TOPIC] {
-        kafka.create_topic(topic, 1);
-        kafka.produce_at(topic, 0, &timestamps);
+    for topic in script::topics() {
+        kafka.create_topic(topic.name, topic.partitions);
+        let now = clock::now().wall;
+        let timestamps: Vec<_> = topic.ages().map(|age| (now - age).unix_millis()).collect();
+        kafka.produce_at(topic.name, 0, &timestamps);
     }
 }
 
 /// The script is a timetable, so this is the one test that waits for fixed times.
-fn sleep_until(time: Instant) {
+pub fn sleep_until(time: Instant) {
     std::thread::sleep(clock::time_until(time));
 }
 

@@ -7,20 +7,58 @@ pub const LENGTH: Span = Span::from_mins(21);
 /// After the first groups have formed, so that there is a log to replay.
 pub const LAGTAIL_STARTS: Span = Span::from_secs(45);
 
-/// Each of its partitions gets a record at this interval.
+/// One of the script's topics.
+pub struct Topic {
+    pub name: &'static str,
+    pub partitions: i32,
+    /// How often each partition gets a record.
+    pub interval: Option<Span>,
+    /// How many records it has from before the script, and how far apart they are.
+    pub history: Option<(u32, Span)>,
+}
+
 pub const BUSY_TOPIC: &str = "orders";
-pub const BUSY_PARTITIONS: i32 = 4;
-pub const RECORD_INTERVAL: Span = Span::from_secs(1);
-
 /// It has one partition, so that a slow reader starves none.
-pub const NARROW_TOPIC: &str = "payments";
-pub const NARROW_INTERVAL: Span = Span::from_millis(250);
-
-/// It has one partition, which holds a record for each of so many past minutes and gets no more.
-pub const OLD_TOPIC: &str = "invoices";
-pub const OLD_RECORDS: i64 = 400;
-/// The same, but it loses records.
+const NARROW_TOPIC: &str = "payments";
+const NARROW_INTERVAL: Span = Span::from_millis(250);
+const OLD_TOPIC: &str = "invoices";
 pub const EXPIRING_TOPIC: &str = "ledger";
+const SPARSE_TOPIC: &str = "refunds";
+const DELAYED_TOPIC: &str = "clicks";
+
+pub fn topics() -> Vec<Topic> {
+    let busy = |name, partitions, interval| Topic {
+        name,
+        partitions,
+        interval: Some(interval),
+        history: None,
+    };
+    let old = |name| Topic {
+        name,
+        partitions: 1,
+        interval: None,
+        history: Some((400, at(1, 0))),
+    };
+    vec![
+        busy(BUSY_TOPIC, 4, at(0, 1)),
+        busy(NARROW_TOPIC, 1, NARROW_INTERVAL),
+        busy(SPARSE_TOPIC, 1, at(0, 5)),
+        Topic {
+            history: Some((300, at(0, 1))),
+            ..busy(DELAYED_TOPIC, 1, at(0, 1))
+        },
+        old(OLD_TOPIC),
+        old(EXPIRING_TOPIC),
+    ]
+}
+
+impl Topic {
+    /// Of the records from before the script, oldest first.
+    pub fn ages(&self) -> impl Iterator<Item = Span> {
+        let (records, apart) = self.history.unwrap_or_default();
+        (1..=records).rev().map(move |steps| apart * steps)
+    }
+}
 
 pub enum Action {
     Join {
@@ -41,7 +79,7 @@ pub enum Action {
     ExpireRecordsBefore(i64),
 }
 
-pub fn at(minutes: i64, seconds: i64) -> Span {
+pub const fn at(minutes: i64, seconds: i64) -> Span {
     Span::from_secs(minutes * 60 + seconds)
 }
 
@@ -67,6 +105,7 @@ pub fn actions() -> Timetable {
         deploys(),
         bad_readers(),
         bad_offsets(),
+        delays(),
     ] {
         actions.extend(part);
     }
@@ -130,6 +169,13 @@ fn rhythms() -> Timetable {
         actions.push((at(minute, 20), alone("job", BUSY_TOPIC, |client| client)));
         actions.push((at(minute, 45), Action::Close("job".into())));
     }
+    for minute in [1, 4, 7] {
+        actions.push((
+            at(minute, 5),
+            alone("missed-job", BUSY_TOPIC, |client| client),
+        ));
+        actions.push((at(minute, 30), Action::Close("missed-job".into())));
+    }
     actions
 }
 
@@ -162,6 +208,13 @@ fn deploys() -> Timetable {
             ));
             actions.push((at(minute + 2, second), Action::Close(name.into())));
         }
+    }
+
+    actions.push((at(0, 0), alone("restless", BUSY_TOPIC, |client| client)));
+    for minute in 10..20 {
+        let visitor = Client::java("restless-2", BUSY_TOPIC);
+        actions.push((at(minute, 10), join("restless", visitor)));
+        actions.push((at(minute, 40), Action::Close("restless-2".into())));
     }
     actions
 }
@@ -207,12 +260,35 @@ fn bad_readers() -> Timetable {
         .collect()
 }
 
-fn bad_offsets() -> Timetable {
-    let commit = |group, topic, offset| Action::Commit {
+fn commit(group: &'static str, topic: &'static str, offset: i64) -> Action {
+    Action::Commit {
         group,
         topic,
         offset,
-    };
+    }
+}
+
+fn delays() -> Timetable {
+    let mut actions = vec![
+        (at(0, 0), alone("sparse", SPARSE_TOPIC, |client| client)),
+        // From 50 minutes behind to 5, and then to none.
+        (at(3, 10), commit("jumper", OLD_TOPIC, 353)),
+        (at(3, 40), commit("jumper", OLD_TOPIC, 399)),
+        (at(4, 10), commit("jumper", OLD_TOPIC, 400)),
+    ];
+
+    // It stays 300 seconds behind, and commits every 4.5 to 5.5 seconds.
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut time = Span::ZERO;
+    while time < LENGTH {
+        let offset = time.as_millis() / 1000;
+        actions.push((time, commit("steady", DELAYED_TOPIC, offset)));
+        time += Span::from_millis(random.i64(4500..=5500));
+    }
+    actions
+}
+
+fn bad_offsets() -> Timetable {
     vec![
         (at(0, 0), alone("reset", BUSY_TOPIC, |client| client)),
         (at(1, 20), Action::Close("reset".into())),

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::offsets_log::OffsetsLog;
-use super::{BROKERS, COORDINATOR, Kafka, Link, OFFSETS_PARTITIONS, Right, encode};
+use super::{BROKERS, COORDINATOR, Kafka, Link, Right, encode};
 use crate::core::cluster::{Cluster, Partition, Topic};
 use crate::core::membership::{Membership, State};
 use crate::core::observation::{
     Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, PolledGroup, RecordTime,
     TopicPartition, TopicSettings,
 };
+use crate::core::partition::states::StatesRequest;
 use crate::core::time::Now;
 use crate::core::{Name, OFFSETS_TOPIC};
+use crate::simulator::client::Protocol;
 use crate::simulator::truth::Content;
 
 impl Kafka {
@@ -62,7 +64,11 @@ impl Kafka {
                 in_sync: 1,
             };
             let topic = Topic {
-                id: Some(encode::topic_id(name)),
+                id: Some(
+                    self.topics
+                        .get(name)
+                        .map_or(encode::topic_id(name), |topic| topic.id),
+                ),
                 id_is_remembered: false,
                 partitions: vec![partition; partitions],
             };
@@ -72,7 +78,7 @@ impl Kafka {
             add_topic(name, logs.len());
         }
         if self.allows(Right::DescribeOffsetsTopic) {
-            add_topic(OFFSETS_TOPIC, OFFSETS_PARTITIONS);
+            add_topic(OFFSETS_TOPIC, self.storage.offsets_logs.len());
         } else {
             cluster.denied.insert(OFFSETS_TOPIC.into());
         }
@@ -99,15 +105,21 @@ impl Kafka {
         names
     }
 
-    pub fn group_states(&self) -> BTreeMap<Name, State> {
-        if !self.allows(Right::DescribeGroups) {
-            return BTreeMap::new();
+    /// Listing takes a right on the cluster or on each group, and shows only consumers.
+    pub fn group_states(&self, request: StatesRequest) -> BTreeMap<Name, State> {
+        let may_describe = self.allows(Right::DescribeGroups);
+        let mut states = BTreeMap::new();
+        for (name, group) in &self.groups {
+            let is_shown = if group.protocol == Protocol::Connect {
+                may_describe && request == StatesRequest::Describe
+            } else {
+                may_describe || self.allows(Right::DescribeCluster)
+            };
+            if is_shown && let Some(state) = group.listed_state() {
+                states.insert(name.clone(), state);
+            }
         }
-        let states = self
-            .groups
-            .iter()
-            .filter_map(|(name, group)| Some((name.clone(), group.listed_state()?)));
-        states.collect()
+        states
     }
 
     /// `None` if the group may not be described.
@@ -117,13 +129,15 @@ impl Kafka {
         }
         let offsets = self.storage.all_committed(name);
         let membership = match self.groups.get(name) {
-            Some(group) => group.described(),
+            // librdkafka cannot describe it.
+            Some(group) if group.protocol == Protocol::Streams => None,
+            Some(group) => Some(group.described()),
             None if offsets.is_empty() => return Some(PolledGroup::default()),
-            None => Membership::clone(&Membership::simple()),
+            None => Some(Membership::clone(&Membership::simple())),
         };
         Some(PolledGroup {
             offsets,
-            membership: Some(membership),
+            membership,
             coordinator: Some(COORDINATOR),
         })
     }

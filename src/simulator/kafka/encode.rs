@@ -7,7 +7,7 @@ use crate::core::Name;
 use crate::core::observation::TopicPartition;
 use crate::core::record::TopicId;
 use crate::core::time::Span;
-use crate::simulator::client::Client;
+use crate::simulator::client::{Client, Protocol};
 
 pub const CLASSIC_GROUP: i16 = 2;
 pub const GROUP_EPOCH: i16 = 3;
@@ -148,8 +148,23 @@ pub fn key(record_type: i16, parts: &[&str]) -> Vec<u8> {
     key.bytes
 }
 
-/// `None` deletes the offset.
-/// A commit by something that has read no record, and so knows no leader epoch.
+fn commit_key(group: &str, target: &TopicPartition) -> Vec<u8> {
+    let mut key = key(1, &[group, &target.topic]);
+    key.extend(target.partition.to_be_bytes());
+    key
+}
+
+pub fn commit_without_topic_id(group: &str, target: &TopicPartition, offset: i64) -> KeyValue {
+    let mut value = Writer::classic(3);
+    value.i64(offset);
+    value.i32(-1); // The leader epoch.
+    value.string("");
+    value.i64(0); // The commit's time.
+    (commit_key(group, target), value.finish())
+}
+
+/// A commit by something that has read no record, and so knows no leader epoch. `None` deletes the
+/// offset.
 pub fn commit(group: &str, target: &TopicPartition, offset: Option<i64>) -> KeyValue {
     commit_with_epoch(group, target, offset, -1)
 }
@@ -160,8 +175,7 @@ pub fn commit_with_epoch(
     offset: Option<i64>,
     leader_epoch: i32,
 ) -> KeyValue {
-    let mut key = key(1, &[group, &target.topic]);
-    key.extend(target.partition.to_be_bytes());
+    let key = commit_key(group, target);
     let Some(offset) = offset else {
         return (key, None);
     };
@@ -185,7 +199,11 @@ pub fn classic_group(
     members: &[(&Client, &Seat)],
 ) -> KeyValue {
     let mut value = Writer::classic(3);
-    value.string(if generation == 0 { "" } else { "consumer" });
+    value.string(match members.first() {
+        _ if generation == 0 => "",
+        Some((client, _)) if client.protocol == Protocol::Connect => "connect",
+        _ => "consumer",
+    });
     value.i32(generation);
     value.nullable_string((!members.is_empty()).then_some(assignor));
     value.nullable_string(members.first().map(|(_, leader)| &*leader.id));

@@ -18,6 +18,7 @@ pub use topic::{Traffic, Transactions};
 
 use self::group::Group;
 use self::member::{Member, Process};
+use self::offsets_log::OffsetsLog;
 use self::storage::Storage;
 use self::topic::Topic;
 use super::client::Client;
@@ -54,6 +55,7 @@ pub enum Right {
     ReadTopics,
     DescribeConfigs,
     DescribeGroups,
+    DescribeCluster,
 }
 
 /// A commit inside a transaction that is still open.
@@ -117,6 +119,17 @@ impl Kafka {
             .insert(name.into(), Topic::new(name.into(), DATA_BROKER));
         self.add_partitions(name, partitions);
         self.topic(name)
+    }
+
+    /// Deletes a topic that has no commits, and at once creates another of its name.
+    pub fn recreate_topic(&mut self, name: &str) {
+        let earlier = self.storage.truth.topics.remove(name).unwrap();
+        self.create_topic(name, earlier.len()).id = encode::topic_id(&format!("second {name}"));
+    }
+
+    /// Groups then write to the partition that their names now hash to.
+    pub fn add_offsets_partition(&mut self) {
+        self.storage.offsets_logs.push(OffsetsLog::default());
     }
 
     pub fn topic(&mut self, name: &str) -> &mut Topic {
@@ -227,6 +240,16 @@ impl Kafka {
     pub fn commit(&mut self, group: &str, topic: &str, offset: i64) {
         for target in self.storage.partitions(topic) {
             self.storage.commit(group, &target, Some(offset));
+        }
+    }
+
+    /// The same on Kafka 3.9, whose records do not give the topic's id.
+    pub fn commit_without_topic_id(&mut self, group: &str, topic: &str, offset: i64) {
+        for target in self.storage.partitions(topic) {
+            let record = encode::commit_without_topic_id(group, &target, offset);
+            self.storage.write(group, vec![record]);
+            self.storage
+                .note_commit(group, &target, Some(offset), self.now());
         }
     }
 

@@ -15,7 +15,7 @@ pub const OFFSETS_PARTITIONS: usize = 3;
 pub struct Storage {
     pub now: BrokerTime,
     pub truth: Truth,
-    pub offsets_logs: [OffsetsLog; OFFSETS_PARTITIONS],
+    pub offsets_logs: Vec<OffsetsLog>,
     /// Where each open transaction on a topic begins.
     open_transactions: BTreeMap<TopicPartition, i64>,
 }
@@ -25,7 +25,7 @@ impl Storage {
         Self {
             now,
             truth: Truth::default(),
-            offsets_logs: Default::default(),
+            offsets_logs: Vec::from([(); OFFSETS_PARTITIONS].map(|()| OffsetsLog::default())),
             open_transactions: BTreeMap::new(),
         }
     }
@@ -99,7 +99,8 @@ impl Storage {
     }
 
     pub fn offsets_log(&mut self, group: &str) -> &mut OffsetsLog {
-        &mut self.offsets_logs[partition_for(group, OFFSETS_PARTITIONS) as usize]
+        let number = partition_for(group, self.offsets_logs.len());
+        &mut self.offsets_logs[number as usize]
     }
 
     /// Writes one of the coordinator's operations.

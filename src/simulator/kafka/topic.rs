@@ -1,8 +1,10 @@
 //! A simulated topic: who leads it, what is written to it, and what expires.
 
+use super::encode;
 use super::storage::Storage;
 use crate::core::Name;
 use crate::core::observation::TopicSettings;
+use crate::core::record::TopicId;
 use crate::core::time::{BrokerTime, Span};
 use crate::simulator::truth::Content;
 
@@ -44,6 +46,7 @@ impl Traffic {
 
 pub struct Topic {
     name: Name,
+    pub id: TopicId,
     pub leader: i32,
     pub retention: Option<Span>,
     pub settings: TopicSettings,
@@ -57,6 +60,7 @@ pub struct Topic {
 impl Topic {
     pub fn new(name: Name, leader: i32) -> Self {
         Self {
+            id: encode::topic_id(&name),
             name,
             leader,
             retention: None,

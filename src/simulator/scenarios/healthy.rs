@@ -132,7 +132,7 @@ fn a_quick_kip848_deploy_is_counted_and_not_stuck() {
 
 #[test]
 fn a_steady_delay_with_uneven_commits_is_not_falling_behind() {
-    for seed in 0..25 {
+    for seed in 0..100 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut sim = quiet(1);
         sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(millis(100)));

@@ -37,6 +37,7 @@ fn a_classic_rebalance_between_two_refreshes_has_no_duration() {
 fn without_the_list_a_classic_group_has_no_state() {
     let mut sim = settled([java("one")]);
     sim.kafka.revoke(Right::DescribeGroups);
+    sim.kafka.revoke(Right::DescribeCluster);
     sim.run(seconds(40));
     assert_eq!(sim.view(GROUP).state, None);
     assert_eq!(sim.status(GROUP), Some(Status::Ok));

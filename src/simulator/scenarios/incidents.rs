@@ -88,7 +88,8 @@ fn a_member_that_reads_at_half_the_rate_is_steadily_falling_behind() {
 
         let waited = sim.run_until(|sim| {
             let is_ok = sim.status(GROUP) == Some(Status::Ok);
-            assert!(!is_ok || sim.age() < Some(minutes(2)), "{:?}", sim.age());
+            // The beginning of its delay is no different from a burst.
+            assert!(!is_ok || sim.age() < Some(seconds(90)), "{:?}", sim.age());
             sim.status(GROUP) == Some(Status::FallingBehind)
         });
         assert_within(waited, 100..=460);

@@ -7,6 +7,7 @@ mod findings;
 mod healthy;
 mod history;
 mod incidents;
+mod moves;
 mod offsets;
 mod polling;
 mod probes;

@@ -25,7 +25,7 @@ pub use driver::{Driver, Member};
 pub use lagtail::{Lagtail, get};
 pub use metrics::Metrics;
 pub use process::{Process, is_root, output, scratch};
-pub use prometheus::Prometheus;
+pub use prometheus::{Jobs, Prometheus};
 pub use serde_json::{Value, json};
 
 pub const PATIENCE: Duration = Duration::from_secs(90);

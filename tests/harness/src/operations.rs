@@ -62,6 +62,20 @@ impl Kafka {
         )
     }
 
+    /// Waits until the cleaner has passed this offset of a compacted topic's first partition.
+    pub fn compact_up_to(&self, topic: &str, offset: i64) {
+        let checkpoint = self.data_folder(1).join("cleaner-offset-checkpoint");
+        let cleaned_up_to = || {
+            // Only a write closes a segment, and only closed segments are compacted.
+            self.produce(topic, 0, 1);
+            let text = std::fs::read_to_string(&checkpoint).ok()?;
+            let prefix = format!("{topic} 0 ");
+            let cleaned = text.lines().find_map(|line| line.strip_prefix(&prefix))?;
+            cleaned.parse::<i64>().ok()
+        };
+        until(cleaned_up_to, |&cleaned| cleaned > Some(offset));
+    }
+
     /// Commits without joining.
     pub fn commit(&self, group: &str, topic: &str, partition: i32, offset: i64) {
         eventually(|| {

@@ -1,8 +1,12 @@
 //! A real Prometheus.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use crate::{Process, Value, free_port, get, json, scratch, until};
+
+/// Each job's targets.
+pub type Jobs = BTreeMap<String, Vec<String>>;
 
 pub struct Prometheus {
     port: u16,
@@ -12,7 +16,13 @@ pub struct Prometheus {
 impl Prometheus {
     /// Scrapes every second, and returns once every target has answered.
     pub fn scraping(targets: &[&str]) -> Self {
-        let prometheus = Self::start(targets, "1s");
+        let prometheus = Self::start(
+            &Jobs::from([(
+                "lagtail".into(),
+                targets.iter().map(|&target| target.into()).collect(),
+            )]),
+            "1s",
+        );
         until(
             || prometheus.query("up == 1").unwrap_or_default(),
             |up| up.len() == targets.len(),
@@ -20,14 +30,20 @@ impl Prometheus {
         prometheus
     }
 
-    /// Scrapes the targets as the job `lagtail`, and evaluates the shipped rules.
-    pub fn start(targets: &[&str], interval: &str) -> Self {
+    /// Scrapes the jobs, and evaluates the shipped rules.
+    pub fn start(jobs: &Jobs, interval: &str) -> Self {
+        let scrape_configs: Vec<_> = jobs
+            .iter()
+            .map(
+                |(job, targets)| json!({"job_name": job, "static_configs": [{"targets": targets}]}),
+            )
+            .collect();
         let folder = scratch();
         let port = free_port();
         let config = json!({
             "global": {"scrape_interval": interval, "evaluation_interval": interval},
             "rule_files": [crate::repository().join("deploy/helm/lagtail/files/rules.yaml")],
-            "scrape_configs": [{"job_name": "lagtail", "static_configs": [{"targets": targets}]}],
+            "scrape_configs": scrape_configs,
         });
         std::fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
         let mut command = Command::new("prometheus");
