@@ -102,14 +102,21 @@ lag:
 rebalance:
   # Rebalances kept for each group.
   history: 50
-  # The brokers' group.consumer.session.timeout.ms, which the newer protocols' records do not carry.
-  session_timeout: 45s
+  # The newer protocols' records do not carry a session timeout, so it is read from the group's or
+  # the broker's configuration, and is otherwise taken to be 45s. This overrides all of those.
+  session_timeout:
+
+broker:
+  # Brokers' log files, which turn probable reasons for leaving into the broker's own.
+  logs: []
 
 findings:
   # How long a finding must hold before it is raised.
   hold: 60s
   # The period over which storms and flapping are counted.
   window: 5m
+  # Commits a second on one offsets partition that make a flood, if one group writes most of them.
+  flood_commits: 500
   # Needless rebalances in that period that make a storm.
   storm_rebalances: 6
   # Short stays of one member in that period that are flapping.

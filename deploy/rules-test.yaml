@@ -208,6 +208,27 @@ tests:
           - {labels: '{alertname="KafkaGroupCommitPastEnd", consumergroup="migrated"}', value: 1}
           - {labels: '{alertname="KafkaGroupNeverCommitted", consumergroup="silent"}', value: 1}
 
+  - name: warnings that come before the harm
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_finding{consumergroup="old", finding="retention_risk"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="dead", finding="offsets_expiring"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="heavy", finding="near_poll_limit"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="chatty", finding="commit_flood"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="skewed", finding="hot_partition"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="slow", finding="near_poll_limit"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_status{consumergroup="slow", status="falling_behind"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{consumergroup="slow"}', values: '400x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupRetentionRisk", consumergroup="old"}', value: 1}
+          - {labels: '{alertname="KafkaGroupOffsetsExpiring", consumergroup="dead"}', value: 1}
+          - {labels: '{alertname="KafkaGroupNearPollLimit", consumergroup="heavy"}', value: 1}
+          - {labels: '{alertname="KafkaGroupCommitFlood", consumergroup="chatty"}', value: 1}
+          - {labels: '{alertname="KafkaGroupBehind", consumergroup="slow"}', value: 1}
+
   - name: one incident raises one alert
     interval: 1m
     input_series:

@@ -122,7 +122,12 @@ async fn run(
     }
 
     let store = Arc::new(config.cluster.new_store(clock::now()));
-    Monitor::new(config.cluster.connection, store.clone()).start();
+    Monitor::new(
+        config.cluster.connection,
+        config.cluster.broker_logs,
+        store.clone(),
+    )
+    .start();
     if let Some(reloader) = reloader {
         reloader.start(store.clone());
     }

@@ -39,8 +39,14 @@ func oneGroup() *dashboard.DashboardBuilder {
 			line{pace(`kafka_topic_partition_current_offset{job=~"$job"}`) + " and on (topic) " + own("lag_sum"), "written {{topic}}"})).
 		WithPanel(graph("Worst partitions", "One partition far behind the rest points to a hot key or one slow member.", "short",
 			line{"topk(10, max by (topic, partition) (" + own("lag") + "))", "{{topic}} {{partition}}"})).
-		WithPanel(graph("Members over time", "An idle member owns no partition.", "none",
-			line{highest("members"), "members"}, line{highest("idle_members"), "idle"})).
+		WithPanel(graph("Time left", "Until a backlog is read, until retention may delete it, and until the offsets may expire.", "s",
+			line{byTopic("catch_up_seconds").query + " or 0 * (" + byTopic("lag_sum").query + " == 0)", "to catch up on {{topic}}"},
+			line{"min by (topic) (" + own("retention_headroom_seconds") + ")", "retention of {{topic}}"},
+			line{"clamp_min(min(" + own("offsets_expiry_timestamp_seconds") + ") - time(), 0)", "offsets"})).
+		WithPanel(graph("Time unread through rebalances", "Summed over the partitions that moved, in the five minutes before.", "s",
+			line{"max(increase(" + own("rebalance_pause_seconds_total") + "[5m]))", "unread"})).
+		WithPanel(graph("Members over time", "An idle member owns no partition. The number needed is known after a backlog.", "none",
+			line{highest("members"), "members"}, line{highest("idle_members"), "idle"}, line{highest("members_needed"), "needed"})).
 		WithPanel(graph("Open rebalance", "Age of the rebalance in progress.", "s", line{highest("rebalance_in_progress_seconds"), "open for"})).
 		WithPanel(graph("Rebalances by cause", "Completed in the five minutes before.", "none", recent("rebalance_causes_total", "cause"))).
 		WithPanel(graph("Departures by probable reason", "Members that left in the five minutes before.", "none",

@@ -16,16 +16,29 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - name: broker-log
+          emptyDir: {}
       containers:
         # Stands for your own container.
         - name: kafka
           image: kafka
+          env:
+            # Kafka's start script writes server.log here.
+            - {name: LOG_DIR, value: /var/log/kafka}
+          volumeMounts:
+            - {name: broker-log, mountPath: /var/log/kafka}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
         - name: lagtail
           image: lagtail:0.1.0
-          args: ["--kafka.server=localhost:9092", "--shard.broker=$(BROKER_ID)"]
+          args:
+            - --kafka.server=localhost:9092
+            - --shard.broker=$(BROKER_ID)
+            - --broker-log=/var/log/kafka/server.log
+          volumeMounts:
+            - {name: broker-log, mountPath: /var/log/kafka, readOnly: true}
           env:
             # Right where each broker's node.id is its pod's number.
             - name: BROKER_ID

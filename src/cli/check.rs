@@ -5,8 +5,9 @@ use anyhow::{Result, anyhow, ensure};
 use super::tables::table;
 use super::{Command, direct, print, printable};
 use crate::config::ClusterConfig;
+use crate::core::humanize::quoted;
 use crate::kafka::{Connection, Login};
-use crate::monitor::check::{Check, Verdict, quoted, rights};
+use crate::monitor::check::{Check, Verdict, rights};
 
 pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
     let connection = config.connection.clone();

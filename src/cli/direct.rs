@@ -20,7 +20,7 @@ const TIMING_PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn monitor(config: ClusterConfig) -> Arc<Monitor> {
     let store = Arc::new(config.new_store(clock::now()));
-    Monitor::new(config.connection, store)
+    Monitor::new(config.connection, config.broker_logs, store)
 }
 
 pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) -> Result<Answer> {
@@ -48,6 +48,7 @@ pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) ->
         }
         Question::Rebalances(name, query) => {
             read_the_log(&monitor, timeout)?;
+            store.assess(clock::now());
             let history = match name {
                 Some(name) => detail(name)?.named_history().collect(),
                 None => store.history(),
@@ -69,9 +70,18 @@ pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) ->
     }
 }
 
+/// Also waits for the settings by which its contents are judged.
 pub fn read_the_log(monitor: &Arc<Monitor>, timeout: Duration) -> Result<()> {
+    let store = monitor.store();
     monitor.start();
-    wait(monitor.store(), timeout, || monitor.store().is_ready())
+    wait(store, timeout, || store.is_ready())?;
+
+    let ready_at = Some(clock::now().instant);
+    let began = Instant::now();
+    monitor.wake(Worker::Settings);
+    wait(store, timeout, || {
+        store.health().activity.settings_asked_at >= ready_at || began.elapsed() > TIMING_PATIENCE
+    })
 }
 
 /// Waits for the probes and for the groups' states, and then judges the groups by them.

@@ -92,16 +92,21 @@ fn describe(group: &Group) -> String {
         ("Group", summary.name.to_string()),
         ("Status", or_dash(summary.status.map(Status::label))),
     ];
-    facts.extend(summary.facts());
+    facts.extend(group.facts());
     if !group.rebalance_waits_for.is_empty() {
         let names = group.rebalance_waits_for.iter().map(Identity::describe);
         facts.push(("Waits for", list(names)));
     }
     let mut text = table(&[], facts.iter().map(|(name, value)| [*name, value]));
 
-    for finding in &summary.findings {
-        text += &format!("\n{}\n", finding.finding.label());
-        for line in finding.evidence.iter().chain([&finding.advice]) {
+    for note in group.notes() {
+        text += &format!("\n{}\n", note.title);
+        for line in note
+            .evidence
+            .iter()
+            .map(String::as_str)
+            .chain([note.advice])
+        {
             text += &format!("  {}\n", printable(line));
         }
     }
@@ -110,7 +115,16 @@ fn describe(group: &Group) -> String {
         text += &format!("\n{}: {}\n", printable(&topic.topic), topic.digest());
         let rows = topic.partitions.iter().map(|partition| partition.cells());
         text += &table(
-            &["PARTITION", "COMMIT", "END", "LAG", "BEHIND", "OWNER"],
+            &[
+                "PARTITION",
+                "COMMIT",
+                "END",
+                "LAG",
+                "BEHIND",
+                "READ/S",
+                "WRITTEN/S",
+                "OWNER",
+            ],
             rows,
         );
     }
@@ -118,10 +132,14 @@ fn describe(group: &Group) -> String {
     if !group.members.is_empty() {
         let rows = group.members.iter().map(|member| {
             let [subscribes_to, owns] = member.duties();
-            [member.who.describe(), subscribes_to, owns]
+            let [read, written] = member.throughput.cells();
+            [member.who.describe(), subscribes_to, owns, read, written]
         });
         text += "\n";
-        text += &table(&["MEMBER", "SUBSCRIBES-TO", "OWNS"], rows);
+        text += &table(
+            &["MEMBER", "SUBSCRIBES-TO", "OWNS", "READ/S", "WRITTEN/S"],
+            rows,
+        );
     }
     text
 }

@@ -1,5 +1,7 @@
 //! The settings that concern one cluster.
 
+use std::path::PathBuf;
+
 use super::choices::{InspectRecords, OffsetsSource};
 use super::sources::Sources;
 use super::{connection, settings};
@@ -13,6 +15,7 @@ use crate::store::Store;
 /// How to reach a cluster, which of its groups to watch, and how to judge them.
 pub struct ClusterConfig {
     pub connection: Connection,
+    pub broker_logs: Vec<PathBuf>,
     pub permissions: Permissions,
     pub scope: Scope,
     pub rules: Rules,
@@ -23,6 +26,7 @@ impl ClusterConfig {
     pub(super) fn read(sources: &mut Sources) -> Self {
         Self {
             connection: connection::read(sources),
+            broker_logs: read_broker_logs(sources),
             permissions: read_permissions(sources),
             scope: read_scope(sources),
             rules: read_rules(sources),
@@ -48,6 +52,14 @@ impl Default for Rules {
     fn default() -> Self {
         read_rules(&mut Sources::default())
     }
+}
+
+/// A line that is read twice would be taken for a forgery.
+fn read_broker_logs(sources: &mut Sources) -> Vec<PathBuf> {
+    let mut paths = sources.get(&settings::BROKER_LOG);
+    paths.sort();
+    paths.dedup();
+    paths
 }
 
 fn read_permissions(sources: &mut Sources) -> Permissions {
@@ -102,12 +114,13 @@ fn read_rules(sources: &mut Sources) -> Rules {
         max_sample_age: sources.get(&settings::LAG_MAX_SAMPLE_AGE).max(refresh * 3),
         status_window: sources.get(&settings::LAG_STATUS_WINDOW).max(refresh * 3),
         history: sources.get(&settings::REBALANCE_HISTORY),
-        broker_session_timeout: sources.get(&settings::REBALANCE_SESSION_TIMEOUT),
+        session_timeout: sources.get(&settings::REBALANCE_SESSION_TIMEOUT),
         hold: sources.get(&settings::FINDINGS_HOLD),
         churn_window: sources.get(&settings::FINDINGS_WINDOW),
         storm_rebalances: sources.get(&settings::FINDINGS_STORM_REBALANCES),
         flapping_departures: sources.get(&settings::FINDINGS_FLAPPING_DEPARTURES),
         stuck_after: sources.get(&settings::FINDINGS_STUCK_AFTER),
+        flood_commits: sources.get(&settings::FINDINGS_FLOOD_COMMITS),
         max_groups: sources.get(&settings::GROUP_LIMIT),
         show_unowned: sources.get(&settings::OFFSET_SHOW_ALL),
     }

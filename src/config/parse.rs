@@ -82,6 +82,17 @@ pub fn readable_file(text: &str) -> Result<PathBuf, String> {
     Ok(text.into())
 }
 
+/// It need not exist, since a sidecar can start before its broker.
+pub fn log_file(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    if path.is_dir() {
+        return Err(format!(
+            "{text} is a folder; name the file in it, such as server.log"
+        ));
+    }
+    Ok(path)
+}
+
 /// The error leaves the text out, as it may be a secret.
 fn pair(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("expected key=value")?;

@@ -132,9 +132,11 @@ settings! {
 
     /// Rebalances kept for each group
     REBALANCE_HISTORY: One<usize> = one("rebalance.history", "50", |text| parse::at_least(text, 1));
-    /// The brokers' session timeout for the newer group protocols
-    REBALANCE_SESSION_TIMEOUT: One<Span> =
-        one("rebalance.session-timeout", "45s", parse::duration::<1>);
+    /// Overrides the session timeout that the brokers give for the newer group protocols
+    REBALANCE_SESSION_TIMEOUT: Optional<Span> =
+        optional("rebalance.session-timeout", parse::duration::<1>);
+    /// A broker's server.log, to take departures' reasons from; repeatable
+    BROKER_LOG: Items<PathBuf> = items("broker-log", parse::log_file).with_key("broker.logs");
     /// How long a finding must hold before it is raised
     FINDINGS_HOLD: One<Span> = one("findings.hold", "60s", parse::duration::<0>);
     /// The period over which storms and flapping are counted
@@ -147,6 +149,9 @@ settings! {
         one("findings.flapping-departures", "3", |text| parse::at_least(text, 1));
     /// The age at which an open rebalance is stuck
     FINDINGS_STUCK_AFTER: One<Span> = one("findings.stuck-after", "60s", parse::duration::<1>);
+    /// Commits a second on one offsets partition that make a flood
+    FINDINGS_FLOOD_COMMITS: One<u32> =
+        one("findings.flood-commits", "500", |text| parse::at_least(text, 1));
 
     /// Opt-in metric families to serve; * matches any ending
     METRICS_ENABLE: Words<Vec<&'static str>> =

@@ -19,6 +19,36 @@ pub fn span(length: Span) -> String {
     }
 }
 
+/// A length of time to the second, for a sentence that compares it with a limit.
+pub fn exact_span(length: Span) -> String {
+    let seconds = length.as_secs_f64().round() as i64;
+    match (seconds / 60, seconds % 60) {
+        (..2, _) => span(length),
+        (minutes, 0) => format!("{minutes} min"),
+        (minutes, seconds) => format!("{minutes} min {seconds} s"),
+    }
+}
+
+/// So many a second, to two digits at least.
+pub fn rate(per_second: f64) -> String {
+    match per_second {
+        0.0 => "0".into(),
+        ..0.995 => format!("{per_second:.2}"),
+        ..9.95 => format!("{per_second:.1}"),
+        _ => format!("{per_second:.0}"),
+    }
+}
+
+/// Quotes for a POSIX shell. Group names can hold anything.
+pub fn quoted(name: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    if !name.is_empty() && name.chars().all(is_plain) {
+        name.into()
+    } else {
+        format!("'{}'", name.replace('\'', r"'\''"))
+    }
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{number} {noun}{plural}")
@@ -69,4 +99,10 @@ fn spans_use_a_readable_unit() {
         spans,
         ["0 s", "1.2 s", "4 s", "29 s", "10 min", "3.0 h", "3.0 d"]
     );
+}
+
+#[test]
+fn exact_spans_tell_a_limit_from_a_near_miss() {
+    let spans = [45, 119, 300, 311].map(Span::from_secs).map(exact_span);
+    assert_eq!(spans, ["45 s", "119 s", "5 min", "5 min 11 s"]);
 }

@@ -3,7 +3,9 @@
 //! Nothing here does I/O, takes a lock or reads a clock, and nothing imports another part of the
 //! program. Time is always an argument.
 
+pub mod broker_log;
 pub mod cluster;
+pub mod diagnosis;
 pub mod findings;
 pub mod humanize;
 pub mod lag;
@@ -40,6 +42,7 @@ macro_rules! labelled {
             #[allow(dead_code, reason = "not every enum is iterated")]
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
+            #[allow(dead_code, reason = "some words are only serialised")]
             pub fn label(self) -> &'static str {
                 match self {
                     $(Self::$variant => $label),+

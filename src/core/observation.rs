@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Name;
+use super::broker_log::Lines;
 use super::cluster::Cluster;
+use super::cluster::settings::CoordinatorSettings;
 use super::membership::{Membership, State};
 use super::partition::PartitionId;
 use super::record::Batch;
-use super::time::{BrokerTime, Instant};
+use super::time::{BrokerTime, Instant, Span};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Observation {
@@ -39,6 +41,13 @@ pub enum Observation {
     PollEnded,
     /// `None` where a topic's settings may not be read.
     TopicStorage(BTreeMap<Name, Option<TopicSettings>>),
+    /// The answer for these brokers and groups. Those that were refused are not in `settings`.
+    CoordinatorSettings {
+        brokers: Vec<i32>,
+        groups: Vec<Name>,
+        settings: CoordinatorSettings,
+    },
+    BrokerLog(Lines),
     Lookups(Vec<(Lookup, LookupOutcome)>),
     Inspections(Vec<(Inspection, InspectionOutcome)>),
 }
@@ -108,6 +117,16 @@ pub struct PolledGroup {
 pub struct TopicSettings {
     pub is_tiered: bool,
     pub is_compacted: bool,
+    /// `None` if no record is deleted for its age.
+    pub time_limit: Option<Span>,
+    pub size_limit: Option<SizeLimit>,
+}
+
+/// How much of each partition is kept, and the size of the pieces in which it is deleted.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SizeLimit {
+    pub bytes: u64,
+    pub segment_bytes: u64,
 }
 
 /// The question "which is the first record at or after this time?"

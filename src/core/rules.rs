@@ -12,8 +12,8 @@ pub struct Rules {
     pub status_window: Span,
     /// How many rebalances are kept for each group.
     pub history: usize,
-    /// The brokers' session timeout for the newer protocols, which their records do not carry.
-    pub broker_session_timeout: Span,
+    /// Overrides the brokers' session timeout for the newer protocols.
+    pub session_timeout: Option<Span>,
     /// How long a finding must hold before it is raised.
     pub hold: Span,
     /// The period over which storms and flapping are counted.
@@ -21,6 +21,8 @@ pub struct Rules {
     pub storm_rebalances: usize,
     pub flapping_departures: usize,
     pub stuck_after: Span,
+    /// The commits a second that make an offsets partition busy.
+    pub flood_commits: u32,
     pub max_groups: usize,
     /// False limits offsets to partitions that a member owns.
     pub show_unowned: bool,

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Name;
+use super::diagnosis::explanation::Explanation;
 use super::findings::Finding;
+use super::lag::readers::Rates;
 use super::lag::skips::Skip;
 use super::lag::status::Status;
 use super::membership::{Membership, State};
@@ -35,6 +37,9 @@ pub struct GroupView {
     pub policy: Option<Arc<GroupPolicy>>,
     /// How long it may stand still by its policy or its rhythm, if that is longer than a window.
     pub quiet_for: Option<Span>,
+    pub members_needed: Option<usize>,
+    /// When the broker may first delete one of its offsets.
+    pub offsets_expire_at: Option<BrokerTime>,
     /// Sorted by name.
     pub topics: Vec<TopicView>,
     /// Tells a group from the stale copy that it leaves when it moves to another offsets partition.
@@ -68,6 +73,8 @@ pub struct TopicView {
     /// Whether a partition lacks an age for another reason than that its lag may be a marker.
     pub age_unknown: bool,
     pub catch_up: Option<Span>,
+    /// The time until retention may delete the oldest unread record.
+    pub headroom: Option<Span>,
     pub lost: Option<i64>,
     pub last_commit: Option<BrokerTime>,
     pub uncommitted: Option<usize>,
@@ -210,6 +217,10 @@ pub struct GroupDetail {
     pub trends: BTreeMap<Name, Vec<(WallTime, i64)>>,
     /// By topic and partition.
     pub pairs: BTreeMap<(Name, i32), Pair>,
+    /// The same. Empty until they have been measured.
+    pub rates: BTreeMap<(Name, i32), Rates>,
+    /// `None` unless the status is bad.
+    pub explanation: Option<Explanation>,
 }
 
 impl GroupDetail {

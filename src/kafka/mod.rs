@@ -12,6 +12,7 @@ mod metadata;
 mod offsets_log;
 mod probes;
 mod properties;
+mod settings;
 mod watermarks;
 
 use std::time::Duration;

@@ -7,7 +7,7 @@ use super::ffi::{Fetcher, Isolation, OffsetSpec};
 use super::{Client, Code, REQUEST_TIMEOUT};
 use crate::core::Name;
 use crate::core::observation::{
-    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicPartition, TopicSettings,
+    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicPartition,
 };
 use crate::core::partition::source::FetchFrom;
 use crate::core::record::Fetched;
@@ -16,24 +16,6 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 const FETCH_WAIT: Duration = Duration::from_millis(5);
 
 impl Client {
-    /// `None` where a topic's settings cannot be known.
-    pub fn topic_storage(
-        &self,
-        topics: Vec<Name>,
-    ) -> Result<BTreeMap<Name, Option<TopicSettings>>, Code> {
-        let answers = match self.topic_settings(&topics, REQUEST_TIMEOUT).wait() {
-            Ok(answers) => answers,
-            // Some managed services lack this request.
-            Err(Code::UnsupportedFeature | Code::UnsupportedVersion) => Vec::new(),
-            Err(code) => return Err(code),
-        };
-        let mut storage: BTreeMap<_, _> = topics.into_iter().map(|topic| (topic, None)).collect();
-        for (topic, settings) in answers {
-            storage.insert(topic, Some(settings));
-        }
-        Ok(storage)
-    }
-
     /// Sends each list as one request, all at once. The iterator waits for each answer in turn.
     pub fn look_up(
         &self,

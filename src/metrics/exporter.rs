@@ -4,6 +4,7 @@ use super::Series::{Custom, Process};
 use super::writer::{timestamp, whole};
 use super::{Family, family};
 use crate::core::OFFSETS_TOPIC;
+use crate::core::broker_log::LineKind;
 use crate::core::partition::source::Source;
 use crate::core::record::{Error, RecordType};
 use crate::core::scope::Shard;
@@ -101,6 +102,19 @@ pub const FAMILIES: &[Family] = &[
         Custom(|snapshot, out| {
             for (reason, count) in Error::ALL.iter().zip(snapshot.health.activity.skipped) {
                 out.series(&[reason.label()], whole(count));
+            }
+        }),
+    ),
+    family(
+        "lagtail_broker_log_lines_total",
+        &["kind"],
+        "Lines of the brokers' logs: used, or skipped as unknown or overlong.",
+        Custom(|snapshot, out| {
+            let Some(counts) = snapshot.health.activity.broker_log_lines else {
+                return;
+            };
+            for (kind, count) in LineKind::ALL.iter().zip(counts) {
+                out.series(&[kind.label()], whole(count));
             }
         }),
     ),

@@ -57,7 +57,7 @@ pub const FAMILIES: &[Family] = &[
     ),
     by_topic(
         "kafka_consumergroup_catch_up_seconds",
-        "Lag divided by the rate at which it is shrinking; absent if it is not.",
+        "Time until a backlog is read; absent unless there is one that keeps shrinking.",
         |topic| topic.catch_up.map(Seconds),
     ),
     by_topic(

@@ -117,6 +117,11 @@ pub const FAMILIES: &[Family] = &[
         "Time spent in the rebalances that were observed.",
         |group| Some(Seconds(counters(group)?.time_rebalancing)),
     ),
+    by_group(
+        "kafka_consumergroup_rebalance_pause_seconds_total",
+        "Time that moved partitions went unread, summed over partitions.",
+        |group| Some(Seconds(counters(group)?.pause)),
+    ),
     family(
         "kafka_consumergroup_unassigned_partitions",
         &[],

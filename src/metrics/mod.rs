@@ -2,6 +2,7 @@
 //! outlive its group.
 
 mod cluster;
+mod diagnosis;
 mod exporter;
 mod exposition;
 mod lag;
@@ -121,6 +122,7 @@ impl Family {
 fn catalogue() -> impl Iterator<Item = &'static Family> {
     [
         lag::FAMILIES,
+        diagnosis::FAMILIES,
         policy::FAMILIES,
         membership::FAMILIES,
         cluster::FAMILIES,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Monitor;
 use crate::core::cluster::Cluster;
-use crate::core::humanize::{count, list};
+use crate::core::humanize::{count, list, quoted};
 use crate::core::{Name, OFFSETS_TOPIC, labelled};
 use crate::kafka::{Client, Code, REQUEST_TIMEOUT, Rights};
 use crate::store::Store;
@@ -29,16 +29,6 @@ pub struct Check {
     pub detail: String,
     /// Arguments for `kafka-acls --add`.
     pub acl: Option<String>,
-}
-
-/// Quotes for a POSIX shell. Group names can hold anything.
-pub fn quoted(name: &str) -> String {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
-    if !name.is_empty() && name.chars().all(is_plain) {
-        name.into()
-    } else {
-        format!("'{}'", name.replace('\'', r"'\''"))
-    }
 }
 
 /// A right, and what follows where it is missing.
@@ -171,6 +161,7 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
     checks.push(right.missing_on("topic", &hidden_topics));
 
     checks.extend(probing_rights(client, store, &cluster)?);
+    checks.extend(settings_rights(client, store, cluster_rights)?);
     Ok(checks)
 }
 
@@ -243,8 +234,40 @@ fn probing_rights(client: &Client, store: &Store, cluster: &Cluster) -> Result<V
         check: "detect tiered storage",
         operation: "DescribeConfigs",
         needed: false,
-        consequence: "storage is unknown for",
+        consequence: "storage and retention are unknown for",
     };
     checks.push(right.missing_on("topic", &lacking(|rights| rights.describe_configs)));
+    Ok(checks)
+}
+
+fn settings_rights(
+    client: &Client,
+    store: &Store,
+    cluster_rights: Option<Rights>,
+) -> Result<Vec<Check>, Code> {
+    let right = Right {
+        check: "read the brokers' settings",
+        operation: "DescribeConfigs",
+        needed: false,
+        consequence: "no expiry of offsets, and session timeouts are assumed",
+    };
+    let mut checks =
+        vec![right.on_cluster(cluster_rights.is_none_or(|rights| rights.describe_configs))];
+
+    let groups = Vec::from_iter(store.groups_of_newer_protocols());
+    if !groups.is_empty() {
+        let readable = client.group_settings(&groups)?.groups;
+        let hidden: Vec<Name> = groups
+            .into_iter()
+            .filter(|name| !readable.contains_key(name))
+            .collect();
+        let right = Right {
+            check: "read the groups' settings",
+            operation: "DescribeConfigs",
+            needed: false,
+            consequence: "a session timeout of its own is unknown for",
+        };
+        checks.push(right.missing_on("group", &hidden));
+    }
     Ok(checks)
 }

@@ -3,18 +3,25 @@
 //! Nothing here is stopped or joined: closing a librdkafka client can hang, and there is nothing to
 //! flush.
 
+mod broker_logs;
 pub mod check;
 mod discovery;
+mod log_file;
 mod poller;
 mod prober;
 mod sampler;
+mod settings;
 mod states;
 mod tail;
 mod wakeup;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
+use self::log_file::LogFile;
 use self::wakeup::Wakeup;
 use crate::clock;
 use crate::core::observation::Observation;
@@ -28,18 +35,24 @@ const IDLE_CLIENT: Duration = Duration::from_secs(60);
 pub struct Monitor {
     store: Arc<Store>,
     connector: Arc<Connector>,
-    /// For discovery, sampling and group states. The other workers have clients of their own.
+    /// For discovery, sampling, states and settings. The other workers have clients of their own.
     admin: LazyClient,
+    broker_logs: Vec<Mutex<LogFile>>,
     wakeups: [Wakeup; Worker::ALL.len()],
 }
 
 impl Monitor {
-    pub fn new(connection: Connection, store: Arc<Store>) -> Arc<Self> {
+    pub fn new(connection: Connection, broker_logs: Vec<PathBuf>, store: Arc<Store>) -> Arc<Self> {
         let connector = Connector::new(connection);
         Arc::new(Self {
             store,
             admin: LazyClient::new(&connector, Role::Admin),
             connector,
+            broker_logs: broker_logs
+                .into_iter()
+                .map(LogFile::new)
+                .map(Mutex::new)
+                .collect(),
             wakeups: Default::default(),
         })
     }
@@ -62,6 +75,8 @@ impl Monitor {
             Worker::States => ("states", states::run),
             Worker::Poller => ("poller", poller::run),
             Worker::Prober => ("prober", prober::run),
+            Worker::Settings => ("settings", settings::run),
+            Worker::BrokerLogs => ("broker-logs", broker_logs::run),
         };
         let monitor = self.clone();
         crate::spawn(name, move || run(&monitor));

@@ -1,6 +1,6 @@
 //! Reads `__consumer_offsets`.
 
-use super::Monitor;
+use super::{Monitor, broker_logs};
 use crate::clock;
 use crate::core::observation::Observation;
 use crate::core::time::Instant;
@@ -43,6 +43,7 @@ fn read_until(deadline: Instant, reader: &mut LogReader, monitor: &Monitor) {
     let mut failures = Vec::new();
     while failures.is_empty() && clock::now().instant < deadline {
         failures = reader.read(TAIL_REVIEW.into(), |batch| {
+            broker_logs::catch_up(monitor);
             monitor.hand_over(Observation::Records(batch))
         });
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::throughput::Throughput;
 use crate::clock;
 use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
@@ -44,6 +45,8 @@ pub struct Summary {
     #[serde(default)]
     pub muted: bool,
     pub skipped_offsets: Option<BTreeMap<Skip, u64>>,
+    pub members_needed: Option<usize>,
+    pub offsets_expire_at: Option<String>,
 }
 
 /// Something that is wrong with a group, and what to change.
@@ -55,11 +58,21 @@ pub struct Finding {
     pub advice: String,
 }
 
+/// Why a group has its bad status, and what to do.
+#[derive(Serialize, Deserialize)]
+pub struct Explanation {
+    pub evidence: Vec<String>,
+    pub advice: String,
+}
+
 /// The reply for one group.
 #[derive(Serialize, Deserialize)]
 pub struct Group {
     #[serde(flatten)]
     pub summary: Summary,
+    pub status_explanation: Option<Explanation>,
+    #[serde(flatten)]
+    pub throughput: Throughput,
     pub members: Vec<Member>,
     pub rebalance_waits_for: Vec<Identity>,
     pub topics: Vec<Topic>,
@@ -72,6 +85,8 @@ pub struct Member {
     pub who: Identity,
     pub subscription: Option<Vec<Name>>,
     pub assignment: Option<BTreeMap<Name, Vec<i32>>>,
+    #[serde(flatten)]
+    pub throughput: Throughput,
 }
 
 /// A group's figures for one topic.
@@ -81,7 +96,10 @@ pub struct Topic {
     pub subscribed: Option<bool>,
     pub lag: Option<i64>,
     pub lag_seconds: Option<f64>,
+    #[serde(flatten)]
+    pub throughput: Throughput,
     pub catch_up_seconds: Option<f64>,
+    pub retention_headroom_seconds: Option<f64>,
     pub lost_offsets: Option<i64>,
     pub uncommitted_partitions: Option<usize>,
     pub uncommitted_lag: Option<i64>,
@@ -98,6 +116,8 @@ pub struct Partition {
     pub end_offset: Option<i64>,
     pub lag: Option<i64>,
     pub lag_seconds: Option<f64>,
+    #[serde(flatten)]
+    pub throughput: Throughput,
     pub owners: Vec<Identity>,
 }
 
@@ -143,6 +163,10 @@ impl Summary {
             lag_objective_seconds: view.lag_objective().map(Span::as_secs_f64),
             quiet_for_seconds: view.quiet_for.map(Span::as_secs_f64),
             muted: view.is_muted(),
+            members_needed: view.members_needed,
+            offsets_expire_at: view
+                .offsets_expire_at
+                .map(|at| clock::format(at.as_wall_time())),
             skipped_offsets: logged
                 .map(|logged| Skip::ALL.iter().copied().zip(logged.skipped).collect()),
         }
@@ -158,6 +182,11 @@ impl Group {
             .map(|topic| Topic::of(topic, detail, cluster));
         let mut group = Self {
             summary: Summary::of(&detail.view),
+            status_explanation: detail.explanation.as_ref().map(|explanation| Explanation {
+                evidence: explanation.evidence.clone(),
+                advice: explanation.advice.into(),
+            }),
+            throughput: Throughput::of(detail, |_, _| true),
             members: Vec::new(),
             rebalance_waits_for: Vec::new(),
             topics: topics.collect(),
@@ -166,7 +195,7 @@ impl Group {
             group.members = membership
                 .members
                 .iter()
-                .map(|member| Member::of(member, cluster))
+                .map(|member| Member::of(member, detail, cluster))
                 .collect();
             group.rebalance_waits_for = membership.waiting_for.clone();
         }
@@ -175,7 +204,7 @@ impl Group {
 }
 
 impl Member {
-    fn of(member: &membership::Member, cluster: &Cluster) -> Self {
+    fn of(member: &membership::Member, detail: &GroupDetail, cluster: &Cluster) -> Self {
         let mut topics: BTreeMap<Name, Vec<i32>> = BTreeMap::new();
         for owned in member.owned() {
             if let Some(name) = owned.topic.name(cluster) {
@@ -186,6 +215,11 @@ impl Member {
         }
         Self {
             who: member.who.clone(),
+            throughput: Throughput::of(detail, |topic, partition| {
+                topics
+                    .get(topic)
+                    .is_some_and(|owned| owned.contains(&partition))
+            }),
             subscription: member.subscription.clone(),
             assignment: member.assignment.is_some().then_some(topics),
         }
@@ -200,7 +234,9 @@ impl Topic {
             subscribed: topic.subscribed,
             lag: topic.lag_sum,
             lag_seconds: topic.max_age.map(Span::as_secs_f64),
+            throughput: Throughput::of(detail, |name, _| *name == topic.name),
             catch_up_seconds: topic.catch_up.map(Span::as_secs_f64),
+            retention_headroom_seconds: topic.headroom.map(Span::as_secs_f64),
             lost_offsets: topic.lost,
             uncommitted_partitions: topic.uncommitted,
             uncommitted_lag: topic.uncommitted_lag.and_then(|unread| unread.lag),
@@ -232,13 +268,15 @@ fn partitions(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Vec
 
     for view in &topic.partitions {
         // A row adds up only with the commit that was held when the end was sampled.
-        let pair = detail.pairs.get(&(topic.name.clone(), view.number()));
+        let key = (topic.name.clone(), view.number());
+        let pair = detail.pairs.get(&key);
         let row = Partition {
             partition: view.number(),
             offset: pair.map(|pair| pair.commit).or(view.commit()),
             end_offset: pair.map(|pair| pair.end),
             lag: view.lag(),
             lag_seconds: view.age().map(Span::as_secs_f64),
+            throughput: detail.rates.get(&key).copied().into(),
             owners: Vec::new(),
         };
         rows.insert(view.number(), row);

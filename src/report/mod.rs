@@ -5,6 +5,7 @@ mod group;
 mod list;
 mod rebalances;
 mod text;
+mod throughput;
 
 pub use group::{Group, Location, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};

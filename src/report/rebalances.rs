@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock;
 use crate::core::Name;
 use crate::core::membership::Identity;
-use crate::core::rebalance::{self, Cause, Departure, Move};
+use crate::core::rebalance::{self, Cause, Departure, Move, SubscriptionChange};
 use crate::core::time::Span;
 
 /// Which rebalances to list.
@@ -40,6 +40,11 @@ pub struct Rebalance {
     pub left: Vec<Departure>,
     pub partitions_moved: usize,
     pub moves: Vec<Move>,
+    /// An older lagtail, asked with `--url`, sends none of the fields from here on.
+    #[serde(default)]
+    pub subscription_changes: Vec<SubscriptionChange>,
+    pub pause_seconds: Option<f64>,
+    pub broker_reason: Option<Name>,
 }
 
 impl RebalanceList {
@@ -79,6 +84,9 @@ impl Rebalance {
             left: rebalance.left.clone(),
             partitions_moved: rebalance.partitions_moved,
             moves: rebalance.moves.clone(),
+            subscription_changes: rebalance.subscription_changes.clone(),
+            pause_seconds: rebalance.pause.map(Span::as_secs_f64),
+            broker_reason: rebalance.broker_reason.clone(),
         }
     }
 }

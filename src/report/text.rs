@@ -1,7 +1,7 @@
 //! The reports in words, as the page and the commands both show them.
 
 use super::group::{Member, Partition};
-use super::{Rebalance, Summary, Topic};
+use super::{Group, Rebalance, Summary, Topic};
 use crate::core::humanize::{self, count, list};
 use crate::core::membership::{GroupType, Identity, State};
 use crate::core::rebalance::Cause;
@@ -16,9 +16,13 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
+fn to_the_second(time: &str) -> String {
+    time.get(..19).unwrap_or(time).replace('T', " ")
+}
+
 impl Summary {
     /// Labelled facts, for a heading.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
+    fn facts(&self) -> Vec<(&'static str, String)> {
         let mut state = or_dash(self.state.map(State::label));
         if self.rebalance_in_progress_seconds > Some(0.0) {
             state += &format!(" for {}", span(self.rebalance_in_progress_seconds));
@@ -40,6 +44,12 @@ impl Summary {
             if *offsets > 0 {
                 facts.push(("Skipped", format!("{offsets} by {}", how.label())));
             }
+        }
+        if let Some(needed) = self.members_needed {
+            facts.push(("Members needed", needed.to_string()));
+        }
+        if let Some(at) = &self.offsets_expire_at {
+            facts.push(("Offsets may expire", to_the_second(at) + " UTC"));
         }
         if !self.labels.is_empty() {
             facts.push(("Labels", humanize::pairs(&self.labels).join(", ")));
@@ -66,6 +76,43 @@ impl Summary {
     }
 }
 
+/// Something to tell of a group: a heading, the evidence, and what to do.
+pub struct Note<'a> {
+    pub title: &'static str,
+    pub evidence: &'a [String],
+    pub advice: &'a str,
+}
+
+impl Group {
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut facts = self.summary.facts();
+        if let Some(words) = self.throughput.in_words() {
+            facts.push(("Offsets", words));
+        }
+        facts
+    }
+
+    /// Its status if that is bad, and then its findings.
+    pub fn notes(&self) -> Vec<Note<'_>> {
+        let mut notes = Vec::new();
+        if let (Some(status), Some(explanation)) = (self.summary.status, &self.status_explanation) {
+            notes.push(Note {
+                title: status.label(),
+                evidence: &explanation.evidence,
+                advice: &explanation.advice,
+            });
+        }
+        for finding in &self.summary.findings {
+            notes.push(Note {
+                title: finding.finding.label(),
+                evidence: &finding.evidence,
+                advice: &finding.advice,
+            });
+        }
+        notes
+    }
+}
+
 impl Member {
     /// What it subscribes to and what it owns, in words.
     pub fn duties(&self) -> [String; 2] {
@@ -84,7 +131,8 @@ impl Member {
 }
 
 impl Partition {
-    pub fn cells(&self) -> [String; 6] {
+    pub fn cells(&self) -> [String; 8] {
+        let [read, written] = self.throughput.cells();
         let owners = list(self.owners.iter().map(Identity::describe));
         [
             self.partition.to_string(),
@@ -92,6 +140,8 @@ impl Partition {
             or_dash(self.end_offset),
             or_dash(self.lag),
             span(self.lag_seconds),
+            read,
+            written,
             if owners.is_empty() {
                 "-".into()
             } else {
@@ -111,8 +161,15 @@ impl Topic {
         if self.lag_seconds.is_some() {
             parts.push(format!("{} behind", span(self.lag_seconds)));
         }
+        parts.extend(self.throughput.in_words());
         if self.catch_up_seconds.is_some() {
             parts.push(format!("caught up in {}", span(self.catch_up_seconds)));
+        }
+        if self.retention_headroom_seconds.is_some() {
+            parts.push(format!(
+                "safe from retention for {}",
+                span(self.retention_headroom_seconds)
+            ));
         }
         if let Some(lost @ 1..) = self.lost_offsets {
             parts.push(format!("{lost} offsets lost"));
@@ -140,9 +197,9 @@ impl Rebalance {
         if self.replayed {
             cause += " (replayed)";
         }
-        let to_the_second = self.at.get(..19).unwrap_or(&self.at);
+
         [
-            to_the_second.replace('T', " "),
+            to_the_second(&self.at),
             self.to_generation.to_string(),
             cause,
             span(self.duration_seconds),
@@ -164,6 +221,24 @@ impl Rebalance {
             lines.push(format!("{names} joined."));
         }
 
+        for change in self.subscription_changes.iter().take(TOLD) {
+            let who = change.who.describe();
+            if !change.added.is_empty() {
+                lines.push(format!("{who} subscribed to {}.", list(&change.added)));
+            }
+            if !change.removed.is_empty() {
+                lines.push(format!(
+                    "{who} unsubscribed from {}.",
+                    list(&change.removed)
+                ));
+            }
+        }
+        if let Some(reason) = &self.broker_reason
+            && self.cause == Some(Cause::Unexplained)
+        {
+            lines.push(format!("The broker logged this reason: {reason}"));
+        }
+
         for moved in self.moves.iter().take(TOLD) {
             let topic = moved.topic.as_deref().unwrap_or("a deleted topic");
             let numbers = list(moved.partitions.iter().map(i32::to_string));
@@ -174,6 +249,13 @@ impl Rebalance {
         if self.moves.len() > TOLD {
             let partitions = count(self.partitions_moved, "partition");
             lines.push(format!("{partitions} moved in all."));
+        }
+
+        if self.pause_seconds >= Some(1.0) {
+            lines.push(format!(
+                "Partitions that moved went unread for {} in all.",
+                span(self.pause_seconds)
+            ));
         }
 
         if self.member_count == 0 {

@@ -39,11 +39,21 @@ pub enum CommitHabit {
     Never,
 }
 
+/// A record that a handler cannot get past.
+#[derive(Clone, Copy, Debug)]
+pub struct Poison {
+    pub partition: i32,
+    pub offset: i64,
+    /// Whether the process then closes. Otherwise it pauses the partition and keeps retrying.
+    pub is_fatal: bool,
+}
+
 /// One consumer process.
 #[derive(Clone, Debug)]
 pub struct Client {
     /// Its client id, which also names it in a scenario.
     pub name: Name,
+    pub host: &'static str,
     pub library: Library,
     pub protocol: Protocol,
     pub topics: Vec<Name>,
@@ -54,6 +64,7 @@ pub struct Client {
     pub time_per_batch: Span,
     /// It never gets past the first record of the partition with this number.
     pub skipped_partition: Option<i32>,
+    pub poison: Option<Poison>,
     /// Where it goes if its commit is below the start of the log.
     pub resets_to_latest: bool,
     pub session_timeout: Span,
@@ -69,6 +80,7 @@ impl Client {
         };
         Self {
             name: name.into(),
+            host: "/10.0.0.1",
             library,
             protocol,
             topics: vec![topic.into()],
@@ -78,6 +90,7 @@ impl Client {
             time_per_record: Span::ZERO,
             time_per_batch: Span::ZERO,
             skipped_partition: None,
+            poison: None,
             resets_to_latest: false,
             session_timeout: Span::from_secs(45),
             poll_limit: Span::from_secs(300),
@@ -118,6 +131,25 @@ impl Client {
         }
     }
 
+    pub fn on_host(self, host: &'static str) -> Self {
+        Self { host, ..self }
+    }
+
+    pub fn poisoned_by(self, poison: Poison) -> Self {
+        Self {
+            poison: Some(poison),
+            ..self
+        }
+    }
+
+    /// Another replica of the same application.
+    pub fn named(&self, name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..self.clone()
+        }
+    }
+
     pub fn resetting_to_latest(self) -> Self {
         Self {
             resets_to_latest: true,
@@ -142,7 +174,11 @@ impl Client {
 
     /// Past its poll limit, other clients leave the group. This one only stops its heartbeats.
     pub fn only_falls_silent(&self) -> bool {
-        self.library == Library::Librdkafka && self.protocol == Protocol::Kip848
+        if self.protocol == Protocol::Kip848 {
+            self.library == Library::Librdkafka
+        } else {
+            self.is_static
+        }
     }
 
     pub fn heartbeat_interval(&self) -> Span {

@@ -100,6 +100,7 @@ impl Lagtail {
             Some(fetch) if fetch.id == reply.fetch_id => fetch.in_flight = false,
             _ => return,
         }
+        self.read_broker_log(kafka);
         for observation in reply.observations {
             if matches!(observation, Observation::TailFailed { .. }) {
                 self.fetches.remove(&reply.partition);

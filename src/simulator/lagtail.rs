@@ -36,6 +36,12 @@ struct Thread {
     awaited_answers: usize,
 }
 
+#[derive(Default)]
+pub(super) struct BrokerLogReader {
+    /// `None` before the first look.
+    pub position: Option<usize>,
+}
+
 pub struct Lagtail {
     store: Store,
     /// The true time, which the brokers' clocks show.
@@ -49,6 +55,8 @@ pub struct Lagtail {
     threads: [Thread; Worker::ALL.len()],
     pub(super) fetches: BTreeMap<i32, Fetch>,
     pub habits: FetchHabits,
+    /// `None` without `--broker-log`.
+    pub(super) broker_log: Option<BrokerLogReader>,
     last_polled: BTreeMap<PartitionId, BrokerTime>,
     random: fastrand::Rng,
 }
@@ -81,6 +89,10 @@ impl Lagtail {
             }; Worker::ALL.len()],
             fetches: BTreeMap::new(),
             habits: FetchHabits::default(),
+            broker_log: config
+                .broker_logs
+                .first()
+                .map(|_| BrokerLogReader::default()),
             last_polled: BTreeMap::new(),
             random,
         }

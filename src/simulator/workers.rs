@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use super::kafka::{COORDINATOR, Kafka, Link};
 use super::lagtail::Lagtail;
-use crate::core::OFFSETS_TOPIC;
+use crate::core::broker_log::{Lines, Splitter};
+use crate::core::cluster::settings::SettingsRequest;
 use crate::core::lag::probes::ProbeRequest;
 use crate::core::observation::{
     InspectionOutcome, LookupOutcome, Observation, PollAnswer, WatermarkAnswer,
 };
 use crate::core::time::Span;
+use crate::core::{Name, OFFSETS_TOPIC};
 use crate::store::{TAIL_REVIEW, Worker};
 
 const REQUEST_TIMEOUT: Span = Span::from_secs(10);
@@ -38,6 +40,14 @@ impl Lagtail {
                 self.store().resume_probing(self.now());
                 self.probe(kafka);
                 Span::from_mins(1)
+            }
+            Worker::Settings => {
+                self.ask_for_settings(kafka);
+                refresh
+            }
+            Worker::BrokerLogs => {
+                self.read_broker_log(kafka);
+                Span::from_millis(100)
             }
         };
         self.run_again_after(worker, pause);
@@ -159,19 +169,59 @@ impl Lagtail {
         }
     }
 
+    fn ask_for_settings(&mut self, kafka: &Kafka) {
+        if !kafka.any_broker_answers() {
+            return;
+        }
+        let SettingsRequest {
+            topics,
+            brokers,
+            groups,
+        } = self.store().plan_settings(self.now());
+        if !topics.is_empty() {
+            self.ask_for_storage(Worker::Settings, topics);
+        }
+        if !brokers.is_empty() || !groups.is_empty() {
+            self.ask(Worker::Settings, Link::Prompt, |kafka| {
+                let settings = kafka.coordinator_settings(&brokers, &groups);
+                Observation::CoordinatorSettings {
+                    brokers,
+                    groups,
+                    settings,
+                }
+            });
+        }
+    }
+
+    fn ask_for_storage(&mut self, worker: Worker, topics: Vec<Name>) {
+        self.ask(worker, Link::Prompt, |kafka| {
+            let answers = topics
+                .into_iter()
+                .map(|topic| (topic.clone(), kafka.settings(&topic)));
+            Observation::TopicStorage(answers.collect())
+        });
+    }
+
+    pub(super) fn read_broker_log(&mut self, kafka: &Kafka) {
+        let Some(reader) = &mut self.broker_log else {
+            return;
+        };
+        let mut lines = Lines {
+            are_new: reader.position.is_some(),
+            ..Lines::default()
+        };
+        let unread = &kafka.broker_log()[reader.position.unwrap_or(0)..];
+        reader.position = Some(kafka.broker_log().len());
+        if !unread.is_empty() {
+            Splitter::default().feed(unread.as_bytes(), &mut lines);
+            self.hand_over(Observation::BrokerLog(lines));
+        }
+    }
+
     fn probe(&mut self, kafka: &Kafka) {
         match self.store().plan_probes(self.now()) {
             None => {}
-            Some(ProbeRequest::Storage(topics)) => {
-                self.ask(Worker::Prober, Link::Prompt, |kafka| {
-                    Observation::TopicStorage(
-                        topics
-                            .into_iter()
-                            .map(|topic| (topic.clone(), kafka.settings(&topic)))
-                            .collect(),
-                    )
-                })
-            }
+            Some(ProbeRequest::Storage(topics)) => self.ask_for_storage(Worker::Prober, topics),
             Some(ProbeRequest::Lookups(requests)) => {
                 for lookups in requests {
                     match kafka.link(kafka.leader(&lookups[0].target.topic)) {

@@ -67,6 +67,8 @@ impl Store {
     fn start_over(&self) {
         self.partitions.replace(BTreeMap::new());
         self.samples.replace(Arc::default());
+        self.settings.replace(Arc::default());
+        self.settings_schedule.replace(Default::default());
         self.activity.with(|activity| activity.rebuilds += 1);
     }
 }

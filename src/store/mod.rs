@@ -9,6 +9,7 @@ mod guarded;
 mod polling;
 mod probes;
 mod sampling;
+mod settings;
 mod tail;
 #[cfg(test)]
 pub mod trace;
@@ -22,10 +23,12 @@ pub use views::{Health, PartitionReport};
 
 use self::guarded::Guarded;
 use crate::core::Name;
+use crate::core::broker_log::{BrokerLog, LineKind};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::connectivity::Connectivity;
 use crate::core::cluster::placement::PlacementCheck;
 use crate::core::cluster::samples::Samples;
+use crate::core::cluster::settings::{CoordinatorSettings, SettingsSchedule};
 use crate::core::lag::probes::ProbePlanner;
 use crate::core::lag::sampling::Sampling;
 use crate::core::observation::Observation;
@@ -37,7 +40,7 @@ use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::Scope;
 use crate::core::time::{Instant, Now, WallTime};
 
-/// The threads that talk to Kafka.
+/// The threads that observe Kafka.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Worker {
     Discovery,
@@ -46,16 +49,20 @@ pub enum Worker {
     States,
     Poller,
     Prober,
+    Settings,
+    BrokerLogs,
 }
 
 impl Worker {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Discovery,
         Self::Tail,
         Self::Sampler,
         Self::States,
         Self::Poller,
         Self::Prober,
+        Self::Settings,
+        Self::BrokerLogs,
     ];
 }
 
@@ -81,6 +88,9 @@ pub struct Store {
     samples: Guarded<Arc<Samples>>,
     partitions: Guarded<BTreeMap<PartitionId, Arc<HeldPartition>>>,
     policies: Guarded<Arc<Policies>>,
+    settings: Guarded<Arc<CoordinatorSettings>>,
+    settings_schedule: Guarded<SettingsSchedule>,
+    broker_log: Guarded<Arc<BrokerLog>>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
     placement: Guarded<PlacementCheck>,
@@ -110,6 +120,9 @@ pub struct Activity {
     /// When each broker last gave watermarks.
     pub refreshed_at: BTreeMap<i32, WallTime>,
     pub states_asked_at: Option<Instant>,
+    pub settings_asked_at: Option<Instant>,
+    /// `None` until a line of a broker's log has been read.
+    pub broker_log_lines: Option<[u64; LineKind::ALL.len()]>,
     /// Whether the policies in force are older than the file, which has an error.
     pub policies_are_outdated: bool,
 }
@@ -127,6 +140,9 @@ impl Store {
             samples: Guarded::default(),
             partitions: Guarded::default(),
             policies: Guarded::default(),
+            settings: Guarded::default(),
+            settings_schedule: Guarded::default(),
+            broker_log: Guarded::default(),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
             placement: Guarded::default(),
@@ -201,6 +217,12 @@ impl Store {
             Observation::Poll(answer) => self.observe_poll(answer, now),
             Observation::PollEnded => self.request_round(&mut actions),
             Observation::TopicStorage(topics) => self.observe_storage(&topics, now),
+            Observation::CoordinatorSettings {
+                brokers,
+                groups,
+                settings,
+            } => self.observe_settings(&brokers, &groups, settings, now),
+            Observation::BrokerLog(lines) => self.observe_broker_log(lines, now),
             Observation::Lookups(answers) => self.observe_lookups(&answers),
             Observation::Inspections(answers) => self.observe_inspections(&answers, now),
         }
@@ -216,6 +238,8 @@ impl Store {
             rules: &self.rules,
             cluster: &cluster,
             policies: &self.policies.get(),
+            settings: &self.settings.get(),
+            broker_log: &self.broker_log.get(),
             round,
             now,
         })

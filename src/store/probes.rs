@@ -41,6 +41,11 @@ impl Store {
             .with(|samples| Arc::make_mut(samples).record_settings(topics));
         self.probes
             .with(|planner| planner.learn_storage(topics, now));
+        self.settings_schedule.with(|schedule| {
+            for (topic, _) in topics.iter().filter(|(_, settings)| settings.is_none()) {
+                schedule.rest_topic(topic, now.instant);
+            }
+        });
     }
 
     pub(super) fn observe_lookups(&self, answers: &[(Lookup, LookupOutcome)]) {

@@ -52,7 +52,10 @@ impl Store {
 
     /// Judges every group now, without waiting for the end of a round.
     pub fn assess(&self, now: Now) {
-        self.each_partition_at(now, |partition, context| partition.assess(context));
+        let samples = self.samples();
+        self.each_partition_at(now, |partition, context| {
+            partition.assess(&samples, context)
+        });
     }
 
     pub(super) fn request_round(&self, actions: &mut Actions) {
@@ -151,8 +154,9 @@ impl Store {
         let round = self
             .sampling
             .with(|sampling| sampling.end_pairing(attempt.round, polling));
+        let samples = self.samples();
         self.each_partition_at(now, |partition, context| {
-            partition.end_round(&round, context)
+            partition.end_round(&round, &samples, context)
         });
         if !self.is_ready() && self.is_laid_out() {
             self.review_readiness(&round, now, actions);
@@ -179,6 +183,7 @@ impl Store {
             Readiness::FoundNewTopics => self.request_round(actions),
             Readiness::Ready => {
                 actions.insert(Action::Wake(Worker::States));
+                actions.insert(Action::Wake(Worker::Settings));
                 let seconds = now.since(self.started_at).as_secs_f64();
                 info!(groups = self.group_count.get(), seconds, "ready");
             }

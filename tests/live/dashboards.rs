@@ -88,9 +88,10 @@ fn every_query_answers_and_replicas_double_nothing() {
                 .chain(items(&board["annotations"]["list"]))
                 .map(|it| &it["expr"])
             {
+                let groups = ["dash-billing", "dash-analytics", "dash-archiver"];
                 until(
-                    || (query, ask(query, "dash-billing")),
-                    |(_, series)| !series.is_empty(),
+                    || (query, groups.map(|group| ask(query, group).len())),
+                    |(_, series)| series.iter().any(|&count| count > 0),
                 );
             }
             for query in items(&board["templating"]["list"])
@@ -122,7 +123,7 @@ fn every_query_answers_and_replicas_double_nothing() {
                 };
                 until(|| (panel, total()), |(_, total)| range.contains(total));
             };
-        shows("groups: Groups", 0, "", 5.0..=5.0);
+        shows("groups: Groups", 0, "", 7.0..=7.0);
         let of_one_team = panels["groups: Groups"][0]["expr"]
             .as_str()
             .unwrap()
@@ -147,9 +148,15 @@ fn every_query_answers_and_replicas_double_nothing() {
         until(
             || problems("groups: Needs attention", ""),
             |all| {
-                ["stopped", "falling_behind", "mixed_subscriptions"]
-                    .iter()
-                    .all(|it| all.contains(it))
+                [
+                    "stopped",
+                    "falling_behind",
+                    "mixed_subscriptions",
+                    "hot_partition",
+                    "blocked_partition",
+                ]
+                .iter()
+                .all(|it| all.contains(it))
             },
         );
         assert_eq!(

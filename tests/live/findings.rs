@@ -159,3 +159,35 @@ fn three_members_on_one_partition_leave_two_idle() {
     members.truncate(1);
     lagtail.shows("finding", &["idle_members"], None);
 }
+
+#[test]
+fn the_command_for_a_poison_record_skips_just_that_record() {
+    let kafka = shared();
+    kafka.create_topic("poison", 2);
+    let lagtail = watch(kafka, "poison", &["--lag.status-window=4s"]);
+    let _traffic = kafka.trickle("poison", 100);
+    let join = |client| {
+        let options = json!({"poison": {"partition": 1, "offset": 10}});
+        kafka.join("poison", client, &["poison"], options)
+    };
+    let first = join("first");
+    lagtail.shows("finding", &["blocked_partition"], 1);
+    drop(first);
+
+    let second = join("second");
+    let command = eventually(|| {
+        let finding = lagtail.api("groups/poison")["findings"][0].take();
+        let line = finding["evidence"][2].as_str().unwrap_or_default();
+        let arguments = line.split_once("BROKER ").map(|(_, rest)| rest.to_owned());
+        arguments.ok_or(finding)
+    });
+    drop(second);
+    kafka.settled("poison", 0);
+    kafka.consumer_groups_tool(&Vec::from_iter(command.split(' ')));
+    let commits = kafka.lag_by_kafkas_tool(&["poison"]);
+    assert_eq!(commits[&("poison".into(), "poison".into(), 1)].0, 11);
+
+    let _third = join("third");
+    lagtail.shows("status", &["ok"], 1);
+    lagtail.shows("finding", &["blocked_partition"], None);
+}

@@ -2,6 +2,7 @@
 //! brokers.
 
 mod api;
+mod broker_log;
 mod dashboards;
 mod departures;
 mod deploy;
@@ -11,6 +12,7 @@ mod fixtures;
 mod lag;
 mod lifecycle;
 mod logins;
+mod losses;
 mod moves;
 mod page;
 mod policies;

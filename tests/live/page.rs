@@ -108,10 +108,10 @@ fn shows_the_worst_first_and_keeps_names_as_text() {
         });
         until(
             || lagtail.api("groups?limit=0")["total"].take(),
-            |total| *total == 2006,
+            |total| *total == 2008,
         );
-        let all = chromium(&["--dump-dom"], &format!("{}/?limit=2006", lagtail.url));
-        assert_eq!(all.matches("href=\"groups/").count(), 2006);
+        let all = chromium(&["--dump-dom"], &format!("{}/?limit=2008", lagtail.url));
+        assert_eq!(all.matches("href=\"groups/").count(), 2008);
         assert!(
             all.find("page-archiver") < all.find("page-idle")
                 && all.find("page-notifier") < all.find("page-idle")

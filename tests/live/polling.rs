@@ -153,6 +153,10 @@ fn a_hidden_topic_costs_only_its_own_series() {
     let _member = stage("partial");
     let kafka = &secured().kafka;
     kafka.commit("partial-other", "first", 0, 0);
+    kafka.create_topic("partial-newer", 1);
+    let newer = json!({"group.protocol": "consumer"});
+    let _newer = kafka.join("partial-newer", "member", &["partial-newer"], newer);
+    kafka.settled("partial-newer", 1);
     let user = secured().user("partial", &[READ_LOG, ["describe", "topic", "partial"]]);
     let lagtail = Lagtail::start(&mut user(&["--group.filter=partial"])).ready();
     let metrics = lagtail.shows("lagtail_missing_right", &["Describe", "first"], 1);
@@ -170,6 +174,8 @@ fn a_hidden_topic_costs_only_its_own_series() {
         "Describe --group partial",
         "Read --topic partial",
         "DescribeConfigs --topic partial",
+        "DescribeConfigs --cluster",
+        "DescribeConfigs --group partial-newer",
     ];
     assert_has(&report, &acls);
     assert_eq!(status, 1);

@@ -79,8 +79,8 @@ fn second_member_joins_and_leaves<M>(
         ]),
         json!(["second", 2, false])
     );
-    // Nothing was ever written to the topic, so there is no commit to time the departure by.
-    assert_eq!(left["left"][0]["probable_reason"], "unknown");
+    // Nothing was ever written to the topic, so the departure is timed from the member's joining.
+    assert_eq!(left["left"][0]["probable_reason"], "clean");
     let metrics = lagtail.shows("members_joined_total", &[], 2);
     assert_eq!(
         ["member_joined", "member_left", "unexplained"]
@@ -120,7 +120,8 @@ fn other_causes(kafka: &Kafka, group: &str, options: Value) {
     let member = kafka.join(group, "member", &[group], options);
     newest(&lagtail, group, "member_joined");
     member.subscribe(&[group, &more]);
-    newest(&lagtail, group, "subscription_changed");
+    let changed = newest(&lagtail, group, "subscription_changed");
+    assert_eq!(changed["subscription_changes"][0]["added"], json!([more]));
     kafka.call(
         "admin.addPartitions",
         json!({"topic": group, "partitions": 3}),

@@ -1,8 +1,10 @@
 //! Brokers, topics and partitions, and what is known of each partition's offsets.
 
 pub mod connectivity;
+pub mod deletions;
 pub mod placement;
 pub mod samples;
+pub mod settings;
 pub mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};

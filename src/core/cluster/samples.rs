@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::deletions::Deletion;
 use super::timeline::Timeline;
 use super::{Cluster, known_to_differ};
 use crate::core::Name;
@@ -61,7 +62,9 @@ pub struct PartitionSamples {
     gaps: Vec<Gap>,
     has_plain_writes: bool,
     has_transactions: bool,
-    is_never_compacted: bool,
+    /// Its topic's. `None` if they may not be read, or have yet to be.
+    settings: Option<TopicSettings>,
+    deletion: Option<Deletion>,
     /// Where the timeline may be cut at the next sample.
     needed_from: Option<i64>,
 }
@@ -82,7 +85,15 @@ impl PartitionSamples {
 
     /// False if it is, or if the topic's settings may not be read.
     pub fn is_never_compacted(&self) -> bool {
-        self.is_never_compacted
+        self.settings.is_some_and(|settings| !settings.is_compacted)
+    }
+
+    pub fn settings(&self) -> Option<TopicSettings> {
+        self.settings
+    }
+
+    pub fn deletion(&self) -> Option<Deletion> {
+        self.deletion
     }
 
     /// Returns false for an answer that is out of date, as a former leader's can be.
@@ -96,6 +107,11 @@ impl PartitionSamples {
                 self.timeline.forget_below(needed_from);
                 self.timeline.observe(&old, &new, refresh);
                 self.has_plain_writes |= shows_plain_write(old.bounds, new.bounds);
+                if new.bounds.start > old.bounds.start {
+                    let deletion =
+                        Deletion::between(old.bounds, new.bounds, old.asked_at, self.deletion);
+                    self.deletion = Some(deletion);
+                }
             }
             None => {}
         }
@@ -138,6 +154,10 @@ impl TopicSamples {
     /// `None` unless Kafka has just confirmed it.
     pub fn id(&self) -> Option<TopicId> {
         if self.id_is_remembered { None } else { self.id }
+    }
+
+    pub fn settings(&self) -> Option<TopicSettings> {
+        self.partition(0)?.settings
     }
 
     pub fn partition(&self, number: i32) -> Option<&PartitionSamples> {
@@ -194,8 +214,7 @@ impl Samples {
                 continue;
             };
             for partition in &mut topic.partitions {
-                Arc::make_mut(partition).is_never_compacted =
-                    settings.is_some_and(|settings| !settings.is_compacted);
+                Arc::make_mut(partition).settings = *settings;
             }
         }
     }

@@ -187,6 +187,12 @@ fn flapping_run<'a>(stays: &[Stay<'a>], input: &FindingInput) -> Option<(Vec<Sta
     (run.len() >= needed && goes_on).then_some((run, longer_window))
 }
 
+/// A static id would only hide such a loop.
+fn is_failing_at_once(stays: &[Stay]) -> bool {
+    let fruitless = stays.iter().filter(|stay| !stay.departure.made_progress());
+    fruitless.count() * 2 > stays.len()
+}
+
 fn advice_for(stays: &[Stay]) -> &'static str {
     let mostly = |reason| {
         let matching = stays
@@ -199,6 +205,9 @@ fn advice_for(stays: &[Stay]) -> &'static str {
     } else if mostly(Reason::SessionTimeout) {
         "Members die or lose the network. Look for out-of-memory kills, failed probes and long \
          pauses."
+    } else if is_failing_at_once(stays) {
+        "Members close soon after they join, having read nothing. Look in their logs for an \
+         exception at start or on the first record."
     } else {
         "Find why members keep restarting or rejoining. A group.instance.id on each lets it \
          restart without a rebalance."

@@ -2,7 +2,7 @@
 
 use super::{Detection, FindingInput};
 use crate::core::Name;
-use crate::core::humanize::{count, list};
+use crate::core::humanize::{count, list, rate};
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::partition_lag::PartitionLag;
 
@@ -86,5 +86,32 @@ pub(super) fn off_by_one_commits(input: &FindingInput) -> Detection {
     }
     let advice = "The client commits the offset of the last record that it read, so it reads that \
                   record again after each rebalance. Commit that offset plus one.";
+    Detection { evidence, advice }
+}
+
+pub(super) fn commit_flood(input: &FindingInput) -> Detection {
+    /// A large group makes many commits without making them often.
+    const NEEDLESSLY_OFTEN: f64 = 2.0;
+    let Some(load) = input.diagnosis.commit_load else {
+        return Detection::default();
+    };
+    let topics = input.offsets.topics().iter();
+    let partitions: usize = topics.map(|topic| topic.partitions().len()).sum();
+    let share = load.of_the_group / load.of_its_offsets_partition;
+    let is_flood = load.of_its_offsets_partition >= input.rules.flood_commits.into()
+        && share > 0.5
+        && load.of_the_group >= NEEDLESSLY_OFTEN * partitions as f64;
+    if !is_flood {
+        return Detection::default();
+    }
+
+    let evidence = vec![format!(
+        "It makes {} commits a second on {}, which is {:.0}% of all on its offsets partition.",
+        rate(load.of_the_group),
+        count(partitions, "partition"),
+        share * 100.0
+    )];
+    let advice = "Every group on that offsets partition waits behind these commits. Commit on a \
+                  timer or after each batch, and not after each record.";
     Detection { evidence, advice }
 }

@@ -1,16 +1,21 @@
 //! Misconfigurations and bad patterns, each with its evidence and what to change.
 
 mod assignments;
+mod blocked;
 mod churn;
 mod commits;
+mod losses;
 mod stuck;
+mod throughput;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::cluster::Cluster;
+use super::diagnosis::Diagnosis;
 use super::labelled;
 use super::lag::offsets::Offsets;
+use super::lag::readers::Reader;
 use super::membership::Membership;
 use super::rebalance::Rebalance;
 use super::rules::Rules;
@@ -19,7 +24,7 @@ use super::time::{Now, Span};
 const MAX_EVIDENCE: usize = 20;
 
 labelled! {
-    /// What can be wrong with a group. docs/status.md and docs/rebalancing.md describe them.
+    /// What can be wrong with a group. docs/status.md, behind.md and rebalancing.md describe them.
     FindingKind {
         MixedSubscriptions = "mixed_subscriptions",
         AssignedNotSubscribed = "assigned_not_subscribed",
@@ -31,6 +36,14 @@ labelled! {
         NeverCommitted = "never_committed",
         CommitPastEnd = "commit_past_end",
         OffByOneCommits = "off_by_one_commits",
+        BlockedPartition = "blocked_partition",
+        HotPartition = "hot_partition",
+        SlowMember = "slow_member",
+        UnderProvisioned = "under_provisioned",
+        NearPollLimit = "near_poll_limit",
+        RetentionRisk = "retention_risk",
+        OffsetsExpiring = "offsets_expiring",
+        CommitFlood = "commit_flood",
     }
 }
 
@@ -59,12 +72,22 @@ pub struct FindingInput<'a> {
     pub patience: Span,
     /// Whether nothing is known of earlier findings, as after a start.
     pub is_first_look: bool,
+    pub diagnosis: Diagnosis<'a>,
     pub cluster: &'a Cluster,
     pub rules: &'a Rules,
     pub now: Now,
 }
 
 impl<'a> FindingInput<'a> {
+    /// Empty unless each rate is that of one member throughout.
+    fn settled_readers(&self) -> &'a [Reader<'a>] {
+        if self.diagnosis.is_steady {
+            self.diagnosis.readers
+        } else {
+            &[]
+        }
+    }
+
     /// Those that had ended by `now`, oldest first.
     fn rebalances(&self) -> impl Iterator<Item = &'a Rebalance> + use<'a> {
         // The brokers' clocks may be a little ahead.
@@ -94,6 +117,14 @@ impl FindingKind {
             Self::NeverCommitted => commits::never_committed(input),
             Self::CommitPastEnd => commits::commit_past_end(input),
             Self::OffByOneCommits => commits::off_by_one_commits(input),
+            Self::BlockedPartition => blocked::blocked_partition(input),
+            Self::HotPartition => throughput::hot_partition(input),
+            Self::SlowMember => throughput::slow_member(input),
+            Self::UnderProvisioned => throughput::under_provisioned(input),
+            Self::NearPollLimit => throughput::near_poll_limit(input),
+            Self::RetentionRisk => losses::retention_risk(input),
+            Self::OffsetsExpiring => losses::offsets_expiring(input),
+            Self::CommitFlood => commits::commit_flood(input),
         }
     }
 
@@ -116,11 +147,20 @@ impl FindingKind {
                 commits::past_the_end(input).any(|(_, committed, _)| committed.moved_at() <= time)
             }
             // The log does not say when a partition was added, or when a record was written.
-            Self::UnassignedPartitions
-            | Self::NeverCommitted
-            | Self::OffByOneCommits
-            | Self::StuckRebalance => false,
+            _ => false,
         }
+    }
+
+    /// Whether its rule has a wait of its own, or warns of something that will not wait.
+    fn is_raised_at_once(self) -> bool {
+        matches!(
+            self,
+            Self::StuckRebalance
+                | Self::BlockedPartition
+                | Self::NearPollLimit
+                | Self::RetentionRisk
+                | Self::OffsetsExpiring
+        )
     }
 
     /// Whether its evidence changes as it goes on.
@@ -159,9 +199,7 @@ pub fn advance(previous: &[Arc<Finding>], input: &FindingInput) -> Vec<Arc<Findi
             // Each step of a rolling deploy changes who is involved, which starts the hold again.
             _ => input.now,
         };
-        // A stuck rebalance has had its own wait.
-        let raised = kind == FindingKind::StuckRebalance
-            || input.now.since(since.instant) >= input.rules.hold;
+        let raised = kind.is_raised_at_once() || input.now.since(since.instant) >= input.rules.hold;
         findings.push(Arc::new(Finding {
             kind,
             since,

@@ -3,10 +3,11 @@
 use std::num::NonZeroU32;
 
 use super::partition_lag::PartitionLag;
+use super::rates::{Track, Travel};
 use super::rhythm::{LONG_PAUSE, Rhythm};
 use super::sampling::Round;
 use crate::core::rules::Rules;
-use crate::core::time::{BrokerTime, Now, Span};
+use crate::core::time::{BrokerTime, Instant, Now, Span};
 
 /// What a commit says: an offset, that there is none, or nothing that can be trusted.
 ///
@@ -66,7 +67,9 @@ pub struct CommittedOffset {
     interval_millis: u32,
     /// How many commits have been seen, up to 255.
     commits: u8,
-    repeated: bool,
+    took_one_step: bool,
+    /// Whether a rebalance came since the last commit, so that the next pause shows no habit.
+    was_interrupted: bool,
     rhythm: Rhythm,
     rests: RestingPlace,
     /// The latest round of sampling during which the value changed, and the value before that.
@@ -74,6 +77,7 @@ pub struct CommittedOffset {
     overtaken_value: CommitValue,
     /// Boxed, so that the log's copy of an offset stays small while a polled one is served.
     lag: Option<Box<PartitionLag>>,
+    track: Track,
 }
 
 impl CommittedOffset {
@@ -85,12 +89,14 @@ impl CommittedOffset {
             moved_at: commit.at,
             interval_millis: 0,
             commits: 0,
-            repeated: false,
+            took_one_step: false,
+            was_interrupted: false,
             rhythm: Rhythm::default(),
             rests: RestingPlace::Unknown,
             overtaken_in: None,
             overtaken_value: CommitValue::NONE,
             lag: None,
+            track: Track::default(),
         };
         committed.record(commit);
         committed
@@ -108,18 +114,21 @@ impl CommittedOffset {
             }
         };
 
-        self.repeated = commit.value == self.value;
+        let is_repeated = commit.value == self.value;
         let pause = commit.at.since(self.committed_at);
         self.rhythm
-            .observe(pause, !self.repeated && self.was_idle(), commit.at);
+            .observe(pause, !is_repeated && self.was_idle(), commit.at);
 
-        // A long pause fades by a quarter with each quicker commit.
-        let faded = self.interval_millis - self.interval_millis / 4;
-        self.interval_millis = faded.max(pause.as_millis().try_into().unwrap_or(u32::MAX));
-        self.commits = self.commits.saturating_add(1);
+        if !self.was_interrupted {
+            // A long pause fades by a quarter with each quicker commit.
+            let faded = self.interval_millis - self.interval_millis / 4;
+            self.interval_millis = faded.max(pause.as_millis().try_into().unwrap_or(u32::MAX));
+            self.commits = self.commits.saturating_add(1);
+        }
+        self.was_interrupted = false;
         self.committed_at = commit.at;
 
-        if !self.repeated {
+        if !is_repeated {
             self.move_to(commit);
         }
         kind
@@ -143,6 +152,7 @@ impl CommittedOffset {
             self.overtaken_in = Some(round.number);
             self.overtaken_value = self.value;
         }
+        self.took_one_step = self.value.0.checked_add(1) == commit.value.offset();
         self.value = commit.value;
         self.moved_at = commit.at;
         if self.offset().is_none() {
@@ -232,11 +242,6 @@ impl CommittedOffset {
         }
     }
 
-    /// Whether the latest commit repeated the one before, as those made on a timer do.
-    pub fn was_repeated(&self) -> bool {
-        self.repeated
-    }
-
     /// As of the latest sample, however old that is.
     pub fn lag(&self) -> Option<&PartitionLag> {
         self.lag.as_deref()
@@ -265,7 +270,56 @@ impl CommittedOffset {
         self.served_lag(rules, now)?.age(self.offset(), rules, now)
     }
 
-    pub fn set_lag(&mut self, lag: PartitionLag) {
+    /// Since when records have waited at the latest commit, as far as the samples show.
+    pub fn waiting_since(&self) -> Option<Instant> {
+        self.lag_at_this_commit()?.waiting_since()
+    }
+
+    /// `None` if the commit has moved since the last sample.
+    pub fn lag_at_this_commit(&self) -> Option<&PartitionLag> {
+        self.lag().filter(|lag| self.offset() == Some(lag.commit()))
+    }
+
+    /// Whether its last move was over a single offset.
+    pub fn took_one_step(&self) -> bool {
+        self.took_one_step
+    }
+
+    pub fn note_interruption(&mut self) {
+        self.was_interrupted = true;
+    }
+
+    /// An owner that had no time to read what waited says nothing of it.
+    pub fn note_loss_of_owner(&mut self, rules: &Rules, now: Now) {
+        if self
+            .waiting_since()
+            .is_some_and(|since| now.since(since) >= rules.refresh)
+            && let Some(lag) = self.lag_mut()
+        {
+            lag.count_former_owner();
+        }
+    }
+
+    pub fn travel(&self) -> Option<Travel> {
+        Some(self.track.travel(self.lag()?))
+    }
+
+    pub fn is_track_broken(&self) -> bool {
+        self.track.is_broken()
+    }
+
+    pub fn restart_track(&mut self) {
+        self.track = Track::default();
+    }
+
+    pub fn begin_next_part(&mut self) {
+        if let Some(lag) = &self.lag {
+            self.track.begin_next_part(lag);
+        }
+    }
+
+    pub fn set_lag(&mut self, lag: PartitionLag, rules: &Rules) {
+        self.track.observe(self.lag.as_deref(), &lag, rules);
         match &mut self.lag {
             Some(known) => **known = lag,
             None => self.lag = Some(Box::new(lag)),
@@ -286,6 +340,7 @@ impl CommittedOffset {
             return;
         }
         self.lag = earlier.lag.take();
+        self.track = std::mem::take(&mut earlier.track);
         self.rests = earlier.rests;
         if earlier.value == self.value {
             self.moved_at = self.moved_at.min(earlier.moved_at);

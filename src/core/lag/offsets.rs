@@ -2,9 +2,11 @@
 
 use super::committed::{CommitKind, CommittedOffset, NewCommit};
 use super::drift::{Drift, LowPoint};
+use super::rates::Period;
 use super::trend::Trend;
 use crate::core::Name;
 use crate::core::cluster::{Cluster, known_to_differ};
+use crate::core::observation::TopicPartition;
 use crate::core::record::TopicId;
 use crate::core::rules::Rules;
 use crate::core::time::{Now, Span};
@@ -16,6 +18,8 @@ pub type TakeOver = fn(&mut CommittedOffset, &mut CommittedOffset);
 #[derive(Default)]
 pub struct Offsets {
     topics: Vec<TopicOffsets>,
+    /// Over which its rates are measured.
+    period: Option<Period>,
 }
 
 /// A group's offsets on one topic, sorted by partition.
@@ -71,10 +75,8 @@ impl Offsets {
     }
 
     pub fn has_commit(&self, topic: &str, partition: i32) -> bool {
-        let committed = self
-            .topic(topic)
-            .and_then(|topic| topic.partition(partition));
-        committed.is_some_and(CommittedOffset::exists)
+        self.get(topic, partition)
+            .is_some_and(CommittedOffset::exists)
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Name, i32) -> bool) {
@@ -92,20 +94,73 @@ impl Offsets {
         for topic in &mut self.topics {
             for committed in &mut topic.partitions {
                 one_short += usize::from(committed.judge_resting_place(has_members));
+                if has_members && let Some(lag) = committed.lag_mut() {
+                    lag.suspect_aborts(rules);
+                }
             }
             topic.extend_trend(rules, now);
             topic.extend_drift(rules, now);
         }
         // One partition may be stuck on its last record. Two at once are a habit.
         if one_short > 1 {
-            for committed in self
-                .topics
-                .iter_mut()
-                .flat_map(|topic| &mut topic.partitions)
-            {
+            for committed in self.all_mut() {
                 committed.confirm_off_by_one();
             }
         }
+        self.extend_period(rules);
+    }
+
+    /// `None` until there are rates.
+    pub fn period(&self) -> Option<Period> {
+        self.period.filter(Period::is_long_enough)
+    }
+
+    fn extend_period(&mut self, rules: &Rules) {
+        let mut sampled_at = None;
+        let mut is_broken = false;
+        let mut is_commit_owed = false;
+        for committed in self.topics.iter().flat_map(TopicOffsets::committed) {
+            sampled_at = sampled_at.max(committed.lag().map(|lag| lag.sampled_at()));
+            is_broken |= committed.is_track_broken();
+            is_commit_owed |= committed
+                .travel()
+                .is_some_and(|travel| travel.owes_a_commit());
+        }
+        let Some(sampled_at) = sampled_at else { return };
+
+        match &mut self.period {
+            Some(period) if !is_broken => {
+                let begins_a_part = period.extend(sampled_at, is_commit_owed, rules);
+                if begins_a_part {
+                    for committed in self.all_mut() {
+                        committed.begin_next_part();
+                    }
+                }
+            }
+            _ => {
+                self.period = Some(Period::starting(sampled_at));
+                for committed in self.all_mut() {
+                    committed.restart_track();
+                }
+            }
+        }
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut CommittedOffset> {
+        self.topics
+            .iter_mut()
+            .flat_map(|topic| &mut topic.partitions)
+    }
+
+    pub fn get(&self, topic: &str, partition: i32) -> Option<&CommittedOffset> {
+        self.topic(topic)?.partition(partition)
+    }
+
+    pub fn get_mut(&mut self, target: &TopicPartition) -> Option<&mut CommittedOffset> {
+        let index = self.position(&target.topic).ok()?;
+        let topic = &mut self.topics[index];
+        let index = topic.position(target.partition).ok()?;
+        Some(&mut topic.partitions[index])
     }
 
     pub fn remove(&mut self, topic: &str, partition: i32) {
@@ -123,6 +178,7 @@ impl Offsets {
 
     /// Takes over what was observed of the same partitions, when the source of offsets changes.
     pub fn inherit(&mut self, earlier: &mut Self, take_over: TakeOver) {
+        self.period = earlier.period;
         for topic in &mut self.topics {
             if let Ok(index) = earlier.position(&topic.name) {
                 topic.inherit(&mut earlier.topics[index], take_over);

@@ -93,10 +93,10 @@ impl<'a> Pairing<'a> {
                 lag.stand_on(committed.lag());
 
                 // An offset that stands still keeps its own answer, and needs no timeline.
-                if stood_for < self.rules.refresh || !lag.is_timed() {
+                if stood_for < self.rules.refresh || !lag.is_timed() || lag.wants_stamp() {
                     needed.add(committed.partition(), lag.next_offset());
                 }
-                committed.set_lag(lag);
+                committed.set_lag(lag, self.rules);
             }
         }
         self.needed = needed;

@@ -1,5 +1,6 @@
 //! A partition's watermarks beside a commit. Lag is computed here and nowhere else.
 
+use super::stamp::{Stamp, Unread};
 use crate::core::cluster::samples::{PartitionSamples, Watermarks};
 use crate::core::cluster::timeline::Search;
 use crate::core::rules::Rules;
@@ -55,6 +56,11 @@ pub struct PartitionLag {
     saw_transaction: bool,
     /// At how many samples more had become readable while this commit stood.
     arrivals: u8,
+    /// Whether members have long left alone what may be aborted transactions.
+    is_left_alone: bool,
+    /// How many owners have given the partition up while records waited at this commit.
+    former_owners: u8,
+    stamp: Stamp,
     stand_in: Option<Box<Self>>,
 }
 
@@ -84,12 +90,17 @@ impl PartitionLag {
             shortfall_noted: false,
             saw_transaction: bounds.stable < bounds.end,
             arrivals: 0,
+            is_left_alone: false,
+            former_owners: 0,
+            stamp: Stamp::default(),
             stand_in: None,
         };
 
         if let Some(previous) = previous {
             if previous.commit == commit {
                 lag.continue_from(previous);
+            } else if previous.commit < commit {
+                lag.stamp = previous.stamp.carried_on();
             }
             if lag.next == previous.end && previous.stable == previous.end {
                 lag.next_is = NextOffset::NoMarker;
@@ -106,6 +117,9 @@ impl PartitionLag {
         self.readable_since = previous.readable_since;
         self.readable_from_the_start = previous.readable_from_the_start;
         self.shortfall_noted = previous.shortfall_noted;
+        self.former_owners = previous.former_owners;
+        self.is_left_alone = previous.is_left_alone && self.end == previous.end;
+        self.stamp = previous.stamp;
         self.saw_transaction |= previous.saw_transaction;
         self.arrivals = previous
             .arrivals
@@ -212,7 +226,26 @@ impl PartitionLag {
         if self.next_is != NextOffset::MaybeCompacted {
             self.stand_in = None;
         }
-        None
+
+        let unread = match self.written_at {
+            Some(written_at) if !self.may_be_marker() => Some(Unread {
+                offset: self.next,
+                written_at,
+                stood_for: self.stood_for(),
+            }),
+            _ => None,
+        };
+        self.stamp.learn(unread, samples, rules, now)
+    }
+
+    /// The earliest that the oldest unread record's own timestamp can be.
+    pub fn stamped_at(&self) -> Option<Instant> {
+        self.stamp.earliest(self.written_at?)
+    }
+
+    /// Whether a look-up should give that timestamp.
+    pub fn wants_stamp(&self) -> bool {
+        self.stamp.is_wanted()
     }
 
     fn learn_from_fetches(&mut self, samples: &PartitionSamples, now: Now) {
@@ -223,6 +256,9 @@ impl PartitionLag {
             if let Some(timestamp) = gap.next_record {
                 self.next_is = NextOffset::Record;
                 self.written_at = timestamp.is_set().then(|| now.instant_at(timestamp));
+                if let Some(at) = self.written_at {
+                    self.stamp = Stamp::exact(at, at);
+                }
             }
         }
     }
@@ -232,6 +268,7 @@ impl PartitionLag {
             self.next = offset;
             self.next_is = NextOffset::Unverified;
             self.written_at = None;
+            self.stamp = self.stamp.carried_on();
         }
     }
 
@@ -241,6 +278,18 @@ impl PartitionLag {
 
     pub fn commit(&self) -> i64 {
         self.commit
+    }
+
+    pub fn stable(&self) -> i64 {
+        self.stable
+    }
+
+    pub fn former_owners(&self) -> u8 {
+        self.former_owners
+    }
+
+    pub fn count_former_owner(&mut self) {
+        self.former_owners = self.former_owners.saturating_add(1);
     }
 
     pub fn end(&self) -> i64 {
@@ -282,6 +331,18 @@ impl PartitionLag {
         self.saw_transaction && self.arrivals <= MOST_ABORTS && self.next_is != NextOffset::Record
     }
 
+    /// The group has members, which would never commit past aborted records.
+    pub fn suspect_aborts(&mut self, rules: &Rules) {
+        let waited = self
+            .readable_since
+            .map(|since| self.sampled_at.since(since));
+        self.is_left_alone |= waited >= Some(rules.status_window) && self.may_be_aborted();
+    }
+
+    fn is_probably_aborted(&self) -> bool {
+        self.is_left_alone && self.may_be_aborted()
+    }
+
     /// Whether they were already waiting at this commit when lagtail first looked.
     pub fn was_waiting_from_the_start(&self) -> bool {
         self.readable_from_the_start
@@ -298,7 +359,7 @@ impl PartitionLag {
 
     /// Whether there is lag, but perhaps no record that the group has yet to read.
     pub fn may_be_nothing(&self) -> bool {
-        self.may_be_marker() || self.is_probably_read()
+        self.may_be_marker() || self.is_probably_read() || self.is_probably_aborted()
     }
 
     pub fn is_probably_read(&self) -> bool {
@@ -362,7 +423,7 @@ impl PartitionLag {
         if self.next >= self.end {
             return Some(Span::ZERO);
         }
-        if self.is_probably_read() {
+        if self.is_probably_read() || self.is_probably_aborted() {
             return None;
         }
         let as_of = if latest_commit == Some(self.commit) {

@@ -2,9 +2,9 @@
 
 use super::committed::CommittedOffset;
 use super::offsets::TopicOffsets;
-use crate::core::labelled;
 use crate::core::rules::Rules;
 use crate::core::time::{Now, Span};
+use crate::core::{Name, labelled};
 
 labelled! {
     /// How a group is doing, worst first.
@@ -33,8 +33,28 @@ pub struct StatusInput<'a> {
     pub now: Now,
 }
 
-/// `None` if the group cannot be judged now. `ok` is a claim, and needs evidence like any other.
-pub fn judge(input: &StatusInput) -> Option<Status> {
+/// A partition whose records have waited too long at one offset.
+pub struct Stuck<'a> {
+    pub topic: &'a Name,
+    pub committed: &'a CommittedOffset,
+}
+
+pub struct Judgement<'a> {
+    /// `None` if the group cannot be judged now.
+    pub status: Option<Status>,
+    /// Sorted by topic and partition.
+    pub stuck: Vec<Stuck<'a>>,
+}
+
+pub fn judge<'a>(input: &StatusInput<'a>) -> Judgement<'a> {
+    let mut stuck = Vec::new();
+    let status = find_status(input, &mut stuck);
+    stuck.sort_by_key(|stuck| (stuck.topic, stuck.committed.partition()));
+    Judgement { status, stuck }
+}
+
+/// `ok` is a claim, and needs evidence like any other.
+fn find_status<'a>(input: &StatusInput<'a>, found: &mut Vec<Stuck<'a>>) -> Option<Status> {
     let StatusInput {
         topics, rules, now, ..
     } = *input;
@@ -57,17 +77,28 @@ pub fn judge(input: &StatusInput) -> Option<Status> {
     }
 
     let mut stuck = Evidence::default();
+    let mut add = |topic: &'a TopicOffsets, committed, answer| {
+        stuck.add(answer);
+        if answer == Some(true) {
+            found.push(Stuck {
+                topic: topic.name(),
+                committed,
+            });
+        }
+    };
     let mut falling = Evidence::default();
     for topic in topics {
         let is_losing_ground = topic.is_losing_ground(rules);
         falling.add(is_losing_ground);
         for committed in topic.committed() {
             let patience = patience_with(committed, is_losing_ground != Some(false), input);
-            stuck.add(is_stuck(committed, patience, input));
+            add(topic, committed, is_stuck(committed, patience, input));
         }
     }
-    for baseline in baselines() {
-        stuck.add(is_uncommitted_and_stuck(baseline, input));
+    for topic in input.uncommitted {
+        for baseline in topic.partitions() {
+            add(topic, baseline, is_uncommitted_and_stuck(baseline, input));
+        }
     }
 
     if stuck.any {

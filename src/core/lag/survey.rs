@@ -78,7 +78,8 @@ impl<'a> Survey<'a> {
             let Some(lag) = committed.lag_mut() else {
                 continue;
             };
-            if !lag.needs_time() && !lag.needs_fetch(has_members, self.rules) {
+            if !lag.needs_time() && !lag.wants_stamp() && !lag.needs_fetch(has_members, self.rules)
+            {
                 continue;
             }
             let Some(samples) = topic_samples.partition(number) else {

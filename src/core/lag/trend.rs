@@ -13,6 +13,12 @@ struct Point {
     lag: i64,
 }
 
+#[derive(Clone, Copy)]
+struct Extremes {
+    lowest: i64,
+    highest: i64,
+}
+
 /// The lag at regular intervals, oldest first.
 #[derive(Default)]
 pub struct Trend {
@@ -57,44 +63,40 @@ impl Trend {
     /// Whether the lowest lag rose in each third of the window, and ended above all of the first.
     /// Lag falls at every commit, so only its low points show where it is heading.
     pub fn is_growing(&self, window: Span) -> bool {
-        let Some(last) = self.points.back() else {
-            return false;
-        };
-        if !self.covers(window) {
-            return false;
-        }
+        self.thirds(window).is_some_and(|[early, middle, late]| {
+            early.lowest < middle.lowest
+                && middle.lowest < late.lowest
+                && early.highest < late.lowest
+        })
+    }
 
+    /// Whether its peaks and its low points both fell in each third of the window.
+    pub fn is_shrinking(&self, window: Span) -> bool {
+        let falls =
+            |from: Extremes, to: Extremes| to.lowest < from.lowest && to.highest < from.highest;
+        self.thirds(window)
+            .is_some_and(|[early, middle, late]| falls(early, middle) && falls(middle, late))
+    }
+
+    fn thirds(&self, window: Span) -> Option<[Extremes; 3]> {
+        let last = self.points.back()?;
+        if !self.covers(window) {
+            return None;
+        }
         let third = |index: u32| {
             let from = last.at - window + window * index / 3;
             let period = from..=from + window / 3;
-            self.points
+            let points = self
+                .points
                 .iter()
-                .filter(move |point| period.contains(&point.at))
-                .map(|point| point.lag)
+                .filter(|point| period.contains(&point.at));
+            let lags = points.map(|point| point.lag);
+            Some(Extremes {
+                lowest: lags.clone().min()?,
+                highest: lags.max()?,
+            })
         };
-        let [Some(early), Some(middle), Some(late)] = [0, 1, 2].map(|index| third(index).min())
-        else {
-            return false;
-        };
-        early < middle && middle < late && third(0).all(|lag| lag < late)
-    }
-
-    /// How long the lag would last, at the rate at which it shrank over the window's last third.
-    pub fn catch_up(&self, window: Span) -> Option<Span> {
-        let last = self.points.back()?;
-        let earlier = self
-            .points
-            .iter()
-            .rev()
-            .find(|point| last.at.since(point.at) >= window / 3)?;
-        let elapsed = last.at.since(earlier.at);
-        let gained = earlier.lag - last.lag;
-        if last.lag == 0 || gained <= 0 || elapsed > window || self.is_growing(window) {
-            return None;
-        }
-        Some(Span::from_secs_f64(
-            last.lag as f64 * elapsed.as_secs_f64() / gained as f64,
-        ))
+        Some([third(0)?, third(1)?, third(2)?])
     }
 }
 
@@ -125,9 +127,11 @@ mod tests {
     }
 
     #[test]
-    fn catch_up_is_lag_over_its_rate_of_shrinking() {
-        let shrinking = trend(|second| 3000 - second * 10);
-        assert_eq!(shrinking.catch_up(WINDOW), Some(Span::from_secs(100)));
-        assert_eq!(trend(|_| 3000).catch_up(WINDOW), None);
+    fn only_a_sustained_fall_is_shrinking() {
+        assert!(trend(|second| 3000 - second * 10).is_shrinking(WINDOW));
+        assert!(!trend(|_| 3000).is_shrinking(WINDOW));
+
+        let climbing_in_steps = trend(|second| second * 2 + second % 50 * 10);
+        assert!(!climbing_in_steps.is_shrinking(WINDOW));
     }
 }

@@ -42,6 +42,10 @@ labelled! {
 }
 
 impl GroupType {
+    pub fn is_newer_protocol(self) -> bool {
+        matches!(self, Self::Consumer | Self::Streams | Self::Share)
+    }
+
     pub fn states(self) -> &'static [State] {
         use State::*;
         match self {
@@ -98,6 +102,13 @@ impl Identity {
         self.instance_id.as_ref().unwrap_or(&self.member_id)
     }
 
+    /// Whether the two are runs of one process, as far as names show it.
+    pub fn is_same_client(&self, other: &Self) -> bool {
+        self.instance_id == other.instance_id
+            && self.client_id == other.client_id
+            && self.client_host == other.client_host
+    }
+
     pub fn describe(&self) -> String {
         format!(
             "{} on {}",
@@ -117,6 +128,9 @@ pub struct Member {
     pub subscription: Option<Vec<Name>>,
     pub assignment: Option<Vec<TopicAssignment>>,
     pub has_standby_tasks: bool,
+    /// A static member of a newer protocol has said goodbye, and keeps its place for a session.
+    #[serde(default)]
+    pub is_on_leave: bool,
 }
 
 impl Member {
@@ -137,6 +151,7 @@ impl Member {
             subscription: None,
             assignment: None,
             has_standby_tasks: false,
+            is_on_leave: false,
         }
     }
 

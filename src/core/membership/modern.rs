@@ -8,6 +8,9 @@ use super::{GroupType, Identity, Member, Membership, State, TopicAssignment, Top
 use crate::core::Name;
 use crate::core::record::{CurrentAssignment, Epoch, GroupPart, MemberMetadata, Topology, Value};
 
+/// The epoch that a static member is given when it closes.
+const EPOCH_ON_LEAVE: i32 = -2;
+
 /// The latest value of each key.
 pub struct ModernRecords {
     group_type: GroupType,
@@ -238,6 +241,7 @@ fn assemble(
         owned_partitions(assignment, topology)
     }));
     member.has_standby_tasks = assignment.is_some_and(|assignment| assignment.has_standby_tasks);
+    member.is_on_leave = assignment.is_some_and(|assignment| assignment.epoch == EPOCH_ON_LEAVE);
     member
 }
 

@@ -106,6 +106,9 @@ impl OffsetsPartition {
         let key = key?;
         let name = key.group;
         let record_type = key.record_type;
+        if record_type == RecordType::Commit && raw.value.is_some() {
+            self.commit_rate.count(raw.timestamp);
+        }
         if !self
             .group_filter
             .admits(name, |name| context.scope.admits_group(name))
@@ -178,13 +181,18 @@ impl OffsetsPartition {
             return;
         };
         let cursor = self.source.cursor();
+        let coordinator = self.coordinator(context);
         if let Some(group) = self.groups.get_mut(&operation.group) {
             group.end_operation(&OperationContext {
+                group: &operation.group,
                 at: operation.at,
                 now: context.now,
                 live: cursor.is_live(),
                 holes: cursor.holes(),
+                coordinator,
                 cluster: context.cluster,
+                settings: context.settings,
+                broker_log: context.broker_log,
                 rules: context.rules,
             });
         }

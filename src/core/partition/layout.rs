@@ -137,6 +137,8 @@ mod tests {
                 rules: &Rules::default(),
                 cluster: &cluster,
                 policies: &Default::default(),
+                settings: &Default::default(),
+                broker_log: &Default::default(),
                 round: None,
                 now: Now::at_second(second),
             };

@@ -10,8 +10,10 @@ pub mod readiness;
 pub mod replay;
 pub mod source;
 pub mod states;
+mod subject;
 mod verdicts;
 mod view;
+mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,10 +24,16 @@ use self::admission::{Admission, GroupCount};
 use self::apply::Operation;
 use self::group::Group;
 use self::source::{Effect, Event, SourceState};
+use self::verdicts::Surroundings;
+use super::broker_log::BrokerLog;
 use super::cluster::Cluster;
+use super::cluster::samples::Samples;
+use super::cluster::settings::CoordinatorSettings;
+use super::lag::commit_rate::CommitRate;
 use super::lag::pairing::{Commits, Pairing};
 use super::lag::sampling::{PairingAttempt, Round, RoundSummary};
 use super::lag::survey::Survey;
+use super::membership::GroupType;
 use super::policy::Policies;
 use super::rules::Rules;
 use super::scope::{FilterCache, Scope};
@@ -43,6 +51,8 @@ pub struct Context<'a> {
     pub rules: &'a Rules,
     pub cluster: &'a Cluster,
     pub policies: &'a Policies,
+    pub settings: &'a CoordinatorSettings,
+    pub broker_log: &'a BrokerLog,
     /// The latest round of sampling.
     pub round: Option<Round>,
     pub now: Now,
@@ -56,6 +66,8 @@ pub struct OffsetsPartition {
     admission: Admission,
     /// The operation whose records are being applied.
     operation: Option<Operation>,
+    /// Of all its groups, those that are filtered out too.
+    commit_rate: CommitRate,
     group_filter: FilterCache,
     topic_filter: FilterCache,
 }
@@ -68,6 +80,7 @@ impl OffsetsPartition {
             groups: HashMap::default(),
             admission: Admission::new(group_count),
             operation: None,
+            commit_rate: CommitRate::default(),
             group_filter: FilterCache::default(),
             topic_filter: FilterCache::default(),
         }
@@ -158,7 +171,7 @@ impl OffsetsPartition {
 
     /// Closes a round of sampling, and judges every group. That happens on this timer, so that no
     /// verdict depends on how often anyone looks.
-    pub fn end_round(&mut self, round: &RoundSummary, context: &Context) {
+    pub fn end_round(&mut self, round: &RoundSummary, samples: &Samples, context: &Context) {
         let silence_limit = match self.id {
             None => Span::FOREVER,
             // A new offsets topic is briefly without leaders, which is not worth reporting.
@@ -174,17 +187,38 @@ impl OffsetsPartition {
             },
             context.now,
         );
-        self.assess(context);
+        self.assess(samples, context);
 
         if self.groups.capacity() > 4 * self.groups.len() + 64 {
             self.groups.shrink_to_fit();
         }
     }
 
-    pub fn assess(&mut self, context: &Context) {
-        let may_use_log = self.source.serving().logged_membership;
+    pub fn assess(&mut self, samples: &Samples, context: &Context) {
+        let surroundings = Surroundings {
+            may_use_log: self.source.serving().logged_membership,
+            coordinator: self.coordinator(context),
+            commits_per_second: self.commit_rate.per_second(context.now.broker_time()),
+            samples,
+        };
         for (name, group) in &mut self.groups {
-            group.assess(name, may_use_log, context);
+            group.assess(name, &surroundings, context);
+        }
+    }
+
+    fn coordinator(&self, context: &Context) -> Option<i32> {
+        context.cluster.leader(OFFSETS_TOPIC, self.id?)
+    }
+
+    /// Adds the groups whose records do not give their session timeout.
+    pub fn add_groups_of_newer_protocols(&self, names: &mut BTreeSet<Name>) {
+        for (name, group) in &self.groups {
+            let group_type = group
+                .logged_membership()
+                .map(|membership| membership.group_type);
+            if group_type.is_some_and(GroupType::is_newer_protocol) {
+                names.insert(name.clone());
+            }
         }
     }
 

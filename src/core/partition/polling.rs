@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::source::Event;
 use super::{Context, OffsetsPartition, PartitionId};
+use crate::core::Name;
 use crate::core::cluster::placement::partition_for;
 use crate::core::observation::{PollAnswer, PolledGroup};
-use crate::core::{Name, OFFSETS_TOPIC};
 
 /// Groups, each with the broker to ask about it if one is known.
 pub type GroupsToPoll = BTreeMap<Name, Option<i32>>;
@@ -40,9 +40,7 @@ impl OffsetsPartition {
     /// Adds the groups that are known here. A failed broker's groups are missing from the list
     /// too, so only their own answer shows that they are gone.
     pub fn add_groups_to_poll(&self, groups: &mut GroupsToPoll, context: &Context) {
-        let leader = self
-            .id
-            .and_then(|number| context.cluster.leader(OFFSETS_TOPIC, number));
+        let leader = self.coordinator(context);
         for (name, group) in &self.groups {
             if group.exists() {
                 groups

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::group::Group;
 use super::{Context, OffsetsPartition};
+use crate::core::Name;
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::TopicOffsets;
 use crate::core::membership::{GroupType, Membership, coverage};
 use crate::core::rebalance::Rebalance;
 use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView};
-use crate::core::{Name, OFFSETS_TOPIC};
 
 impl OffsetsPartition {
     pub fn add_views(&self, views: &mut Vec<GroupView>, context: &Context) {
@@ -53,11 +53,21 @@ impl OffsetsPartition {
                 }
             }
         }
+
+        let subject = group.subject(name, self.source.serving().logged_membership);
+        let mut rates = BTreeMap::new();
+        for reader in subject.readers(&subject.counted_topics(context).committed, context) {
+            for flow in reader.flows {
+                rates.insert((flow.topic.clone(), flow.committed.partition()), flow.rates);
+            }
+        }
         Some(GroupDetail {
             view: self.view(name, group, context),
             history: self.history(group).cloned().collect(),
             trends,
             pairs,
+            rates,
+            explanation: group.verdicts().explain(&subject, context),
         })
     }
 
@@ -83,9 +93,7 @@ impl OffsetsPartition {
                 .tracker()
                 .state(membership, context.rules, context.now)
         });
-        let leader = self
-            .id
-            .and_then(|number| context.cluster.leader(OFFSETS_TOPIC, number));
+        let outlook = group.verdicts().outlook();
 
         let mut topics = committed_topics(group, membership.as_deref(), context);
         if let Some(membership) = &membership {
@@ -95,7 +103,7 @@ impl OffsetsPartition {
         GroupView {
             name: name.clone(),
             offsets_partition: self.id,
-            coordinator: group.polled_coordinator().or(leader),
+            coordinator: group.polled_coordinator().or(self.coordinator(context)),
             source: serving.source,
             state: state.map(|(state, _)| state),
             rebalancing_for: state.map(|(_, open_for)| open_for),
@@ -108,6 +116,8 @@ impl OffsetsPartition {
             findings: group.verdicts().raised_findings(),
             policy: group.verdicts().policy(),
             quiet_for: group.verdicts().quiet_for(),
+            members_needed: outlook.members_needed,
+            offsets_expire_at: outlook.expiry.as_ref().map(|expiry| expiry.at),
             topics,
             last_write: group.last_write(),
         }
@@ -140,6 +150,11 @@ fn committed_topics(
         if group.polled_at().is_some() {
             // A poll shows no commit times.
             topic.last_commit = None;
+        }
+        if topic.lag_sum > Some(0) {
+            let outlook = group.verdicts().outlook();
+            topic.catch_up = outlook.catch_up(offsets.name());
+            topic.headroom = outlook.headroom(offsets.name(), context.now);
         }
         if !topic.partitions.is_empty() {
             topics.push(topic);
@@ -253,9 +268,6 @@ fn topic_view<'a>(
 
     if topic.age_unknown {
         topic.max_age = None;
-    }
-    if topic.lag_sum > Some(0) {
-        topic.catch_up = offsets.trend().catch_up(rules.status_window);
     }
     if let Some(partitions) = context.cluster.partitions(offsets.name()) {
         let existing = offsets

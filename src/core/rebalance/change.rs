@@ -32,6 +32,15 @@ pub struct Move {
     pub to: Identity,
 }
 
+/// The topics that one member took up and gave up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SubscriptionChange {
+    #[serde(flatten)]
+    pub who: Identity,
+    pub added: Vec<Name>,
+    pub removed: Vec<Name>,
+}
+
 /// The owners of each partition. Only share groups give one several.
 pub type Owners = BTreeMap<(TopicRef, i32), Vec<Identity>>;
 
@@ -42,7 +51,7 @@ pub struct Change {
     /// Partitions left without an owner, with their last one. A cooperative move spends a
     /// generation like this.
     pub released: Owners,
-    subscription_changed: bool,
+    pub subscription_changes: Vec<SubscriptionChange>,
     partitions_changed: bool,
     completes_handover: bool,
 }
@@ -56,7 +65,7 @@ impl Change {
         cluster: &Cluster,
     ) -> Self {
         let mut change = Self {
-            subscription_changed: any_subscription_changed(before, after),
+            subscription_changes: subscription_changes(before, after),
             ..Self::default()
         };
         let Some(old) = owners(before, cluster) else {
@@ -113,7 +122,7 @@ impl Change {
             Cause::MemberJoined
         } else if !left.is_empty() {
             Cause::MemberLeft
-        } else if self.subscription_changed {
+        } else if !self.subscription_changes.is_empty() {
             Cause::SubscriptionChanged
         } else if self.partitions_changed {
             Cause::PartitionsChanged
@@ -125,19 +134,33 @@ impl Change {
     }
 }
 
-fn any_subscription_changed(before: &Membership, after: &Membership) -> bool {
+fn subscription_changes(before: &Membership, after: &Membership) -> Vec<SubscriptionChange> {
     let mut earlier = BTreeMap::new();
     for member in &before.members {
         if let Some(topics) = &member.subscription {
             earlier.insert(member.who.key(), topics);
         }
     }
-    after.members.iter().any(
-        |member| match (earlier.get(member.who.key()), &member.subscription) {
-            (Some(&old), Some(new)) => old != new,
-            _ => false,
-        },
-    )
+
+    let without = |these: &[Name], those: &[Name]| {
+        let only_here = these
+            .iter()
+            .filter(|topic| those.binary_search(topic).is_err());
+        only_here.cloned().collect()
+    };
+    let mut changes = Vec::new();
+    for member in &after.members {
+        if let (Some(&old), Some(new)) = (earlier.get(member.who.key()), &member.subscription)
+            && old != new
+        {
+            changes.push(SubscriptionChange {
+                who: member.who.clone(),
+                added: without(new, old),
+                removed: without(old, new),
+            });
+        }
+    }
+    changes
 }
 
 /// `None` if any member's assignment is unknown. Topics go by name wherever that is known.

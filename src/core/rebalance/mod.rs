@@ -2,18 +2,27 @@
 
 mod change;
 mod departure;
+mod handover;
+mod history;
+mod operation;
+mod pending;
 mod polled_state;
+mod presence;
 mod tracker;
 
-pub use change::{Cause, Move};
+pub use change::{Cause, Move, SubscriptionChange};
+#[cfg(test)]
+pub use departure::Evidence;
 pub use departure::{Departure, Reason};
-pub use tracker::{OperationContext, Tracker};
+pub use operation::OperationContext;
+pub use tracker::Tracker;
 
+use super::Name;
 use super::membership::Identity;
 use super::time::{BrokerTime, Span};
 
 /// One completed rebalance.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rebalance {
     /// When it ended.
     pub at: BrokerTime,
@@ -28,6 +37,11 @@ pub struct Rebalance {
     /// 0 when the last member left, which is recorded but not counted as a rebalance.
     pub members: usize,
     pub duration: Option<Span>,
+    pub subscription_changes: Vec<SubscriptionChange>,
+    /// How long its moved partitions went unread, summed. It grows as each is read again.
+    pub pause: Option<Span>,
+    /// Why it began, in the words of the broker's log.
+    pub broker_reason: Option<Name>,
     pub replayed: bool,
 }
 
@@ -47,6 +61,8 @@ pub struct Counters {
     pub partitions_moved: u64,
     /// The sum of the durations that are known.
     pub time_rebalancing: Span,
+    /// The sum of the pauses that are known.
+    pub pause: Span,
 }
 
 impl Counters {

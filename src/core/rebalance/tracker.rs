@@ -1,82 +1,47 @@
 //! Follows one group from operation to operation, and notices when a rebalance has ended.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::change::{Change, Owners};
-use super::departure::{self, DepartureContext};
+use super::departure::{Clues, DepartureContext};
+use super::handover::{self, Handovers};
+use super::history::History;
+use super::pending::{MAX_LISTED, Pending};
 use super::polled_state::{PolledState, Sighting};
-use super::{Cause, Counters, Departure, Rebalance};
-use crate::core::Name;
-use crate::core::cluster::Cluster;
+use super::presence::Presences;
+use super::{Counters, Departure, OperationContext, Rebalance};
+use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::Offsets;
-use crate::core::membership::{GroupType, Identity, Membership, State};
+use crate::core::membership::{GroupType, Membership, State};
+use crate::core::partition::Context;
 use crate::core::rules::Rules;
 use crate::core::time::{BrokerTime, Instant, Now, Span};
 
-/// A rebalance lists at most this many arrivals, departures and moves. The counters count all.
-const MAX_LISTED: usize = 500;
+const CLOCK_SKEW: Span = Span::from_secs(1);
 
 /// Epochs that overlap for less than this are one rebalance.
 const ONE_BURST: Span = Span::from_secs(10);
 
-/// The circumstances of one operation in the log.
-pub struct OperationContext<'a> {
-    pub at: BrokerTime,
-    pub now: Now,
-    /// False during a replay, which moves no counter.
-    pub live: bool,
-    /// How many holes the tail has passed, from compaction or aborted transactions.
-    pub holes: u64,
-    pub cluster: &'a Cluster,
-    pub rules: &'a Rules,
-}
-
 /// One group's rebalances: those that have ended, and the one under way.
 #[derive(Default)]
 pub struct Tracker {
-    /// Oldest first.
-    history: VecDeque<Arc<Rebalance>>,
+    history: History,
     counters: Counters,
     /// The count of holes at the last operation.
     holes: u64,
     polled: PolledState,
     /// The membership after the last operation.
     previous: Option<Arc<Membership>>,
-    /// When each member was first seen.
-    member_since: BTreeMap<Name, BrokerTime>,
+    presences: Presences,
+    handovers: Handovers,
+    /// The one by which replayed departures were last judged.
+    session_timeout: Option<Span>,
     pending: Pending,
-}
-
-/// What has happened since the last rebalance ended.
-#[derive(Default)]
-struct Pending {
-    /// The membership that it left.
-    baseline: Option<Arc<Membership>>,
-    /// The partitions that it left without an owner.
-    released: Owners,
-    joined: Vec<Identity>,
-    left: Vec<Departure>,
-    /// When a newer protocol's epoch rose.
-    opened_at: Option<BrokerTime>,
-    /// The epoch that it rose to.
-    opening_epoch: i32,
-    /// Whether records are missing, so that nothing can be said of the cause.
-    incomplete: bool,
-}
-
-impl Pending {
-    fn from_baseline(membership: &Arc<Membership>) -> Self {
-        Self {
-            baseline: Some(membership.clone()),
-            ..Self::default()
-        }
-    }
 }
 
 impl Tracker {
     pub fn history(&self) -> &VecDeque<Arc<Rebalance>> {
-        &self.history
+        self.history.rebalances()
     }
 
     pub fn counters(&self) -> Counters {
@@ -84,7 +49,7 @@ impl Tracker {
     }
 
     pub fn last_completed(&self) -> Option<&Arc<Rebalance>> {
-        self.history
+        self.history()
             .iter()
             .rev()
             .find(|rebalance| rebalance.members > 0)
@@ -120,7 +85,8 @@ impl Tracker {
     pub fn forget_members(&mut self) {
         self.polled = PolledState::default();
         self.previous = None;
-        self.member_since.clear();
+        self.presences = Presences::default();
+        self.handovers = Handovers::default();
         self.pending = Pending::default();
     }
 
@@ -134,7 +100,7 @@ impl Tracker {
     pub fn observe(
         &mut self,
         after: &Arc<Membership>,
-        offsets: &Offsets,
+        offsets: &mut Offsets,
         context: &OperationContext,
     ) {
         let Some(generation) = after.generation else {
@@ -177,7 +143,8 @@ impl Tracker {
                 .polled
                 .generation_stored(state, context.at, context.now);
         }
-        self.note_comings_and_goings(before.as_deref(), after, offsets, sighting, context);
+        let before = before.unwrap_or_else(Membership::simple);
+        self.note_comings_and_goings(&before, after, offsets, sighting, context);
 
         if is_classic {
             self.pending.opened_at = None;
@@ -185,6 +152,8 @@ impl Tracker {
             self.pending.opened_at = Some(context.at);
             self.pending.opening_epoch = generation;
         }
+
+        self.note_changes_of_owner(&before, after, offsets, context);
 
         match self.pending.opened_at {
             Some(opened_at) if after.converged => {
@@ -197,14 +166,8 @@ impl Tracker {
             }
             Some(_) => {}
             None if is_classic && rose => {
-                let ended = context.now.instant_at(context.at);
-                let began = sighting.filter(|sighting| sighting.start_seen);
-                self.complete(
-                    after,
-                    generation,
-                    began.map(|began| ended.since(began.since)),
-                    context,
-                );
+                let duration = self.classic_duration(&before, sighting, context);
+                self.complete(after, generation, duration, context);
             }
             None if self.pending.incomplete => self.pending = Pending::from_baseline(after),
             None => {
@@ -232,51 +195,122 @@ impl Tracker {
         }
     }
 
+    /// The broker's log has a classic rebalance's start. Otherwise a listing may have shown it.
+    fn classic_duration(
+        &mut self,
+        before: &Membership,
+        sighting: Option<Sighting>,
+        context: &OperationContext,
+    ) -> Option<Span> {
+        let seen = sighting.filter(|sighting| sighting.start_seen);
+        let mut began = seen.map(|sighting| sighting.since);
+
+        let previous_end = self
+            .history()
+            .back()
+            .map(|last| context.now.instant_at(last.at));
+        if let Some(start) = context
+            .broker_log
+            .start(context.group, before.generation.unwrap_or(0))
+            && start
+                .at
+                .is_none_or(|at| Some(at + CLOCK_SKEW) >= previous_end)
+        {
+            self.pending.broker_reason = Some(start.reason);
+            if context.live {
+                began = start.at.or(began);
+            }
+        }
+        Some(context.now.instant_at(context.at).since(began?))
+    }
+
     fn note_comings_and_goings(
         &mut self,
-        before: Option<&Membership>,
+        before: &Membership,
         after: &Membership,
         offsets: &Offsets,
         sighting: Option<Sighting>,
         context: &OperationContext,
     ) {
         let is_news = context.live && !self.pending.incomplete;
-        let earlier = std::mem::take(&mut self.member_since);
-        let since = |who: &Identity| earlier.get(who.key()).copied().unwrap_or(context.at);
-
-        for member in &after.members {
-            self.member_since
-                .insert(member.who.key().clone(), since(&member.who));
-            if earlier.contains_key(member.who.key()) {
-                continue;
-            }
+        let turnover = self.presences.follow(before, after, context.at);
+        for who in turnover.joined {
             if is_news {
                 self.counters.joined += 1;
             }
             if self.pending.joined.len() < MAX_LISTED {
-                self.pending.joined.push(member.who.clone());
+                self.pending.joined.push(who.clone());
             }
         }
 
-        for member in before.iter().flat_map(|before| &before.members) {
-            if self.member_since.contains_key(member.who.key()) {
-                continue;
-            }
-            let departure = departure::explain(
-                member,
-                &DepartureContext {
-                    operation: context,
-                    offsets,
-                    member_since: since(&member.who),
-                    open_since: sighting.map(|sighting| sighting.since),
-                },
-            );
+        for (member, presence) in turnover.left {
+            let circumstances = DepartureContext {
+                operation: context,
+                offsets,
+                before,
+                after,
+                presence,
+                open_since: sighting.map(|sighting| sighting.since),
+            };
+            let alone = Departure::new(member.who.clone(), Clues::gather(member, &circumstances));
+            let departure = self.history.judge_with_its_repeats(alone);
             if is_news {
                 self.counters.left[departure.probable_reason as usize] += 1;
             }
             if self.pending.left.len() < MAX_LISTED {
                 self.pending.left.push(departure);
             }
+        }
+    }
+
+    fn note_changes_of_owner(
+        &mut self,
+        before: &Membership,
+        after: &Membership,
+        offsets: &mut Offsets,
+        context: &OperationContext,
+    ) {
+        let gained = handover::mark_offsets(before, after, offsets, context);
+        let is_rebalance = after.generation > before.generation || self.pending.opened_at.is_some();
+        let baseline = self.pending.baseline.as_ref();
+        let had_members = baseline.is_some_and(|baseline| !baseline.members.is_empty());
+        if after.members.is_empty() {
+            self.handovers = Handovers::default();
+        } else if context.live && is_rebalance && had_members {
+            self.handovers.begin(gained, context.now.instant);
+        }
+    }
+
+    pub fn awaits_progress(&self) -> bool {
+        !self.handovers.is_empty()
+    }
+
+    /// `committed` is about to move, by a commit at this time.
+    pub fn observe_progress(
+        &mut self,
+        topic: &str,
+        committed: &CommittedOffset,
+        at: BrokerTime,
+        context: &Context,
+    ) {
+        let Some(resumption) =
+            self.handovers
+                .resume(topic, committed, context.now.instant_at(at), context)
+        else {
+            return;
+        };
+        self.counters.pause += resumption.pause;
+        match resumption.rebalance {
+            Some(ended_at) => self.history.add_pause(ended_at, resumption.pause),
+            None => *self.pending.pause.get_or_insert_default() += resumption.pause,
+        }
+    }
+
+    /// A replay can come before the brokers' settings are known.
+    pub fn follow_session_timeout(&mut self, timeout: Span) {
+        if self.session_timeout != Some(timeout) {
+            self.session_timeout = Some(timeout);
+            self.history.judge_replay_by(timeout);
         }
     }
 
@@ -287,57 +321,13 @@ impl Tracker {
         duration: Option<Span>,
         context: &OperationContext,
     ) {
-        let pending = std::mem::replace(&mut self.pending, Pending::from_baseline(after));
-        let mut rebalance = Rebalance {
-            at: context.at,
-            from_generation: pending
-                .baseline
-                .as_ref()
-                .and_then(|baseline| baseline.generation),
-            to_generation: generation,
-            cause: None,
-            joined: Vec::new(),
-            left: Vec::new(),
-            moves: Vec::new(),
-            partitions_moved: 0,
-            members: after.members.len(),
-            duration: None,
-            replayed: !context.live,
-        };
-
-        if !pending.incomplete {
-            let before = pending.baseline.unwrap_or_else(Membership::simple);
-            let change = Change::between(&before, &pending.released, after, context.cluster);
-            rebalance.cause = Some(if after.members.is_empty() {
-                Cause::MemberLeft
-            } else if before.members.is_empty() {
-                Cause::MemberJoined
-            } else {
-                change.cause(&pending.joined, &pending.left)
-            });
-            rebalance.partitions_moved = change
-                .moves
-                .iter()
-                .map(|moved| moved.partitions.len())
-                .sum();
-            rebalance.moves = change.moves;
-            rebalance.moves.truncate(MAX_LISTED);
-            rebalance.joined = pending.joined;
-            rebalance.left = pending.left;
-            rebalance.duration = duration;
-            if !after.members.is_empty() {
-                self.pending.released = change.released;
-            }
-        }
-
+        let rebalance = self.pending.close(after, generation, duration, context);
+        self.handovers.rebalance_ended(context.at);
         if context.live && rebalance.members > 0 {
             self.counters.count(&rebalance);
         }
         if rebalance.members > 0 || !rebalance.left.is_empty() {
-            if self.history.len() >= context.rules.history {
-                self.history.pop_front();
-            }
-            self.history.push_back(Arc::new(rebalance));
+            self.history.push(rebalance, context.rules.history);
         }
     }
 }

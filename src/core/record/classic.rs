@@ -4,6 +4,7 @@ use super::embedded;
 use super::reader::{Reader, Result};
 use crate::core::Name;
 use crate::core::membership::Member;
+use crate::core::time::BrokerTime;
 
 /// A whole group, as it was when a rebalance ended.
 #[derive(Debug, PartialEq)]
@@ -11,6 +12,8 @@ pub struct ClassicGroup {
     pub protocol_type: Name,
     pub generation: i32,
     pub assignor: Name,
+    /// The end of the join phase, or when the group became empty. It is not a rebalance's start.
+    pub state_changed_at: Option<BrokerTime>,
     pub members: Vec<Member>,
 }
 
@@ -19,17 +22,14 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
     let generation = reader.i32()?;
     let assignor = reader.nullable_string()?.unwrap_or_default().into();
     let _leader = reader.nullable_string()?;
-    if version >= 2 {
-        // The end of the join phase. It is not the rebalance's start, so no duration follows from
-        // it.
-        let _state_changed_at = reader.i64()?;
-    }
+    let state_changed_at = if version >= 2 { reader.time()? } else { None };
     let members = reader.structs(|reader| member(reader, version, protocol_type))?;
     reader.finish()?;
     Ok(ClassicGroup {
         protocol_type: protocol_type.into(),
         generation,
         assignor,
+        state_changed_at,
         members,
     })
 }

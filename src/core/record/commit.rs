@@ -2,6 +2,7 @@
 
 use super::TopicId;
 use super::reader::{Reader, Result};
+use crate::core::time::BrokerTime;
 
 /// The next offset that a group will read, and since Kafka 4.1 the topic that it is meant for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +11,8 @@ pub struct Commit {
     pub topic_id: Option<TopicId>,
     /// Consumers give the epoch of the record that they read last. Tools do not.
     pub has_leader_epoch: bool,
+    /// Very old clients choose when their commit expires.
+    pub expires_at: Option<BrokerTime>,
 }
 
 pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
@@ -18,9 +21,7 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
     reader.skip_string()?;
     // Old clients could choose this time themselves, so the record's own timestamp is used instead.
     let _committed_at = reader.i64()?;
-    if version == 1 {
-        let _expires_at = reader.i64()?;
-    }
+    let expires_at = if version == 1 { reader.time()? } else { None };
     let topic_id = reader
         .finish()?
         .map(|mut tag| tag.topic_id())
@@ -30,5 +31,6 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<Commit> {
         offset,
         topic_id,
         has_leader_epoch: leader_epoch >= 0,
+        expires_at,
     })
 }

@@ -1,7 +1,7 @@
 //! Kafka's primitive encodings, read without copying.
 
 use super::{Error, TopicId};
-use crate::core::time::Span;
+use crate::core::time::{BrokerTime, Span};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -48,6 +48,12 @@ impl<'a> Reader<'a> {
 
     pub fn i64(&mut self) -> Result<i64> {
         self.fixed().map(i64::from_be_bytes)
+    }
+
+    /// `None` for the -1 that stands for no time.
+    pub fn time(&mut self) -> Result<Option<BrokerTime>> {
+        let time = BrokerTime::from_unix_millis(self.i64()?);
+        Ok(time.is_set().then_some(time))
     }
 
     pub fn timeout(&mut self) -> Result<Span> {

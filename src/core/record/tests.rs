@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::*;
 use crate::core::membership::{TopicAssignment, TopicRef};
+use crate::core::time::BrokerTime;
 use crate::core::time::Span;
 
 /// One line of the fixture.
@@ -97,6 +98,8 @@ fn commits() {
             offset: number("Offset"),
             topic_id: (written.version == 4).then_some(TOPIC_ID),
             has_leader_epoch: written.version >= 3,
+            expires_at: (written.version == 1)
+                .then(|| BrokerTime::from_unix_millis(number("ExpireTimestamp"))),
         };
         let expected = Record::Offset {
             topic: "Topic",

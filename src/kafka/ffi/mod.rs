@@ -8,6 +8,7 @@
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
+mod configs;
 mod fetch;
 mod groups;
 mod pointers;
@@ -15,6 +16,7 @@ pub mod process;
 mod request;
 mod topics;
 
+pub use configs::{Config, ResourceKind};
 pub use fetch::Fetcher;
 pub use groups::DescribedGroup;
 pub use rdkafka::types::RDKafkaErrorCode as Code;

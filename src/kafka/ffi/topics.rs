@@ -8,7 +8,7 @@ use super::pointers::{Handle, c_string, children, outcome, outcome_of, slice, te
 use super::request::{Pending, Reply, Request};
 use super::{Code, Result};
 use crate::core::Name;
-use crate::core::observation::{TopicPartition, TopicSettings};
+use crate::core::observation::TopicPartition;
 use crate::core::record::TopicId;
 use crate::core::time::BrokerTime;
 use crate::kafka::client::Client;
@@ -172,42 +172,6 @@ impl Client {
             })
         })
     }
-
-    /// Topics whose settings are hidden are left out.
-    pub fn topic_settings(
-        &self,
-        names: &[Name],
-        timeout: Duration,
-    ) -> Pending<Vec<(Name, TopicSettings)>> {
-        let kind = rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC;
-        let mut resources = Vec::new();
-        for name in names {
-            let name = c_string(name);
-            // SAFETY: the name is copied. A new resource is ours, and belongs to no client.
-            let resource = unsafe {
-                Handle::new(
-                    rd_kafka_ConfigResource_new(kind, name.as_ptr()),
-                    rd_kafka_ConfigResource_destroy,
-                )
-            };
-            resources.extend(resource);
-        }
-        let mut pointers: Vec<_> = resources.iter().map(Handle::pointer).collect();
-        let count = pointers.len();
-
-        let request = Request::new(self, timeout);
-        // SAFETY: the array holds this many live resources, which are copied.
-        unsafe {
-            rd_kafka_DescribeConfigs(
-                request.client(),
-                pointers.as_mut_ptr(),
-                count,
-                request.options(),
-                request.queue(),
-            )
-        };
-        request.pending(read_topic_settings)
-    }
 }
 
 fn read_listed_offsets(reply: &Reply) -> Result<Vec<ListedOffset>> {
@@ -300,42 +264,4 @@ unsafe fn rights<O>(
         describe: granted.contains(&RD_KAFKA_ACL_OPERATION_DESCRIBE),
         describe_configs: granted.contains(&RD_KAFKA_ACL_OPERATION_DESCRIBE_CONFIGS),
     })
-}
-
-fn read_topic_settings(reply: &Reply) -> Result<Vec<(Name, TopicSettings)>> {
-    // SAFETY: this is a result getter.
-    let result = unsafe { reply.result(rd_kafka_event_DescribeConfigs_result) }?;
-    // SAFETY: the result is of this kind, and owns its resources.
-    let resources = unsafe { children(result, rd_kafka_DescribeConfigs_result_resources) };
-
-    let mut topics = Vec::new();
-    for resource in resources {
-        // SAFETY: the resource is live.
-        let error = unsafe { rd_kafka_ConfigResource_error(resource) };
-        if outcome(error).is_err() {
-            continue;
-        }
-        // SAFETY: the resource is live, and owns its name.
-        let name = unsafe { text(rd_kafka_ConfigResource_name(resource)) };
-        // SAFETY: it owns its settings too.
-        let settings = unsafe { children(resource, rd_kafka_ConfigResource_configs) };
-        topics.push((name.into(), read_settings(&settings)));
-    }
-    Ok(topics)
-}
-
-fn read_settings(entries: &[&rd_kafka_ConfigEntry_t]) -> TopicSettings {
-    let mut settings = TopicSettings::default();
-    for &entry in entries {
-        // SAFETY: the entry is live, and owns its name.
-        let name = unsafe { text(rd_kafka_ConfigEntry_name(entry)) };
-        // SAFETY: it owns its value too.
-        let value = unsafe { text(rd_kafka_ConfigEntry_value(entry)) };
-        match &*name {
-            "remote.storage.enable" => settings.is_tiered = value == "true",
-            "cleanup.policy" => settings.is_compacted = value.contains("compact"),
-            _ => {}
-        }
-    }
-    settings
 }

@@ -39,6 +39,13 @@ fn incidents() -> Vec<Incident> {
     add("expired", at(9, 0), "KafkaGroupLosingData");
     add("missed-job", at(10, 5), "KafkaGroupStopped");
     add("restless", at(10, 10), "KafkaGroupRebalanceStorm");
+    for group in ["hot", "one-slow", "all-slow"] {
+        add(group, at(0, 0), "KafkaGroupBehind");
+    }
+    add("poisoned", at(1, 30), "KafkaGroupStalled");
+    add("long-batches", at(0, 0), "KafkaGroupNearPollLimit");
+    add("at-risk", at(0, 0), "KafkaGroupStopped");
+    add("at-risk", at(0, 0), "KafkaGroupRetentionRisk");
     for (subject, began, alert) in faults::INCIDENTS {
         add(subject, began, alert);
     }

@@ -6,7 +6,6 @@ use crate::core::lag::status::Status;
 use crate::core::rebalance::{Cause, Reason};
 use crate::core::time::Span;
 use crate::core::view::GroupDetail;
-use crate::simulator::client::Client;
 
 /// Something that must be true of a group throughout a period.
 pub struct Expectation {
@@ -24,6 +23,9 @@ enum Verdict {
     Causes(Vec<Option<Cause>>),
     Reasons(Vec<Reason>),
     HasSeconds(bool),
+    MembersNeeded(Option<usize>),
+    /// Some finding's evidence has these words.
+    Says(Option<&'static str>),
 }
 
 pub fn expectations() -> Vec<Expectation> {
@@ -39,21 +41,14 @@ pub fn expectations() -> Vec<Expectation> {
     let status = |status| Verdict::Status(Some(status));
     let start = at(1, 0);
 
-    for (group, library, protocol) in groups("churning") {
+    for (group, ..) in groups("churning") {
         expect(&group, start, at(13, 0), status(Status::Ok));
         expect(&group, at(14, 20), at(16, 50), status(Status::Stalled));
         expect(&group, at(18, 10), LENGTH, status(Status::Ok));
         expect(&group, start, LENGTH, Verdict::Findings(Vec::new()));
 
         let causes = [Some(Cause::MemberJoined), Some(Cause::MemberLeft)].repeat(3);
-        // A silence as long as both timeouts together matches neither.
-        let only_falls_silent = Client::new(library, protocol, "", "").only_falls_silent();
-        let hang = if only_falls_silent {
-            Reason::Unknown
-        } else {
-            Reason::PollTimeout
-        };
-        let reasons = vec![Reason::Clean, Reason::SessionTimeout, hang];
+        let reasons = vec![Reason::Clean, Reason::SessionTimeout, Reason::PollTimeout];
         expect(&group, at(18, 10), LENGTH, Verdict::Causes(causes));
         expect(&group, at(18, 10), LENGTH, Verdict::Reasons(reasons));
     }
@@ -97,10 +92,35 @@ pub fn expectations() -> Vec<Expectation> {
         ("never-commits", at(4, 30), FindingKind::NeverCommitted),
         ("migrated", at(3, 0), FindingKind::CommitPastEnd),
         ("evicted", at(18, 30), FindingKind::MemberFlapping),
+        ("hot", at(6, 30), FindingKind::HotPartition),
+        ("one-slow", at(6, 30), FindingKind::SlowMember),
+        ("all-slow", at(6, 30), FindingKind::UnderProvisioned),
+        ("slow-librdkafka", at(6, 30), FindingKind::UnderProvisioned),
+        ("poisoned", at(8, 0), FindingKind::BlockedPartition),
+        ("long-batches", at(8, 45), FindingKind::NearPollLimit),
+        ("at-risk", at(14, 15), FindingKind::RetentionRisk),
     ];
     for (group, from, kind) in findings {
         expect(group, from, LENGTH, Verdict::Findings(vec![kind]));
     }
+    let skip = Verdict::Says(Some("--topic=orders:1 --to-offset 91 "));
+    expect("poisoned", at(8, 0), LENGTH, skip.clone());
+    expect("throwing", at(4, 30), at(6, 0), skip);
+    expect(
+        "throwing",
+        at(6, 30),
+        LENGTH,
+        Verdict::Reasons(vec![Reason::Clean; 13]),
+    );
+    expect("throwing", at(7, 0), LENGTH, Verdict::Findings(Vec::new()));
+    expect(
+        "all-slow",
+        at(6, 30),
+        LENGTH,
+        Verdict::MembersNeeded(Some(4)),
+    );
+    expect("sparse", start, LENGTH, Verdict::MembersNeeded(None));
+    expect("at-risk", start, at(13, 0), Verdict::Findings(Vec::new()));
     expect(
         "crowded",
         at(2, 0),
@@ -130,6 +150,15 @@ impl Expectation {
                     .collect(),
             ),
             Verdict::HasSeconds(_) => Verdict::HasSeconds(detail.view.max_age().is_some()),
+            Verdict::MembersNeeded(_) => Verdict::MembersNeeded(detail.view.members_needed),
+            Verdict::Says(words) => {
+                let mut lines = detail
+                    .view
+                    .findings
+                    .iter()
+                    .flat_map(|finding| &finding.evidence);
+                Verdict::Says(words.filter(|words| lines.any(|line| line.contains(words))))
+            }
             Verdict::Causes(_) => {
                 Verdict::Causes(live().map(|rebalance| rebalance.cause).collect())
             }

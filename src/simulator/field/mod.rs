@@ -42,9 +42,13 @@ fn in_the_kept_recording() {
 fn in_the_simulator() {
     let mut sim = Simulation::new(1);
     for topic in script::topics() {
-        sim.kafka
-            .create_topic(topic.name, topic.partitions as usize)
-            .traffic = topic.interval.map(Traffic::every);
+        let created = sim
+            .kafka
+            .create_topic(topic.name, topic.partitions as usize);
+        created.traffic = topic
+            .interval
+            .map(|interval| Traffic::every(interval).skewed(topic.skew));
+        created.retention = topic.retention;
         for age in topic.ages() {
             sim.kafka.produce_dated(topic.name, 1, age);
         }

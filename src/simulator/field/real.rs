@@ -50,7 +50,7 @@ pub fn run_script() -> Outcome {
     let mut traffic = Vec::new();
     for topic in script::topics() {
         if let Some(interval) = topic.interval {
-            traffic.push(kafka.trickle(topic.name, interval.as_millis() as u64));
+            traffic.push(kafka.trickle_skewed(topic.name, interval.as_millis() as u64, topic.skew));
         }
     }
 
@@ -93,6 +93,12 @@ pub fn run_script() -> Outcome {
 fn create_topics(kafka: &Kafka) {
     for topic in script::topics() {
         kafka.create_topic(topic.name, topic.partitions);
+        if let Some(retention) = topic.retention {
+            kafka.configure_topic(
+                topic.name,
+                json!({"retention.ms": retention.as_millis().to_string()}),
+            );
+        }
         let now = clock::now().wall;
         let timestamps: Vec<_> = topic.ages().map(|age| (now - age).unix_millis()).collect();
         kafka.produce_at(topic.name, 0, &timestamps);
@@ -109,7 +115,12 @@ fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc
     let config = Config::load(flags, |_| None, None).unwrap();
     let store = Arc::new(config.cluster.new_store(clock::now()));
     store.start_recording();
-    Monitor::new(config.cluster.connection, store.clone()).start();
+    Monitor::new(
+        config.cluster.connection,
+        config.cluster.broker_logs,
+        store.clone(),
+    )
+    .start();
 
     let security = WebSecurity::new(config.web.security.clone()).unwrap();
     let router = web::router(store.clone(), config.metrics, &config.web, security.clone());
@@ -196,6 +207,13 @@ impl Consumer {
             CommitHabit::InPoll(interval) => Some(interval),
             _ => None,
         };
+        let poison = client.poison.map(|poison| {
+            json!({
+                "partition": poison.partition,
+                "offset": poison.offset,
+                "isFatal": poison.is_fatal,
+            })
+        });
         let options = json!({
             "defaultTimings": true,
             "group.protocol": protocol,
@@ -204,6 +222,7 @@ impl Consumer {
             "auto.offset.reset": if client.resets_to_latest { "latest" } else { "earliest" },
             "commitsOneShort": client.commits == CommitHabit::OneShort,
             "pausedPartition": client.skipped_partition.unwrap_or(-1),
+            "poison": poison,
             "millisPerBatch": client.time_per_batch.as_millis(),
             "commits": commits_itself,
             "max.poll.records": client.max_poll_records,

@@ -1,7 +1,7 @@
 //! What happens in the field test.
 
 use crate::core::time::Span;
-use crate::simulator::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
+use crate::simulator::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Poison, Protocol};
 
 pub const LENGTH: Span = Span::from_mins(21);
 /// After the first groups have formed, so that there is a log to replay.
@@ -13,6 +13,9 @@ pub struct Topic {
     pub partitions: i32,
     /// How often each partition gets a record.
     pub interval: Option<Span>,
+    /// How many times as many the first partition gets.
+    pub skew: usize,
+    pub retention: Option<Span>,
     /// How many records it has from before the script, and how far apart they are.
     pub history: Option<(u32, Span)>,
 }
@@ -25,18 +28,25 @@ const OLD_TOPIC: &str = "invoices";
 pub const EXPIRING_TOPIC: &str = "ledger";
 const SPARSE_TOPIC: &str = "refunds";
 const DELAYED_TOPIC: &str = "clicks";
+const SKEWED_TOPIC: &str = "carts";
+const EVEN_TOPIC: &str = "mails";
+const SHORT_LIVED_TOPIC: &str = "events";
 
 pub fn topics() -> Vec<Topic> {
     let busy = |name, partitions, interval| Topic {
         name,
         partitions,
         interval: Some(interval),
+        skew: 1,
+        retention: None,
         history: None,
     };
     let old = |name| Topic {
         name,
         partitions: 1,
         interval: None,
+        skew: 1,
+        retention: None,
         history: Some((400, at(1, 0))),
     };
     vec![
@@ -46,6 +56,17 @@ pub fn topics() -> Vec<Topic> {
         Topic {
             history: Some((300, at(0, 1))),
             ..busy(DELAYED_TOPIC, 1, at(0, 1))
+        },
+        Topic {
+            skew: 9,
+            ..busy(SKEWED_TOPIC, 2, at(0, 2))
+        },
+        busy(EVEN_TOPIC, 2, at(0, 1)),
+        // Its first record is due for deletion a few minutes after the script ends.
+        Topic {
+            history: Some((10, at(1, 0))),
+            retention: Some(at(36, 0)),
+            ..busy(SHORT_LIVED_TOPIC, 1, at(0, 5))
         },
         old(OLD_TOPIC),
         old(EXPIRING_TOPIC),
@@ -106,6 +127,7 @@ pub fn actions() -> Timetable {
         bad_readers(),
         bad_offsets(),
         delays(),
+        diagnoses(),
     ] {
         actions.extend(part);
     }
@@ -258,6 +280,62 @@ fn bad_readers() -> Timetable {
         .into_iter()
         .map(|action| (at(0, 0), action))
         .collect()
+}
+
+fn diagnoses() -> Timetable {
+    let taking = |name, topic, millis| {
+        Client::java(name, topic)
+            .in_batches_of(5)
+            .taking(Span::from_millis(millis))
+    };
+    let poisoned = |name: &str, is_fatal| {
+        let poison = Poison {
+            partition: 1,
+            offset: 90,
+            is_fatal,
+        };
+        Client::java(name, BUSY_TOPIC)
+            .committing(CommitHabit::AfterEachBatch)
+            .poisoned_by(poison)
+    };
+    let long_batches = |client: Client| {
+        client
+            .committing(CommitHabit::AfterEachBatch)
+            .taking_per_batch(at(4, 0))
+    };
+    let mut actions = vec![
+        (at(0, 0), join("hot", taking("hot-1", SKEWED_TOPIC, 500))),
+        (at(0, 0), join("hot", taking("hot-2", SKEWED_TOPIC, 500))),
+        (
+            at(0, 0),
+            join("one-slow", taking("one-slow-1", EVEN_TOPIC, 0)),
+        ),
+        (
+            at(0, 0),
+            join("one-slow", taking("one-slow-2", EVEN_TOPIC, 2000)),
+        ),
+        (
+            at(0, 0),
+            join("all-slow", taking("all-slow-1", EVEN_TOPIC, 2000)),
+        ),
+        (
+            at(0, 0),
+            join("all-slow", taking("all-slow-2", EVEN_TOPIC, 2000)),
+        ),
+        (at(0, 0), alone("long-batches", SPARSE_TOPIC, long_batches)),
+        (at(0, 0), commit("at-risk", SHORT_LIVED_TOPIC, 0)),
+        (at(0, 0), join("poisoned", poisoned("poisoned-1", false))),
+        (at(6, 0), join("poisoned", poisoned("poisoned-2", false))),
+        (at(6, 20), Action::Close("poisoned-1".into())),
+        (at(0, 0), join("throwing", poisoned("throwing", true))),
+        // A mended version.
+        (at(6, 0), alone("throwing", BUSY_TOPIC, |client| client)),
+    ];
+    for restart in 0..12 {
+        let time = at(2, 0) + at(0, 20) * restart;
+        actions.push((time, join("throwing", poisoned("throwing", true))));
+    }
+    actions
 }
 
 fn commit(group: &'static str, topic: &'static str, offset: i64) -> Action {

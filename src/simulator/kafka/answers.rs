@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::offsets_log::OffsetsLog;
 use super::{BROKERS, COORDINATOR, Kafka, Link, Right, encode};
+use crate::core::cluster::settings::CoordinatorSettings;
 use crate::core::cluster::{Cluster, Partition, Topic};
-use crate::core::membership::{Membership, State};
+use crate::core::membership::{GroupType, Membership, State};
 use crate::core::observation::{
     Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, PolledGroup, RecordTime,
     TopicPartition, TopicSettings,
 };
 use crate::core::partition::states::StatesRequest;
-use crate::core::time::Now;
+use crate::core::time::{Now, Span};
 use crate::core::{Name, OFFSETS_TOPIC};
 use crate::simulator::client::Protocol;
 use crate::simulator::truth::Content;
@@ -143,8 +144,38 @@ impl Kafka {
     }
 
     pub fn settings(&self, topic: &str) -> Option<TopicSettings> {
+        let topic = &self.topics[topic];
         self.allows(Right::DescribeConfigs)
-            .then(|| self.topics[topic].settings)
+            .then_some(TopicSettings {
+                time_limit: topic.retention,
+                size_limit: topic.size_limit,
+                ..topic.settings
+            })
+    }
+
+    /// A group of the newer protocol is configured with the session timeout that its members have.
+    pub fn coordinator_settings(&self, brokers: &[i32], groups: &[Name]) -> CoordinatorSettings {
+        let mut settings = CoordinatorSettings::default();
+        if !self.allows(Right::DescribeConfigs) {
+            return settings;
+        }
+        for &id in brokers {
+            settings.brokers.entry(id).or_default().offsets_retention =
+                Some(Span::from_hours(7 * 24));
+        }
+        for name in groups {
+            if let Some((client, _)) = self.groups.get(name).and_then(|group| group.seats().next())
+            {
+                let own = settings.groups.entry(name.clone()).or_default();
+                own.session_timeouts
+                    .insert(GroupType::Consumer, client.session_timeout);
+            }
+        }
+        settings
+    }
+
+    pub fn broker_log(&self) -> &str {
+        &self.storage.broker_log
     }
 
     /// A broker finds markers and aborted records by their timestamps too.

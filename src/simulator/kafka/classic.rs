@@ -12,15 +12,28 @@ use crate::simulator::client::Protocol;
 const INITIAL_DELAY: Span = Span::from_secs(3);
 
 impl Group {
+    /// Does nothing if one is open.
+    pub(super) fn begin_classic_rebalance(
+        &mut self,
+        delay: Span,
+        reason: &str,
+        storage: &mut Storage,
+    ) {
+        if self.open_rebalance.is_none() {
+            self.open_rebalance = Some(storage.now + delay);
+            storage.log_message(&self.start_message(reason));
+        }
+    }
+
     pub(super) fn rejoin(&mut self, index: usize, storage: &mut Storage) {
         if self.open_rebalance.is_none() {
             let was_empty = self.seats().all(|(_, seat)| seat.epoch == 0);
-            self.open_rebalance =
-                Some(storage.now + if was_empty { INITIAL_DELAY } else { Span::ZERO });
+            let delay = if was_empty { INITIAL_DELAY } else { Span::ZERO };
+            self.begin_classic_rebalance(delay, "a member asked to rejoin", storage);
             if self.epoch == 0 {
                 storage.write(
                     &self.name,
-                    vec![encode::classic_group(&self.name, 0, "", &[])],
+                    vec![encode::classic_group(&self.name, 0, "", &[], storage.now)],
                 );
             }
         }
@@ -78,13 +91,19 @@ impl Group {
             self.rebalances.push(storage.now);
         }
         if is_half_done {
-            self.open_rebalance = Some(storage.now);
+            self.begin_classic_rebalance(Span::ZERO, "need to revoke partitions", storage);
         }
     }
 
     pub(super) fn store_generation(&self, storage: &mut Storage) {
         let members: Vec<_> = self.seats().collect();
-        let record = encode::classic_group(&self.name, self.epoch, self.assignor(), &members);
+        let record = encode::classic_group(
+            &self.name,
+            self.epoch,
+            self.assignor(),
+            &members,
+            storage.now,
+        );
         storage.write(&self.name, vec![record]);
     }
 }

@@ -6,7 +6,7 @@ use super::member::Seat;
 use crate::core::Name;
 use crate::core::observation::TopicPartition;
 use crate::core::record::TopicId;
-use crate::core::time::Span;
+use crate::core::time::{BrokerTime, Span};
 use crate::simulator::client::{Client, Protocol};
 
 pub const CLASSIC_GROUP: i16 = 2;
@@ -15,8 +15,6 @@ pub const MEMBER_METADATA: i16 = 5;
 pub const TARGET_EPOCH: i16 = 6;
 pub const MEMBER_TARGET: i16 = 7;
 pub const CURRENT_ASSIGNMENT: i16 = 8;
-
-pub const HOST: &str = "/10.0.0.1";
 
 /// A key, and a value or a tombstone.
 pub type KeyValue = (Vec<u8>, Option<Vec<u8>>);
@@ -197,6 +195,7 @@ pub fn classic_group(
     generation: i32,
     assignor: &str,
     members: &[(&Client, &Seat)],
+    now: BrokerTime,
 ) -> KeyValue {
     let mut value = Writer::classic(3);
     value.string(match members.first() {
@@ -207,13 +206,13 @@ pub fn classic_group(
     value.i32(generation);
     value.nullable_string((!members.is_empty()).then_some(assignor));
     value.nullable_string(members.first().map(|(_, leader)| &*leader.id));
-    value.i64(0); // When the state last changed.
+    value.i64(now.unix_millis()); // When the state last changed.
     value.count(members.len());
     for (client, seat) in members {
         value.string(&seat.id);
         value.nullable_string(client.is_static.then_some(&client.name));
         value.string(&client.name);
-        value.string(HOST);
+        value.string(client.host);
         value.timeout(client.poll_limit);
         value.timeout(client.session_timeout);
 
@@ -239,7 +238,7 @@ pub fn member_metadata(group: &str, client: &Client, seat: &Seat) -> KeyValue {
     value.nullable_string(client.is_static.then_some(&client.name));
     value.nullable_string(None); // The rack.
     value.string(&client.name);
-    value.string(HOST);
+    value.string(client.host);
     value.names(&client.topics);
     value.nullable_string(None); // The pattern.
     value.timeout(client.poll_limit);

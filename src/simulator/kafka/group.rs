@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::encode;
+use super::broker_log::Removal;
 use super::member::{Member, Process, Seat};
 use super::storage::Storage;
 use crate::core::Name;
 use crate::core::membership::{self, GroupType, Membership, State, TopicAssignment, TopicRef};
 use crate::core::observation::TopicPartition;
-use crate::core::time::BrokerTime;
+use crate::core::time::{BrokerTime, Span};
 use crate::simulator::client::{Client, Protocol};
 
 pub struct Group {
@@ -84,10 +84,10 @@ impl Group {
             if member.process == Process::Gone || (is_too_slow && member.client.only_falls_silent())
             {
                 if member.silent_for(now) > member.client.session_timeout {
-                    self.remove(index, storage);
+                    self.remove(index, Removal::SessionExpired, storage);
                 }
             } else if is_too_slow {
-                self.remove(index, storage);
+                self.remove(index, Removal::OutlastedItsPollLimit, storage);
             } else {
                 member.commit_if_due(&self.name, false, storage);
                 if member.silent_for(now) >= member.client.heartbeat_interval() {
@@ -105,7 +105,7 @@ impl Group {
 
     fn poll(&mut self, index: usize, storage: &mut Storage) {
         if self.members[index].has_outlasted_its_poll_limit(storage.now) {
-            self.remove(index, storage);
+            self.remove(index, Removal::OutlastedItsPollLimit, storage);
         }
         let member = &mut self.members[index];
         member.finish_batch(&self.name, storage);
@@ -122,6 +122,9 @@ impl Group {
         if !is_waiting || self.protocol == Protocol::Cooperative {
             member.commit_if_due(&self.name, true, storage);
             member.read(&self.name, storage);
+        }
+        if member.has_thrown() {
+            self.close(index, storage);
         }
     }
 
@@ -161,14 +164,16 @@ impl Group {
         }
     }
 
-    /// A static member does not say goodbye, and keeps its place until its session ends.
+    /// A static member keeps its place until its session ends.
     pub fn close(&mut self, index: usize, storage: &mut Storage) {
         let member = &mut self.members[index];
         member.finish_batch(&self.name, storage);
         member.auto_commit(&self.name, storage);
         member.process = Process::Gone;
         if !member.client.is_static {
-            self.remove(index, storage);
+            self.remove(index, Removal::Closed, storage);
+        } else if !self.is_classic() {
+            self.go_on_leave(index, storage);
         }
     }
 
@@ -184,14 +189,19 @@ impl Group {
         }
     }
 
-    fn remove(&mut self, index: usize, storage: &mut Storage) {
+    fn remove(&mut self, index: usize, removal: Removal, storage: &mut Storage) {
         let member = &mut self.members[index];
         member.stop_reading_everything();
         let Some(seat) = member.seat.take() else {
             return;
         };
+        storage.log_message(&self.removal_message(&self.members[index].client, &seat.id, removal));
         if self.is_classic() {
-            self.open_rebalance.get_or_insert(storage.now);
+            self.begin_classic_rebalance(
+                Span::ZERO,
+                &format!("removing member {}", seat.id),
+                storage,
+            );
         } else {
             self.bump_epoch(self.member_tombstones(&seat.id), storage);
         }
@@ -205,7 +215,7 @@ impl Group {
             return;
         }
         if self.is_classic() {
-            self.open_rebalance.get_or_insert(storage.now);
+            self.begin_classic_rebalance(Span::ZERO, "cached metadata has changed", storage);
         } else {
             self.bump_epoch(Vec::new(), storage);
         }
@@ -255,7 +265,7 @@ impl Group {
     pub fn described(&self) -> Membership {
         let mut members = Vec::new();
         for (client, seat) in self.seats() {
-            let mut member = membership::Member::new(&seat.id, None, &client.name, encode::HOST);
+            let mut member = membership::Member::new(&seat.id, None, &client.name, client.host);
             if self.open_rebalance.is_none() {
                 member.assignment = Some(seat.owned.iter().map(as_assignment).collect());
                 member.subscription = self.is_classic().then(|| client.topics.clone());

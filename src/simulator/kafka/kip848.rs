@@ -6,6 +6,7 @@ use super::encode::{
     self, CURRENT_ASSIGNMENT, GROUP_EPOCH, KeyValue, MEMBER_METADATA, MEMBER_TARGET, TARGET_EPOCH,
 };
 use super::group::Group;
+use super::member::Seat;
 use super::storage::Storage;
 use crate::core::time::{BrokerTime, Span};
 
@@ -27,6 +28,22 @@ impl Group {
         records.push(encode::member_target(&self.name, seat));
         records.push(encode::current_assignment(&self.name, seat));
         storage.write(&self.name, records);
+    }
+
+    /// A static member closes.
+    pub(super) fn go_on_leave(&mut self, index: usize, storage: &mut Storage) {
+        let Some(seat) = &mut self.members[index].seat else {
+            return;
+        };
+        seat.last_heartbeat = storage.now;
+        let on_leave = Seat {
+            epoch: -2,
+            ..seat.clone()
+        };
+        storage.write(
+            &self.name,
+            vec![encode::current_assignment(&self.name, &on_leave)],
+        );
     }
 
     pub(super) fn member_tombstones(&self, id: &str) -> Vec<KeyValue> {

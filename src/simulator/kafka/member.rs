@@ -17,7 +17,7 @@ pub enum Process {
 }
 
 /// What the coordinator knows of a member.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seat {
     pub id: String,
     pub last_heartbeat: BrokerTime,
@@ -46,6 +46,7 @@ pub struct Member {
     batch: BTreeMap<TopicPartition, i64>,
     next_commit: BrokerTime,
     polls: usize,
+    has_met_poison: bool,
 }
 
 impl Member {
@@ -60,6 +61,7 @@ impl Member {
             batch: BTreeMap::new(),
             next_commit: now,
             polls: 0,
+            has_met_poison: false,
         }
     }
 
@@ -168,6 +170,12 @@ impl Member {
                 };
             }
             while *position < bounds.stable && records < self.client.max_poll_records {
+                if self.client.poison.is_some_and(|poison| {
+                    (poison.partition, poison.offset) == (target.partition, *position)
+                }) {
+                    self.has_met_poison = true;
+                    break;
+                }
                 let entry = storage.log(target).entries[*position as usize];
                 *position += 1;
                 if entry.content == Content::Record {
@@ -177,6 +185,10 @@ impl Member {
             }
         }
         records
+    }
+
+    pub fn has_thrown(&self) -> bool {
+        self.has_met_poison && self.client.poison.is_some_and(|poison| poison.is_fatal)
     }
 
     pub fn has_outlasted_its_poll_limit(&self, now: BrokerTime) -> bool {

@@ -1,6 +1,7 @@
 //! A simulated cluster with its producers and consumers. Its methods are a scenario's verbs.
 
 mod answers;
+mod broker_log;
 mod classic;
 mod encode;
 mod group;
@@ -185,6 +186,11 @@ impl Kafka {
     }
 
     /// Of its first partition.
+    pub fn start(&self, topic: &str) -> i64 {
+        self.truth().topics[topic][0].start_at(self.now())
+    }
+
+    /// Of its first partition.
     pub fn end(&self, topic: &str) -> i64 {
         self.truth().topics[topic][0].end()
     }
@@ -210,6 +216,11 @@ impl Kafka {
     pub fn close(&mut self, member: &str) {
         let (group, index) = find(&mut self.groups, member);
         group.close(index, &mut self.storage);
+    }
+
+    pub fn is_running(&self, name: &str) -> bool {
+        let mut members = self.groups.values().flat_map(|group| &group.members);
+        members.any(|member| &*member.client.name == name && member.process != Process::Gone)
     }
 
     pub fn crash(&mut self, member: &str) {
@@ -373,6 +384,11 @@ impl Kafka {
             let limit = log.bounds().end as f64 * share;
             log.compact(limit as i64, tombstones_expired);
         }
+    }
+
+    /// As a client can, through its name.
+    pub fn forge_log_message(&mut self, message: &str) {
+        self.storage.log_message(message);
     }
 
     pub fn delete_offsets_log(&mut self) {

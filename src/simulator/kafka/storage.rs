@@ -16,6 +16,7 @@ pub struct Storage {
     pub now: BrokerTime,
     pub truth: Truth,
     pub offsets_logs: Vec<OffsetsLog>,
+    pub broker_log: String,
     /// Where each open transaction on a topic begins.
     open_transactions: BTreeMap<TopicPartition, i64>,
 }
@@ -26,6 +27,7 @@ impl Storage {
             now,
             truth: Truth::default(),
             offsets_logs: Vec::from([(); OFFSETS_PARTITIONS].map(|()| OffsetsLog::default())),
+            broker_log: String::new(),
             open_transactions: BTreeMap::new(),
         }
     }

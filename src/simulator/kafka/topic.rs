@@ -3,7 +3,7 @@
 use super::encode;
 use super::storage::Storage;
 use crate::core::Name;
-use crate::core::observation::TopicSettings;
+use crate::core::observation::{SizeLimit, TopicSettings};
 use crate::core::record::TopicId;
 use crate::core::time::{BrokerTime, Span};
 use crate::simulator::truth::Content;
@@ -13,6 +13,8 @@ use crate::simulator::truth::Content;
 pub struct Traffic {
     pub interval: Span,
     records: usize,
+    /// How many times as much the first partition gets.
+    skew: usize,
     transactions: Option<Transactions>,
 }
 
@@ -28,12 +30,17 @@ impl Traffic {
         Self {
             interval,
             records: 1,
+            skew: 1,
             transactions: None,
         }
     }
 
     pub fn in_bursts_of(self, records: usize) -> Self {
         Self { records, ..self }
+    }
+
+    pub fn skewed(self, skew: usize) -> Self {
+        Self { skew, ..self }
     }
 
     pub fn in_transactions(self, transactions: Transactions) -> Self {
@@ -49,6 +56,8 @@ pub struct Topic {
     pub id: TopicId,
     pub leader: i32,
     pub retention: Option<Span>,
+    /// Here each record takes one byte.
+    pub size_limit: Option<SizeLimit>,
     pub settings: TopicSettings,
     pub traffic: Option<Traffic>,
     next_write: BrokerTime,
@@ -64,6 +73,7 @@ impl Topic {
             name,
             leader,
             retention: None,
+            size_limit: None,
             settings: TopicSettings::default(),
             traffic: None,
             next_write: BrokerTime::EPOCH,
@@ -91,14 +101,24 @@ impl Topic {
             self.write(traffic, storage, random);
         }
 
-        if let Some(retention) = self.retention
-            && now >= self.next_expiry
-        {
+        if now >= self.next_expiry && (self.retention.is_some() || self.size_limit.is_some()) {
             self.next_expiry = now + Span::from_secs(30);
-            for target in storage.partitions(&self.name) {
+            self.expire(storage);
+        }
+    }
+
+    fn expire(&self, storage: &mut Storage) {
+        for target in storage.partitions(&self.name) {
+            if let Some(retention) = self.retention {
                 let entries = &storage.log(&target).entries;
-                let expired = entries.partition_point(|entry| entry.timestamp < now - retention);
+                let expired =
+                    entries.partition_point(|entry| entry.timestamp < storage.now - retention);
                 storage.delete_records(&target, expired as i64);
+            }
+            if let Some(limit) = self.size_limit {
+                let surplus = (storage.log(&target).end() as u64).saturating_sub(limit.bytes);
+                let whole_segments = surplus - surplus % limit.segment_bytes;
+                storage.delete_records(&target, whole_segments as i64);
             }
         }
     }
@@ -116,7 +136,12 @@ impl Topic {
             self.transaction_ends = Some((storage.now + transactions.open_for, outcome));
         }
         for target in storage.partitions(&self.name) {
-            for _ in 0..traffic.records {
+            let skew = if target.partition == 0 {
+                traffic.skew
+            } else {
+                1
+            };
+            for _ in 0..traffic.records * skew {
                 storage.append(&target, content, storage.now);
             }
         }

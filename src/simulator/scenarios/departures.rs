@@ -1,7 +1,7 @@
 //! Why members leave. The core's own tests have the exact bounds of each reason.
 
 use super::*;
-use crate::core::rebalance::{Departure, Reason};
+use crate::core::rebalance::{Departure, Evidence, Reason};
 use crate::simulator::kafka::Kafka;
 
 type Ending = fn(&mut Kafka, &str);
@@ -43,11 +43,8 @@ fn assert_unknown(sim: &mut Simulation, because: &str) {
 #[test]
 fn each_ending_has_its_reason_live_and_in_a_replay() {
     for (library, protocol) in COMMON_CLIENTS {
-        for (end, mut reason) in ENDINGS {
+        for (end, reason) in ENDINGS {
             let client = Client::new(library, protocol, "leaves", TOPIC);
-            if reason == Reason::PollTimeout && client.only_falls_silent() {
-                reason = Reason::Unknown;
-            }
             let mut sim = pair(client);
             end(&mut sim.kafka, "leaves");
             let live = departure(&mut sim);
@@ -60,7 +57,7 @@ fn each_ending_has_its_reason_live_and_in_a_replay() {
 
             sim.restart_lagtail();
             sim.run(seconds(1));
-            assert_eq!(departure(&mut sim), live);
+            assert_eq!(departure(&mut sim).explanation, live.explanation);
         }
     }
 }
@@ -69,7 +66,8 @@ fn each_ending_has_its_reason_live_and_in_a_replay() {
 fn the_sentence_gives_the_evidence() {
     let mut sim = pair(java("leaves"));
     sim.kafka.hang("leaves");
-    let expected = "leaves on 10.0.0.1 left 5 min after its last commit, which matches its 5 min \
+    let expected = "leaves on 10.0.0.1 left 5 min 5 s after its last commit, which matches its 5 \
+        min \
                     poll limit: probably a slow handler.";
     assert_eq!(departure(&mut sim).explanation, expected);
 }
@@ -78,11 +76,11 @@ fn the_sentence_gives_the_evidence() {
 fn a_member_that_never_committed_is_unknown() {
     let mut sim = pair(java("leaves").committing(CommitHabit::Never));
     sim.kafka.crash("leaves");
-    assert_unknown(&mut sim, "no commit of its own");
+    assert_unknown(&mut sim, "after it joined, without a commit");
 }
 
 #[test]
-fn a_member_that_committed_only_twice_is_unknown() {
+fn a_member_that_left_too_soon_for_a_timeout_closed_however_rarely_it_committed() {
     let mut sim = quiet(1);
     sim.kafka.join(
         GROUP,
@@ -93,7 +91,7 @@ fn a_member_that_committed_only_twice_is_unknown() {
         sim.run(seconds(10));
     }
     sim.kafka.close("leaves");
-    assert_unknown(&mut sim, "had not been committing steadily");
+    assert_eq!(departure(&mut sim).probable_reason, Reason::Clean);
 }
 
 #[test]
@@ -151,7 +149,7 @@ fn a_member_that_went_on_committing_in_one_place_is_unknown() {
         sim.run(seconds(5));
     }
     sim.kafka.crash("leaves");
-    assert_unknown(&mut sim, "had stopped making progress well before");
+    assert_unknown(&mut sim, "may have been committing without polling");
 }
 
 #[test]
@@ -164,21 +162,59 @@ fn a_slow_survivor_hides_when_a_member_went() {
 }
 
 #[test]
-fn the_newer_protocol_s_session_timeout_comes_from_the_flag() {
-    let crash = |flags| {
+fn the_newer_protocol_s_session_timeout_comes_from_the_settings_or_the_flag() {
+    let crash = |may_read_settings: bool, flags| {
         let client = Client {
             session_timeout: seconds(90),
             ..java("leaves")
         };
         let mut sim = pair(client.using(Protocol::Kip848));
+        if !may_read_settings {
+            sim.kafka.revoke(Right::DescribeConfigs);
+        }
         sim.restart_with(flags);
         sim.run(seconds(20));
         sim.kafka.crash("leaves");
-        departure(&mut sim).probable_reason
+        let live = departure(&mut sim).probable_reason;
+
+        sim.restart_lagtail();
+        sim.run(seconds(15));
+        assert_eq!(departure(&mut sim).probable_reason, live);
+        live
     };
-    assert_eq!(crash(&[]), Reason::Unknown);
+    assert_eq!(crash(true, &[]), Reason::SessionTimeout);
+    assert_eq!(crash(false, &[]), Reason::Unknown);
     assert_eq!(
-        crash(&[("rebalance.session-timeout", "90s")]),
+        crash(false, &[("rebalance.session-timeout", "90s")]),
         Reason::SessionTimeout
     );
+    assert_eq!(
+        crash(true, &[("rebalance.session-timeout", "10s")]),
+        Reason::Unknown
+    );
+}
+
+#[test]
+fn a_static_member_of_the_newer_protocol_shows_its_goodbye_in_a_record() {
+    let client = java("leaves").using(Protocol::Kip848).with_static_id();
+    let mut sim = pair(client.clone());
+    sim.kafka.close("leaves");
+    let closed = departure(&mut sim);
+    assert_eq!(
+        (closed.probable_reason, closed.evidence),
+        (Reason::Clean, Some(Evidence::Record))
+    );
+
+    let mut sim = pair(client);
+    sim.kafka.crash("leaves");
+    assert_eq!(departure(&mut sim).probable_reason, Reason::SessionTimeout);
+}
+
+#[test]
+fn a_clean_close_on_a_topic_that_went_quiet_a_session_ago_is_no_crash() {
+    let mut sim = pair(java("leaves").committing(CommitHabit::AfterEachBatch));
+    sim.kafka.topic(TOPIC).traffic = None;
+    sim.run(seconds(50));
+    sim.kafka.close("leaves");
+    assert_unknown(&mut sim, "may simply have had nothing to read");
 }

@@ -193,6 +193,10 @@ fn aborted_records_after_the_last_commit_are_no_stall() {
             sim.run(seconds(10));
             sim.kafka.end_transaction(TOPIC, Content::Aborted);
             sim.stays_well_for(minutes(10));
+            assert!(sim.age() <= Some(Span::ZERO), "it is not behind either");
+
+            sim.kafka.delete_records(TOPIC, i64::MAX);
+            sim.stays_well_for(minutes(1));
         }
     }
 }

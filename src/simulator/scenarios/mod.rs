@@ -1,5 +1,7 @@
 //! The manual's rules, each beside its near misses, at default timings.
 
+mod blocked;
+mod broker_log;
 mod causes;
 mod departures;
 mod failures;
@@ -7,13 +9,17 @@ mod findings;
 mod healthy;
 mod history;
 mod incidents;
+mod losses;
 mod moves;
 mod offsets;
+mod pauses;
 mod polling;
 mod probes;
+mod reasons;
 mod restarts;
 mod seconds;
 mod status;
+mod throughput;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -28,6 +34,8 @@ use crate::core::lag::status::Status;
 use crate::core::rebalance::Rebalance;
 use crate::core::time::Span;
 use crate::core::view::TopicView;
+
+const WITH_BROKER_LOG: &[(&str, &str)] = &[("broker-log", "server.log")];
 
 /// Most scenarios have one group, which reads one topic.
 const GROUP: &str = "billing";
@@ -89,6 +97,13 @@ fn sweep(partitions: usize) -> impl Iterator<Item = (Simulation, Client)> {
         })
 }
 
+/// Each common client, named "one".
+fn common_clients() -> impl Iterator<Item = Client> {
+    COMMON_CLIENTS
+        .into_iter()
+        .map(|(library, protocol)| Client::new(library, protocol, "one", TOPIC))
+}
+
 fn java(name: &str) -> Client {
     Client::java(name, TOPIC)
 }
@@ -143,6 +158,33 @@ impl Simulation {
         self.run_until(|sim| sim.findings(GROUP).contains(&kind))
     }
 
+    /// All that a raised finding says, as one text.
+    #[track_caller]
+    fn words_of(&self, kind: FindingKind) -> String {
+        let findings = self.view(GROUP).findings;
+        let finding = findings
+            .iter()
+            .find(|finding| finding.kind == kind)
+            .expect("it is raised");
+        format!("{} {}", finding.evidence.join(" "), finding.advice)
+    }
+
+    #[track_caller]
+    fn raises_only_for(&mut self, allowed: &[FindingKind], length: Span) {
+        self.run_while_checking(length, |sim| {
+            for finding in sim.view(GROUP).findings {
+                assert!(allowed.contains(&finding.kind), "{finding:?}");
+            }
+        });
+    }
+
+    /// Raises this finding in time and no other, and keeps it up for five minutes.
+    #[track_caller]
+    fn is_diagnosed_with(&mut self, kind: FindingKind, within: Span) {
+        self.raises_only_for(&[kind], within);
+        self.run_while_checking(minutes(5), |sim| assert_eq!(sim.findings(GROUP), [kind]));
+    }
+
     #[track_caller]
     fn skipped(&self, how: Skip) -> u64 {
         self.view(GROUP).logged.unwrap().skipped[how as usize]
@@ -187,4 +229,9 @@ fn assert_within(actual: impl Into<Option<Span>>, expected_seconds: RangeInclusi
         expected.contains(&actual),
         "{actual:?} is not within {expected_seconds:?} s"
     );
+}
+
+#[track_caller]
+fn assert_says(text: &str, expected: &str) {
+    assert!(text.contains(expected), "{text}");
 }

@@ -121,8 +121,8 @@ fn catch_up_is_given_while_a_backlog_shrinks() {
     let mut sim = busy(1);
     sim.run(minutes(10));
     // It gains one offset a second on a backlog of 600.
-    sim.commit_steadily(10, minutes(2));
-    assert_within(sim.topic().catch_up, 465..=490);
+    sim.commit_steadily(10, minutes(3));
+    assert_within(sim.topic().catch_up, 405..=430);
 }
 
 #[test]

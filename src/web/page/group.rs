@@ -34,16 +34,16 @@ pub async fn group(
 fn draw(group: &Group, history: &[Rebalance]) -> Markup {
     html! {
         .title { h1 { bdi { (group.summary.name) } " " (badge(group.summary.status)) } }
-        dl { @for (name, value) in group.summary.facts() { div { dt { (name) } dd { (value) } } } }
+        dl { @for (name, value) in group.facts() { div { dt { (name) } dd { (value) } } } }
         @if !group.rebalance_waits_for.is_empty() {
             @let names = list(group.rebalance_waits_for.iter().map(|who| who.describe()));
             p.notice { "The open rebalance waits for " (names) "." }
         }
-        @for finding in &group.summary.findings {
+        @for note in group.notes() {
             section.finding {
-                h3 { (finding.finding.label()) }
-                @for line in &finding.evidence { p { (line) } }
-                p { strong { (finding.advice) } }
+                h3 { (note.title) }
+                @for line in note.evidence { p { (line) } }
+                p { strong { (note.advice) } }
             }
         }
         @if !history.is_empty() {
@@ -60,11 +60,14 @@ fn draw(group: &Group, history: &[Rebalance]) -> Markup {
             h2 { "Members" }
             .scroll { table {
                 thead { tr {
-                    @for name in ["Member", "Subscribes to", "Owns", "Member id"] { th { (name) } }
+                    @for name in ["Member", "Subscribes to", "Owns"] { th { (name) } }
+                    @for name in ["Read/s", "Written/s"] { th.number { (name) } }
+                    th { "Member id" }
                 } }
                 tbody { @for member in &group.members { tr {
                     td.name { (member.who.describe()) }
                     @for duty in member.duties() { td { (duty) } }
+                    @for cell in member.throughput.cells() { td.number { (cell) } }
                     td.name.quiet { (member.who.member_id) }
                 } } }
             } }
@@ -97,6 +100,7 @@ fn lag(topic: &Topic, open: bool) -> Markup {
                     @for name in ["Partition", "Commit", "End", "Lag", "Behind"] {
                         th.number { (name) }
                     }
+                    @for name in ["Read/s", "Written/s"] { th.number { (name) } }
                     th { "Owner" }
                 } }
                 tbody { @for partition in &topic.partitions { tr {

@@ -54,10 +54,12 @@ final class Administration {
             }
             case "deleteTopic" -> admin.deleteTopics(List.of(topic)).all();
             case "addPartitions" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(request.get("partitions").asInt()))).all();
-            case "configureTopic" -> {
+            case "configureTopic", "configureGroup" -> {
                 List<AlterConfigOp> changes = new ArrayList<>();
                 Driver.pairs(request.get("settings")).forEach((key, value) -> changes.add(new AlterConfigOp(new ConfigEntry(key, value), AlterConfigOp.OpType.SET)));
-                yield admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.TOPIC, topic), changes)).all();
+                var resource = group.isEmpty()
+                    ? new ConfigResource(ConfigResource.Type.TOPIC, topic) : new ConfigResource(ConfigResource.Type.GROUP, group);
+                yield admin.incrementalAlterConfigs(Map.of(resource, changes)).all();
             }
             case "placement" -> admin.describeTopics(List.of(topic)).allTopicNames().thenApply(all -> all.get(topic).partitions().stream()
                 .map(it -> Map.of("leader", it.leader() == null ? -1 : it.leader().id(), "inSync", it.isr().size())).toList());

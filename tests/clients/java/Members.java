@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
@@ -28,6 +29,7 @@ final class Members extends Thread {
     private volatile boolean stopping;
     private volatile boolean hanging;
     private volatile List<String> topics;
+    private boolean hasMetPoison;
 
     private Members(JsonNode request) {
         this.request = request;
@@ -72,7 +74,7 @@ final class Members extends Thread {
                     consumer.subscribe(subscribed, pausing(consumer));
                 }
                 try {
-                    var batch = consumer.poll(POLL);
+                    var batch = beforePoison(consumer, consumer.poll(POLL));
                     int records = batch.count();
                     handle(records);
                     while (hanging && !stopping) {
@@ -80,6 +82,9 @@ final class Members extends Thread {
                     }
                     if (records > 0 && request.path("commits").asBoolean(true)) {
                         commit(consumer, batch);
+                    }
+                    if (hasMetPoison && request.path("poison").path("isFatal").asBoolean()) {
+                        return;
                     }
                 } catch (KafkaException error) {
                     System.err.println("carrying on after " + error);
@@ -100,6 +105,27 @@ final class Members extends Thread {
             @Override
             public void onPartitionsRevoked(Collection<TopicPartition> partitions) { }
         };
+    }
+
+    /** The batch up to the record that the member cannot get past. That record's partition is then paused. */
+    private ConsumerRecords<String, String> beforePoison(KafkaConsumer<String, String> consumer, ConsumerRecords<String, String> batch) {
+        JsonNode poison = request.path("poison");
+        if (!poison.isObject()) {
+            return batch;
+        }
+        long offset = poison.get("offset").asLong();
+        Map<TopicPartition, List<ConsumerRecord<String, String>>> kept = new HashMap<>();
+        for (TopicPartition partition : batch.partitions()) {
+            var records = batch.records(partition);
+            if (partition.partition() == poison.get("partition").asInt() && records.stream().anyMatch(it -> it.offset() == offset)) {
+                records = records.stream().filter(it -> it.offset() < offset).toList();
+                consumer.seek(partition, offset);
+                consumer.pause(List.of(partition));
+                hasMetPoison = true;
+            }
+            kept.put(partition, records);
+        }
+        return new ConsumerRecords<>(kept, Map.of());
     }
 
     private void handle(int records) throws InterruptedException {
@@ -158,7 +184,10 @@ final class Members extends Thread {
         int partitions = producer.partitionsFor(topics.get(0)).size();
         while (!stopping) {
             for (int partition = 0; partition < partitions; partition++) {
-                producer.send(new ProducerRecord<>(topics.get(0), partition, "key", "payload"));
+                int records = partition == 0 ? request.path("skew").asInt(1) : 1;
+                for (int sent = 0; sent < records; sent++) {
+                    producer.send(new ProducerRecord<>(topics.get(0), partition, "key", "payload"));
+                }
             }
             Thread.sleep(request.get("millisPerRecord").asLong());
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::tools::java;
+use crate::tools::{java, java_logging_to};
 use crate::{Process, eventually, free_port, json, output, scratch, until};
 
 pub const LATEST: &str = "4.4.0";
@@ -56,6 +56,8 @@ pub struct Spec {
     pub port: Option<u16>,
     /// Leaves every interval and timeout as Kafka ships it, which makes a test slow.
     pub default_timings: bool,
+    /// Where one broker logs in Kafka's default layout, in place of its output.
+    pub log_file: Option<PathBuf>,
 }
 
 impl Default for Spec {
@@ -68,6 +70,7 @@ impl Default for Spec {
             jvm_options: Vec::new(),
             port: None,
             default_timings: false,
+            log_file: None,
         }
     }
 }
@@ -218,7 +221,10 @@ impl Kafka {
         } else {
             "kafka.Kafka"
         };
-        let mut java = java(self.spec.version);
+        let mut java = match &self.spec.log_file {
+            Some(file) => java_logging_to(self.spec.version, file),
+            None => java(self.spec.version),
+        };
         java.args(&self.spec.jvm_options)
             .arg(class)
             .arg(self.folder.join(format!("{id}.properties")));

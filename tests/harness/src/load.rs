@@ -54,19 +54,18 @@ impl Connection {
         partitions: Range<i32>,
         offset: impl Fn(i32) -> i64,
     ) {
-        let partition = |number| {
-            OffsetCommitRequestPartition::default()
-                .with_partition_index(number)
-                .with_committed_offset(offset(number))
-        };
-        let topic = OffsetCommitRequestTopic::default()
-            .with_name(TopicName(text(topic)))
-            .with_partitions(partitions.map(partition).collect());
-        let request = OffsetCommitRequest::default()
-            .with_group_id(GroupId(text(group)))
-            .with_topics(vec![topic]);
+        self.send_commit(&commit_request(group, topic, partitions, offset), 7);
+    }
+
+    /// Commits 0 on the first partition, and chooses how long that is kept, as very old clients do.
+    pub fn commit_to_keep_for(&mut self, group: &str, topic: &str, millis: i64) {
+        let request = commit_request(group, topic, 0..1, |_| 0).with_retention_time_ms(millis);
+        self.send_commit(&request, 2);
+    }
+
+    fn send_commit(&mut self, request: &OffsetCommitRequest, version: i16) {
         crate::eventually(|| {
-            let reply = self.ask(&request, 7);
+            let reply = self.ask(request, version);
             reply.topics[0]
                 .partitions
                 .iter()
@@ -104,6 +103,25 @@ impl Connection {
                 .all(|result| result.error_code == 0)
         );
     }
+}
+
+fn commit_request(
+    group: &str,
+    topic: &str,
+    partitions: Range<i32>,
+    offset: impl Fn(i32) -> i64,
+) -> OffsetCommitRequest {
+    let partition = |number| {
+        OffsetCommitRequestPartition::default()
+            .with_partition_index(number)
+            .with_committed_offset(offset(number))
+    };
+    let topic = OffsetCommitRequestTopic::default()
+        .with_name(TopicName(text(topic)))
+        .with_partitions(partitions.map(partition).collect());
+    OffsetCommitRequest::default()
+        .with_group_id(GroupId(text(group)))
+        .with_topics(vec![topic])
 }
 
 fn text(text: &str) -> StrBytes {

@@ -25,6 +25,13 @@ impl Kafka {
         self.end(topic, partitions - 1);
     }
 
+    pub fn configure_topic(&self, topic: &str, settings: Value) {
+        self.call(
+            "admin.configureTopic",
+            json!({"topic": topic, "settings": settings}),
+        );
+    }
+
     pub fn end(&self, topic: &str, partition: i32) -> i64 {
         eventually(|| self.try_call("admin.end", json!({"topic": topic, "partition": partition})))
             .as_i64()
@@ -54,11 +61,16 @@ impl Kafka {
 
     /// Writes one record to each partition at this interval.
     pub fn trickle(&self, topic: &str, millis: u64) -> Member {
+        self.trickle_skewed(topic, millis, 1)
+    }
+
+    /// The same, but the first partition gets `skew` records each time.
+    pub fn trickle_skewed(&self, topic: &str, millis: u64, skew: usize) -> Member {
         self.join(
             "",
             "trickle",
             &[topic],
-            json!({"kind": "trickle", "millisPerRecord": millis}),
+            json!({"kind": "trickle", "millisPerRecord": millis, "skew": skew}),
         )
     }
 

@@ -9,17 +9,26 @@ use crate::{Kafka, SetOnDrop, json, now};
 /// `prefix`.
 pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> T) -> T {
     let name = |name: &str| format!("{prefix}{name}");
-    let [orders, refunds, invoices] = ["orders", "refunds", "invoices"].map(name);
-    for (topic, partitions) in [(&orders, 4), (&refunds, 2), (&invoices, 1)].iter() {
+    let [orders, refunds, invoices, carts] = ["orders", "refunds", "invoices", "carts"].map(name);
+    for (topic, partitions) in [(&orders, 4), (&refunds, 2), (&invoices, 1), (&carts, 2)].iter() {
         kafka.create_topic(topic, *partitions);
     }
+    kafka.configure_topic(&invoices, json!({"retention.ms": "86400000"}));
     kafka.produce_at(&invoices, 0, &[now() - 3 * 3_600_000; 500]);
     kafka.commit(&name("archiver"), &invoices, 0, 100);
-    let _traffic = [kafka.trickle(&orders, 200), kafka.trickle(&refunds, 500)];
+    let _traffic = [
+        kafka.trickle(&orders, 200),
+        kafka.trickle(&refunds, 500),
+        kafka.trickle_skewed(&carts, 500, 9),
+    ];
     let join = |group: &str, client: &str, topic: &str, options| {
         kafka.join(&name(group), client, &[topic], options)
     };
+    let ten_a_second = || json!({"millisPerRecord": 100, "max.poll.records": 5});
+    let poisoned = || json!({"poison": {"partition": 1, "offset": 10}});
     let _members = [
+        join("recommender", "recommender-1", &carts, ten_a_second()),
+        join("recommender", "recommender-2", &carts, ten_a_second()),
         join(
             "checkout",
             "checkout-1",
@@ -60,6 +69,16 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
                 pause(6);
                 flapping.hang();
                 pause(7);
+            }
+        });
+        scope.spawn(|| {
+            // Someone restarts it, and that does not help.
+            let first = join("shipping", "shipping-1", &orders, poisoned());
+            pause(15);
+            drop(first);
+            let _second = join("shipping", "shipping-2", &orders, poisoned());
+            while !over.load(Relaxed) {
+                pause(1);
             }
         });
         let _end = SetOnDrop(&over);

@@ -1,6 +1,6 @@
 //! Fetches Kafka's jars and builds the test clients, once, under target/.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
@@ -35,12 +35,48 @@ fn jars(version: &str) -> String {
         );
         std::fs::copy(pom, folder.join("pom.xml")).unwrap();
     }
-    // Older versions bring a second logger, which would win and print nothing.
-    format!("{0}/slf4j-simple-1.7.36.jar:{0}/*", folder.display())
+    format!("{}/*", folder.display())
+}
+
+/// The same as `java`, but it logs to this file in the layout that Kafka ships with.
+pub fn java_logging_to(version: &str, file: &Path) -> Command {
+    static LOGGER: LazyLock<String> = LazyLock::new(|| {
+        let folder = cache("reload4j");
+        for artifact in [
+            "ch.qos.reload4j:reload4j:1.2.25",
+            "org.slf4j:slf4j-reload4j:1.7.36",
+        ] {
+            output(
+                Command::new("mvn")
+                    .args(["-q", "-B", "dependency:copy"])
+                    .arg(format!("-Dartifact={artifact}"))
+                    .arg(format!("-DoutputDirectory={}", folder.display())),
+            );
+        }
+        format!("{}/*", folder.display())
+    });
+    let settings = scratch().join("log4j.properties");
+    let lines = [
+        "log4j.rootLogger=INFO, file",
+        "log4j.appender.file=org.apache.log4j.FileAppender",
+        &format!("log4j.appender.file.File={}", file.display()),
+        "log4j.appender.file.layout=org.apache.log4j.PatternLayout",
+        "log4j.appender.file.layout.ConversionPattern=[%d] %p %m (%c)%n",
+    ];
+    std::fs::write(&settings, lines.join("\n")).unwrap();
+    let mut java = java_with_logger(version, &LOGGER);
+    java.arg(format!("-Dlog4j.configuration=file:{}", settings.display()));
+    java
 }
 
 /// `java` with one Kafka version's jars, and with the latest, the classes of tests/clients/java.
 pub fn java(version: &str) -> Command {
+    let logger = cache(&format!("kafka-{version}/slf4j-simple-1.7.36.jar"));
+    java_with_logger(version, &logger.display().to_string())
+}
+
+/// The logger goes first, since older versions bring another that would win and print nothing.
+fn java_with_logger(version: &str, logger: &str) -> Command {
     static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
         let classes = scratch();
         let files = std::fs::read_dir(clients("java"))
@@ -75,7 +111,7 @@ pub fn java(version: &str) -> Command {
         "-Dfile.encoding=UTF-8",
     ]);
     java.arg(format!("-Djava.io.tmpdir={}", scratch().display()))
-        .args(["-cp", &(jars(version) + &own)]);
+        .args(["-cp", &format!("{logger}:{}{own}", jars(version))]);
     java
 }
 

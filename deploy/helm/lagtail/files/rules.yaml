@@ -119,6 +119,28 @@ groups:
           summary: "Records were deleted before {{ $labels.consumergroup }} read them."
           runbook_url: docs/runbook.md#kafkagrouplosingdata
 
+      - alert: KafkaGroupRetentionRisk
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="retention_risk"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Retention is about to delete records that {{ $labels.consumergroup }} has not read."
+          runbook_url: docs/runbook.md#kafkagroupretentionrisk
+
+      - alert: KafkaGroupOffsetsExpiring
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="offsets_expiring"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker is about to delete the offsets of {{ $labels.consumergroup }}."
+          runbook_url: docs/runbook.md#kafkagroupoffsetsexpiring
+
       - alert: KafkaGroupSkippedOffsets
         expr: |-
           max by (cluster, namespace, job, consumergroup) (
@@ -172,6 +194,30 @@ groups:
         annotations:
           summary: "{{ $labels.consumergroup }} keeps rebalancing."
           runbook_url: docs/runbook.md#kafkagrouprebalancestorm
+
+      - alert: KafkaGroupNearPollLimit
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="near_poll_limit"}
+              unless ignoring (finding, status) consumergroup:kafka_consumergroup_status:held{status="falling_behind"}
+              unless ignoring (finding) consumergroup:kafka_consumergroup_finding:held{finding=~"rebalance_storm|member_flapping"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A member of {{ $labels.consumergroup }} is close to being evicted for slow batches."
+          runbook_url: docs/runbook.md#kafkagroupnearpolllimit
+
+      - alert: KafkaGroupCommitFlood
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="commit_flood"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.consumergroup }} floods its offsets partition with commits."
+          runbook_url: docs/runbook.md#kafkagroupcommitflood
 
       - alert: KafkaGroupRebalanceStuck
         expr: |-

@@ -159,10 +159,11 @@ impl Timeline {
         {
             return Search::Found(step.after.midpoint(step.by));
         }
-        self.search_marks(offset, now, refresh)
+        self.search_timestamps(offset, now, refresh)
     }
 
-    fn search_marks(&self, offset: i64, now: Now, refresh: Span) -> Search {
+    /// The same by the records' own timestamps, which can be older than their writing.
+    pub fn search_timestamps(&self, offset: i64, now: Now, refresh: Span) -> Search {
         let found = |time| Search::Found(now.instant_at(time));
         let split = self.marks.partition_point(|mark| mark.offset <= offset);
         let (below, above) = self.marks.split_at(split);

@@ -3,6 +3,7 @@
 //! Each runs beside the script, with the real binary at its default timings, and is a job of the
 //! same Prometheus.
 
+mod commits;
 mod instances;
 mod records;
 mod rights;
@@ -21,7 +22,7 @@ use crate::clock;
 use crate::core::time::{Instant, Span};
 
 /// The alerts that these must raise: the group or the job, when the trouble began, and the alert.
-pub const INCIDENTS: [(&str, Span, &str); 7] = [
+pub const INCIDENTS: [(&str, Span, &str); 9] = [
     ("no-read", at(0, 0), "KafkaGroupStopped"),
     ("payments.restart-tail", at(0, 0), "KafkaGroupStopped"),
     ("payments.restart-poll", at(0, 0), "KafkaGroupStopped"),
@@ -29,12 +30,14 @@ pub const INCIDENTS: [(&str, Span, &str); 7] = [
     ("lagtail-cut-off-shard", at(0, 0), "LagtailStale"),
     ("lagtail-dead-site", at(2, 0), "LagtailDown"),
     ("revoked", at(2, 0), "KafkaGroupLagUnknown"),
+    ("flood", at(5, 0), "KafkaGroupCommitFlood"),
+    ("expiring", at(0, 0), "KafkaGroupOffsetsExpiring"),
 ];
 
 /// A name, how many lagtails it has, and what happens.
 type Situation = (&'static str, usize, fn(&Scene));
 
-const SITUATIONS: [Situation; 16] = [
+const SITUATIONS: [Situation; 18] = [
     ("no-read", 1, rights::dead_group_on_a_sparse_topic),
     ("revoked", 1, rights::log_becomes_unreadable),
     ("connect", 1, rights::connect_group_may_not_be_described),
@@ -51,6 +54,8 @@ const SITUATIONS: [Situation; 16] = [
     ("recreated", 1, upheavals::unused_topic_is_recreated),
     ("moved", 1, upheavals::moved_group_is_deleted),
     ("deleted-marker", 1, records::marker_is_deleted),
+    ("flood", 1, commits::group_floods_its_offsets_partition),
+    ("expiring", 1, commits::offsets_are_about_to_expire),
 ];
 
 const PASSWORD: &str = "field-test";

@@ -1,11 +1,15 @@
 //! Everything that is known about one group.
 
+mod judging;
+mod records;
+
 use std::sync::Arc;
 
 use super::Context;
-use super::verdicts::{Subject, Verdicts};
+use super::verdicts::Verdicts;
+use crate::core::diagnosis::expiry::ExpiryClues;
 use crate::core::lag::commit_rate::CommitRate;
-use crate::core::lag::committed::{CommitKind, CommitValue, CommittedOffset, NewCommit};
+use crate::core::lag::committed::{CommitValue, CommittedOffset, NewCommit};
 use crate::core::lag::offsets::Offsets;
 use crate::core::lag::pairing::{Commits, Pairing};
 use crate::core::lag::skips::Skips;
@@ -13,9 +17,8 @@ use crate::core::lag::survey::Survey;
 use crate::core::lag::uncommitted;
 use crate::core::membership::records::{Logged, MembershipRecords};
 use crate::core::membership::{GroupType, Membership, State};
-use crate::core::observation::{PolledGroup, TopicPartition};
-use crate::core::rebalance::{OperationContext, Tracker};
-use crate::core::record::{Record, Value};
+use crate::core::observation::PolledGroup;
+use crate::core::rebalance::Tracker;
 use crate::core::time::{BrokerTime, Instant};
 use crate::core::view::LoggedView;
 
@@ -35,6 +38,7 @@ pub struct Group {
     /// The stand-ins for the commits that owned partitions lack.
     uncommitted: Offsets,
     skips: Skips,
+    expiry_clues: ExpiryClues,
     verdicts: Verdicts,
 }
 
@@ -149,89 +153,6 @@ impl Group {
         view
     }
 
-    /// Takes one record. If it is a commit, returns what kind.
-    pub fn apply(
-        &mut self,
-        record: Record,
-        at: BrokerTime,
-        live: bool,
-        context: &Context,
-    ) -> Option<CommitKind> {
-        self.last_write = at;
-        match record {
-            Record::Classic(value) => self.records.set_classic(value),
-            Record::Modern(group_type, part) => self.records.set_modern(group_type, part),
-            Record::Offset {
-                topic,
-                partition,
-                value,
-            } => {
-                let read = match value {
-                    Value::Set(commit) => Some(commit),
-                    Value::Unreadable(_) => None,
-                    Value::Tombstone => {
-                        self.logged_offsets.remove(topic, partition);
-                        return None;
-                    }
-                };
-                let value = read.map_or(CommitValue::UNKNOWN, |read| CommitValue::new(read.offset));
-                let topic_id = read.and_then(|read| read.topic_id);
-                let commit = NewCommit {
-                    value,
-                    at,
-                    round: context.round,
-                };
-                let kind = self
-                    .logged_offsets
-                    .commit(topic, topic_id, partition, commit);
-
-                if let Some(read) = read
-                    && self.all_members_have_left()
-                {
-                    let jump = match kind {
-                        CommitKind::Ordinary { from } if live => Some((
-                            TopicPartition::new(&topic.into(), partition),
-                            from..read.offset,
-                        )),
-                        _ => None,
-                    };
-                    self.skips
-                        .observe_memberless_commit(jump, read.has_leader_epoch, at);
-                }
-                self.commit_rate.count(at);
-                if live {
-                    self.commits += 1;
-                    self.rewinds += u64::from(kind == CommitKind::Rewind);
-                }
-                return Some(kind);
-            }
-        }
-        None
-    }
-
-    fn all_members_have_left(&self) -> bool {
-        let Logged::Known(membership) = &self.logged_members else {
-            return false;
-        };
-        membership.group_type != GroupType::Simple && membership.members.is_empty()
-    }
-
-    /// Judges the membership records that were applied since the last call.
-    pub fn end_operation(&mut self, context: &OperationContext) {
-        self.logged_members = self.records.derive();
-        if !self.all_members_have_left() {
-            self.skips.members_are_back(&self.logged_offsets);
-        }
-        match &self.logged_members {
-            Logged::Known(membership) => {
-                self.tracker
-                    .observe(membership, &self.logged_offsets, context)
-            }
-            Logged::Unreadable => self.tracker.lose_track(),
-            Logged::Nothing => self.tracker.forget_members(),
-        }
-    }
-
     pub fn observe_listed_state(&mut self, state: State, asked_at: Instant, context: &Context) {
         self.tracker
             .observe_listed_state(state, asked_at, context.rules, context.now);
@@ -315,39 +236,5 @@ impl Group {
         for topic in self.uncommitted.topics_mut() {
             survey.visit(topic, has_members);
         }
-    }
-
-    /// Advances the status and the findings.
-    pub fn assess(&mut self, name: &str, may_use_log: bool, context: &Context) {
-        self.verdicts.follow_policies(name, context);
-        if !may_use_log
-            && !self
-                .polled_at()
-                .is_some_and(|at| context.rules.is_fresh(at, context.now))
-        {
-            self.verdicts.withdraw();
-            return;
-        }
-        let has_members = self.has_members();
-        self.offsets_mut()
-            .learn_from_lags(has_members, context.rules, context.now);
-        self.skips.confirm_if_due(
-            &self.logged_offsets,
-            context.rules,
-            context.now.broker_time(),
-        );
-
-        let membership = self.membership(may_use_log);
-        let subject = Subject {
-            offsets: self
-                .overlay
-                .as_ref()
-                .map_or(&self.logged_offsets, |overlay| &overlay.offsets),
-            uncommitted: &self.uncommitted,
-            membership: membership.as_deref(),
-            tracker: &self.tracker,
-            may_use_log,
-        };
-        self.verdicts.judge(&subject, context);
     }
 }

@@ -1,0 +1,80 @@
+//! Hands what is known of a group to its verdicts.
+
+use super::Group;
+use crate::core::diagnosis::CommitLoad;
+use crate::core::diagnosis::expiry::Expiry;
+use crate::core::membership::records::Logged;
+use crate::core::partition::Context;
+use crate::core::partition::subject::Subject;
+use crate::core::partition::verdicts::Surroundings;
+
+impl Group {
+    /// Advances the status and the findings.
+    pub fn assess(&mut self, name: &str, surroundings: &Surroundings, context: &Context) {
+        let may_use_log = surroundings.may_use_log;
+        self.verdicts.follow_policies(name, context);
+        if !may_use_log
+            && !self
+                .polled_at()
+                .is_some_and(|at| context.rules.is_fresh(at, context.now))
+        {
+            self.verdicts.withdraw();
+            return;
+        }
+        let has_members = self.has_members();
+        self.offsets_mut()
+            .learn_from_lags(has_members, context.rules, context.now);
+        self.skips.confirm_if_due(
+            &self.logged_offsets,
+            context.rules,
+            context.now.broker_time(),
+        );
+
+        if let Logged::Known(membership) = &self.logged_members
+            && membership.group_type.is_newer_protocol()
+        {
+            let timeout = context.settings.session_timeout(
+                name,
+                membership.group_type,
+                surroundings.coordinator,
+                context.rules,
+            );
+            self.tracker.follow_session_timeout(timeout);
+        }
+
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        let mut subject = self.subject(name, may_use_log);
+        // A poll shows neither the times of commits nor their number.
+        if self.overlay.is_none() {
+            subject.expiry = self.expiry(surroundings, context);
+            subject.commit_load = Some(CommitLoad {
+                of_the_group: self.commit_rate.per_second(context.now.broker_time()),
+                of_its_offsets_partition: surroundings.commits_per_second,
+            });
+        }
+        verdicts.judge(subject, surroundings.samples, context);
+        self.verdicts = verdicts;
+    }
+
+    pub fn subject<'a>(&'a self, name: &'a str, may_use_log: bool) -> Subject<'a> {
+        Subject {
+            name,
+            offsets: self.offsets(),
+            uncommitted: &self.uncommitted,
+            membership: self.membership(may_use_log),
+            tracker: &self.tracker,
+            may_use_log,
+            expiry: None,
+            commit_load: None,
+        }
+    }
+
+    fn expiry(&self, surroundings: &Surroundings, context: &Context) -> Option<Expiry> {
+        let retention = context
+            .settings
+            .offsets_retention(surroundings.coordinator)?;
+        let membership = self.logged_membership()?;
+        self.expiry_clues
+            .first_expiry(&self.logged_offsets, &membership, retention)
+    }
+}

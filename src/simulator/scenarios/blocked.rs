@@ -1,0 +1,87 @@
+//! One offset that does not move while the rest do.
+
+use super::*;
+use crate::simulator::client::Poison;
+
+const BLOCKED: FindingKind = FindingKind::BlockedPartition;
+
+fn poisoned(client: Client, is_fatal: bool) -> Client {
+    client.poisoned_by(Poison {
+        partition: 1,
+        offset: 20,
+        is_fatal,
+    })
+}
+
+#[test]
+fn a_partition_that_stands_while_the_rest_move_is_blocked() {
+    for (mut sim, client) in sweep(4) {
+        let client = poisoned(client, false);
+        sim.kafka.join(GROUP, client.named("one"));
+        sim.kafka.join(GROUP, client.named("two"));
+        sim.run_until(|sim| sim.kafka.end(TOPIC) > 20);
+        sim.is_diagnosed_with(BLOCKED, seconds(170));
+        let words = sim.words_of(BLOCKED);
+        assert_says(&words, "orders 1 has stood at offset 20 for");
+        assert_says(&words, "Its owner is one on 10.0.0.1.");
+        assert!(!words.contains("poison"), "{words}");
+    }
+}
+
+#[test]
+fn an_offset_that_outlasts_its_owner_is_probably_poison() {
+    for client in common_clients() {
+        let client = poisoned(client, false);
+        let mut sim = settled([client.named("one"), client.named("two")]);
+        sim.kafka.close("one");
+        sim.run(seconds(90));
+        let words = sim.words_of(BLOCKED);
+        assert_says(&words, "probably a poison record");
+        assert_says(
+            &words,
+            "--group=billing --reset-offsets --topic=orders:1 --to-offset 21 --execute",
+        );
+    }
+}
+
+#[test]
+fn a_record_that_each_owner_leaves_on_is_probably_poison() {
+    for client in common_clients() {
+        let client = poisoned(client.committing(CommitHabit::AfterEachBatch), true);
+        let mut sim = busy(4);
+        for _ in 0..30 {
+            for name in ["one", "two"] {
+                if !sim.kafka.is_running(name) {
+                    sim.kafka.join(GROUP, client.named(name));
+                }
+            }
+            sim.run(seconds(15));
+        }
+        assert_says(&sim.words_of(BLOCKED), "--topic=orders:1 --to-offset 21");
+    }
+}
+
+#[test]
+fn a_member_that_hangs_stalls_all_its_partitions_and_blocks_none() {
+    for client in common_clients() {
+        let mut sim = settled([client.named("one"), client.named("two")]);
+        sim.kafka.hang("one");
+        sim.raises_only_for(&[], minutes(4));
+        let evidence = sim.detail(GROUP).explanation.unwrap().evidence;
+        assert_says(&evidence[0], "one on 10.0.0.1 commits no progress");
+        assert_says(&evidence[0], "on orders 0, orders 1.");
+    }
+}
+
+#[test]
+fn a_stopped_group_is_told_so_and_has_nothing_blocked() {
+    let mut sim = settled([java("one")]);
+    sim.kafka.close("one");
+    sim.raises_only_for(&[], minutes(5));
+    let explanation = sim.detail(GROUP).explanation.unwrap();
+    assert_says(
+        &explanation.evidence[0],
+        "It has no members, and records have waited up to 5 min",
+    );
+    assert_says(explanation.advice, "Start the application");
+}
