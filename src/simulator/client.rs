@@ -60,6 +60,8 @@ pub struct Client {
     pub is_static: bool,
     pub commits: CommitHabit,
     pub max_poll_records: usize,
+    /// Whether it hands over all that it fetched of one partition before any of the next.
+    pub drains_in_turn: bool,
     pub time_per_record: Span,
     pub time_per_batch: Span,
     /// It never gets past the first record of the partition with this number.
@@ -87,6 +89,7 @@ impl Client {
             is_static: false,
             commits,
             max_poll_records,
+            drains_in_turn: false,
             time_per_record: Span::ZERO,
             time_per_batch: Span::ZERO,
             skipped_partition: None,

@@ -11,7 +11,7 @@ use super::lagtail::Lagtail;
 use crate::core::time::Span;
 use crate::core::view::GroupView;
 
-fn seeds(usual: Range<u64>) -> Range<u64> {
+pub(super) fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else {
         return usual;
     };

@@ -20,7 +20,7 @@ pub struct Diagnosis<'a> {
     pub judgement: &'a Judgement<'a>,
     /// Empty if there are no rates yet, or no reason to measure them.
     pub readers: &'a [Reader<'a>],
-    /// Whether the members have had their partitions all through the period of those rates.
+    /// Whether the members have had their partitions all through the period, and can be timed.
     pub is_steady: bool,
     /// Whether they have had them long enough to show what they can do.
     pub has_settled: bool,

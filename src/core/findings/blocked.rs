@@ -61,11 +61,15 @@ fn is_blocked(flow: &Flow, owner: &Reader, input: &FindingInput) -> bool {
     let siblings = || owner.flows.iter().filter(is_other);
     let reads_on = siblings().any(has_moved_on);
     let is_held_up = |sibling: &Flow| {
-        let has_waited = sibling
-            .committed
+        let committed = sibling.committed;
+        let has_waited = committed
             .waiting_since()
             .is_some_and(|since| input.now.since(since) >= input.patience / 4);
-        sibling.is_working_on_a_backlog() || (has_waited && !(reads_on && is_stuck(sibling, input)))
+        let delay = committed
+            .served_lag(input.rules, input.now)
+            .and_then(|lag| lag.delay_at_commit());
+        let has_a_backlog = sibling.is_working_on_a_backlog() || delay >= Some(input.patience / 8);
+        has_a_backlog || (has_waited && !(reads_on && is_stuck(sibling, input)))
     };
     let has_time_for_it = !siblings().any(is_held_up);
     let is_being_read = owner.member.is_some() || input.membership.members.is_empty();

@@ -105,27 +105,44 @@ pub(super) fn slow_member(input: &FindingInput) -> Detection {
 
 pub(super) fn under_provisioned(input: &FindingInput) -> Detection {
     let total = members(input).count();
-    let losing = members(input)
-        .filter(|reader| reader.cannot_keep_up())
-        .count();
-    let Rates { read, written } = members(input).map(Reader::rates).sum();
-    let is_short = members(input).all(Reader::is_saturated)
-        && losing > slow_members(input).len()
-        && written > read * NOTICEABLE;
-    let Some(needed) = input.diagnosis.outlook.members_needed else {
+    let Some(needed) = input
+        .diagnosis
+        .outlook
+        .members_needed
+        .filter(|&needed| needed > total)
+    else {
         return Detection::default();
     };
-    if !is_short || needed <= total {
+    let losing = Vec::from_iter(members(input).filter(|reader| reader.cannot_keep_up()));
+    let slow = slow_members(input).len();
+    let all: Rates = members(input).map(Reader::rates).sum();
+
+    let is_short_throughout =
+        members(input).all(Reader::is_saturated) && all.written > all.read * NOTICEABLE;
+    let sentence = if is_short_throughout && losing.len() > slow {
+        format!(
+            "Every member is saturated. With {}, it reads {} offsets a second, and {} are written.",
+            count(total, "member"),
+            rate(all.read),
+            rate(all.written)
+        )
+    } else if !losing.is_empty() && slow == 0 && losing.iter().all(|reader| reader.flows.len() > 1)
+    {
+        // Partitions that do not divide evenly leave some members with more.
+        let Rates { read, written } = losing.iter().map(|reader| reader.rates()).sum();
+        format!(
+            "Too many partitions fall to {} of its {total} members. There it reads {} offsets a \
+             second, and {} are written.",
+            losing.len(),
+            rate(read),
+            rate(written)
+        )
+    } else {
         return Detection::default();
-    }
+    };
 
     let partitions = capacity::flows(input.settled_readers()).count();
-    let mut evidence = vec![format!(
-        "Every member is saturated. With {}, it reads {} offsets a second, and {} are written.",
-        count(total, "member"),
-        rate(read),
-        rate(written)
-    )];
+    let mut evidence = vec![sentence];
     let advice = if needed > partitions {
         let partitions = count(partitions, "partition");
         evidence.push(format!(

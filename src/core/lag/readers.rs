@@ -53,6 +53,8 @@ pub struct Flow<'a> {
 pub struct Reader<'a> {
     pub member: Option<&'a Member>,
     pub flows: Vec<Flow<'a>>,
+    /// False if its read rates may be too high, for want of a time at which the reading began.
+    is_timed: bool,
 }
 
 impl Flow<'_> {
@@ -87,24 +89,31 @@ impl Reader<'_> {
     }
 
     /// Commits come in steps, so the time from one commit to another gives a truer rate than the
-    /// period does. Time for which the next is overdue counts too.
-    fn reading_time(&self, period: Period) -> Span {
+    /// period does. Time for which the next is overdue counts too. `None` if it cannot be told
+    /// whether the reading began before the period.
+    fn reading_time(&self, period: Period) -> Option<Span> {
         let whole = period.until.since(period.from);
         let moved = || self.flows.iter().filter(|flow| flow.travel.read() > 0);
-        let began = moved().map(|flow| flow.travel.first.moved_at).max();
+        // Its last commit before the period may be on a partition that it has not read since.
+        let began = self
+            .flows
+            .iter()
+            .map(|flow| flow.travel.first.moved_at)
+            .max();
         let latest = moved().max_by_key(|flow| flow.travel.latest.moved_at);
         let (Some(began), Some(latest)) = (began, latest) else {
-            return whole;
+            return Some(whole);
         };
 
         let usual_pause = latest.committed.commit_interval().unwrap_or(whole);
-        let had_been_idle = period.from.since(began) > whole.max(usual_pause);
-        if had_been_idle {
-            return whole;
+        let had_been_silent = period.from.since(began) > whole.max(usual_pause);
+        if had_been_silent {
+            let was_idle = !moved().any(|flow| flow.travel.had_a_backlog());
+            return was_idle.then_some(whole);
         }
         let ended = latest.travel.latest.moved_at;
         let overdue = period.until.since(ended) - usual_pause * 2;
-        (ended.since(began) + overdue).max(whole / 8)
+        Some((ended.since(began) + overdue).max(whole / 8))
     }
 }
 
@@ -145,6 +154,7 @@ pub fn readers<'a>(
                 .or_insert_with(|| Reader {
                     member,
                     flows: Vec::new(),
+                    is_timed: false,
                 });
             reader.flows.push(Flow {
                 topic: topic.name(),
@@ -158,6 +168,8 @@ pub fn readers<'a>(
     let writing_time = period.until.since(period.from);
     for reader in readers.values_mut() {
         let reading_time = reader.reading_time(period);
+        reader.is_timed = reading_time.is_some();
+        let reading_time = reading_time.unwrap_or(writing_time);
         for flow in &mut reader.flows {
             flow.rates = Rates {
                 read: flow.travel.read() as f64 / reading_time.as_secs_f64(),
@@ -166,6 +178,15 @@ pub fn readers<'a>(
         }
     }
     readers.into_values().collect()
+}
+
+/// Empty unless every one's read rates can be trusted.
+pub fn if_all_timed<'a, 'b>(readers: &'b [Reader<'a>]) -> &'b [Reader<'a>] {
+    if readers.iter().all(|reader| reader.is_timed) {
+        readers
+    } else {
+        &[]
+    }
 }
 
 /// The higher of the two in the middle. `None` if there are none.

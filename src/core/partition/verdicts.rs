@@ -11,7 +11,7 @@ use crate::core::diagnosis::outlook::Outlook;
 use crate::core::diagnosis::{Diagnosis, catch_up, headroom};
 use crate::core::findings::{self, Finding, FindingInput};
 use crate::core::lag::offsets::TopicOffsets;
-use crate::core::lag::readers::Reader;
+use crate::core::lag::readers::{Reader, if_all_timed};
 use crate::core::lag::rhythm;
 use crate::core::lag::status::{self, Judgement, Status, StatusInput};
 use crate::core::policy::GroupPolicy;
@@ -107,7 +107,8 @@ impl Verdicts {
             readers = subject.readers(&topics.committed, context);
         }
         let period = subject.offsets.period();
-        let is_steady = period.is_some_and(|period| self.workload.is_steady_over(period));
+        let is_steady = period.is_some_and(|period| self.workload.is_steady_over(period))
+            && !if_all_timed(&readers).is_empty();
         self.workload.learn(&readers, is_steady, now);
         self.outlook = self.look_ahead(&subject, &topics.committed, &readers, samples, context);
 
@@ -150,7 +151,7 @@ impl Verdicts {
             status: self.status?,
             stuck: &judgement.stuck,
             topics: &topics.committed,
-            readers: &subject.readers(&topics.committed, context),
+            readers: if_all_timed(&subject.readers(&topics.committed, context)),
             membership: subject.membership.as_deref(),
             cluster: context.cluster,
             rules: context.rules,
@@ -231,7 +232,7 @@ impl Verdicts {
             ..Outlook::default()
         };
         for topic in topics {
-            if let Some(length) = catch_up::estimate(topic, readers, rules) {
+            if let Some(length) = catch_up::estimate(topic, if_all_timed(readers), rules) {
                 outlook.catch_ups.push((topic.name().clone(), length));
             }
             if let Some(samples) = samples.topic(topic.name())

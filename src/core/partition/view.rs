@@ -8,6 +8,7 @@ use super::{Context, OffsetsPartition};
 use crate::core::Name;
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::TopicOffsets;
+use crate::core::lag::readers::if_all_timed;
 use crate::core::membership::{GroupType, Membership, coverage};
 use crate::core::rebalance::Rebalance;
 use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView};
@@ -56,8 +57,9 @@ impl OffsetsPartition {
 
         let subject = group.subject(name, self.source.serving().logged_membership);
         let mut rates = BTreeMap::new();
-        for reader in subject.readers(&subject.counted_topics(context).committed, context) {
-            for flow in reader.flows {
+        let readers = subject.readers(&subject.counted_topics(context).committed, context);
+        for reader in if_all_timed(&readers) {
+            for flow in &reader.flows {
                 rates.insert((flow.topic.clone(), flow.committed.partition()), flow.rates);
             }
         }

@@ -46,6 +46,8 @@ pub struct Member {
     batch: BTreeMap<TopicPartition, i64>,
     next_commit: BrokerTime,
     polls: usize,
+    /// Up to where it has fetched each partition, if it drains them in turn.
+    fetched: BTreeMap<TopicPartition, i64>,
     has_met_poison: bool,
 }
 
@@ -61,6 +63,7 @@ impl Member {
             batch: BTreeMap::new(),
             next_commit: now,
             polls: 0,
+            fetched: BTreeMap::new(),
             has_met_poison: false,
         }
     }
@@ -149,9 +152,24 @@ impl Member {
         }
     }
 
+    fn fetch_if_drained(&mut self, storage: &Storage) {
+        let is_drained = |(target, position)| self.fetched.get(target) <= Some(position);
+        if self.positions.iter().all(is_drained) {
+            let ends = self
+                .positions
+                .keys()
+                .map(|target| (target.clone(), storage.bounds(target).stable));
+            self.fetched = ends.collect();
+        }
+    }
+
     fn take_batch(&mut self, storage: &Storage) -> usize {
-        // Each poll starts at another partition, so that none is starved.
-        self.polls += 1;
+        if self.client.drains_in_turn {
+            self.fetch_if_drained(storage);
+        } else {
+            // Each poll starts at another partition, so that none is starved.
+            self.polls += 1;
+        }
         let mut partitions = Vec::from_iter(&mut self.positions);
         let first = self.polls % partitions.len().max(1);
         partitions.rotate_left(first);
@@ -169,7 +187,8 @@ impl Member {
                     bounds.start
                 };
             }
-            while *position < bounds.stable && records < self.client.max_poll_records {
+            let limit = self.fetched.get(target).copied().unwrap_or(bounds.stable);
+            while *position < limit && records < self.client.max_poll_records {
                 if self.client.poison.is_some_and(|poison| {
                     (poison.partition, poison.offset) == (target.partition, *position)
                 }) {

@@ -20,6 +20,7 @@ mod restarts;
 mod seconds;
 mod status;
 mod throughput;
+mod workloads;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;

@@ -134,6 +134,16 @@ fn saturated_members_are_too_few_and_the_number_given_is_enough() {
 }
 
 #[test]
+fn members_can_be_too_few_although_some_have_time_to_spare() {
+    let mut sim = written(3, 1);
+    staff(&mut sim, &java("one").in_batches_of(20), &[6, 6]);
+    sim.is_diagnosed_with(FindingKind::UnderProvisioned, minutes(7));
+    let words = sim.words_of(FindingKind::UnderProvisioned);
+    assert_says(&words, "Too many partitions fall to 1 of its 2 members.");
+    assert_says(&words, "It would take 3 members");
+}
+
+#[test]
 fn the_partitions_can_be_too_few_for_the_members_that_it_would_take() {
     let mut sim = written(2, 1);
     staff(&mut sim, &java("one").in_batches_of(20), &[2, 2]);
