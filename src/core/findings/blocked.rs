@@ -4,9 +4,11 @@ use super::{Detection, FindingInput};
 use crate::core::diagnosis::capacity::flows;
 use crate::core::humanize::{count, quoted, span};
 use crate::core::lag::readers::{Flow, Reader};
+use crate::core::time::Span;
 
 /// It takes this many owners to blame the record, where the owner at hand shows nothing.
 const TELLING_OWNERS: u8 = 2;
+const DEFAULT_POLL_LIMIT: Span = Span::from_mins(5);
 
 pub(super) fn blocked_partition(input: &FindingInput) -> Detection {
     let mut evidence = Vec::new();
@@ -71,13 +73,29 @@ fn is_blocked(flow: &Flow, owner: &Reader, input: &FindingInput) -> bool {
         let has_a_backlog = sibling.is_working_on_a_backlog() || delay >= Some(input.patience / 8);
         has_a_backlog || (has_waited && !(reads_on && is_stuck(sibling, input)))
     };
-    let has_time_for_it = !siblings().any(is_held_up);
+    let has_time_for_it =
+        (reads_on || is_still_polled(flow, owner, input)) && !siblings().any(is_held_up);
     let is_being_read = owner.member.is_some() || input.membership.members.is_empty();
     if has_time_for_it && is_being_read && input.diagnosis.has_settled {
         return true;
     }
     let owners = former_owners(flow);
     owners >= TELLING_OWNERS && siblings().all(|sibling| former_owners(sibling) + 1 < owners)
+}
+
+/// A member that is deep in one long batch commits nothing, and is evicted at its limit.
+fn is_still_polled(flow: &Flow, owner: &Reader, input: &FindingInput) -> bool {
+    let committed = flow.committed;
+    let commits_in_place =
+        committed.committed_at().since(committed.moved_at()) >= input.patience / 2;
+    let limit = owner
+        .member
+        .and_then(|member| member.poll_timeout)
+        .unwrap_or(DEFAULT_POLL_LIMIT);
+    let waited = committed
+        .waiting_since()
+        .map(|since| input.now.since(since));
+    commits_in_place || waited > Some(limit + input.patience / 2)
 }
 
 /// One earlier owner is enough if the present one has had its chance too.

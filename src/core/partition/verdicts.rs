@@ -227,10 +227,18 @@ impl Verdicts {
     ) -> Outlook {
         let Context { rules, now, .. } = *context;
         let mut outlook = Outlook {
-            members_needed: self.workload.members_needed(readers),
             expiry: subject.expiry.clone(),
             ..Outlook::default()
         };
+        // Writes to a partition without a commit are in no rate.
+        let mut baselines = subject
+            .uncommitted
+            .topics()
+            .iter()
+            .flat_map(|topic| topic.committed());
+        if !baselines.any(|baseline| baseline.waiting_since().is_some()) {
+            outlook.members_needed = self.workload.members_needed(readers);
+        }
         for topic in topics {
             if let Some(length) = catch_up::estimate(topic, if_all_timed(readers), rules) {
                 outlook.catch_ups.push((topic.name().clone(), length));

@@ -74,6 +74,30 @@ fn a_member_that_hangs_stalls_all_its_partitions_and_blocks_none() {
 }
 
 #[test]
+fn the_owner_of_one_partition_must_be_seen_to_poll() {
+    for client in common_clients() {
+        let client = poisoned(client, false);
+        let mut sim = busy(2);
+        sim.kafka.join(GROUP, client.named("one"));
+        sim.kafka.join(GROUP, client.named("two"));
+        sim.run(seconds(20));
+        let expected = if client.library == Library::Java {
+            115..=135
+        } else {
+            355..=375
+        };
+        assert_within(sim.time_until_raised(BLOCKED), expected);
+
+        let mut sim = settled(["one", "two", "three", "four"].map(|name| Client {
+            poison: None,
+            ..client.named(name)
+        }));
+        sim.kafka.hang("one");
+        sim.raises_only_for(&[], minutes(8));
+    }
+}
+
+#[test]
 fn a_stopped_group_is_told_so_and_has_nothing_blocked() {
     let mut sim = settled([java("one")]);
     sim.kafka.close("one");

@@ -97,8 +97,8 @@ fn every_diagnosis_has_grounds_and_few_groups_that_fall_behind_lack_one() {
     let mut behind = 0;
     let mut diagnosed = 0;
     // In these, a member drains partitions in turn, or takes minutes over a batch.
-    let hard_seeds = [36, 44, 73, 123, 296];
-    for seed in seeds(0..20).chain(hard_seeds) {
+    let hard_seeds = [36, 44, 73, 123, 296, 310, 444, 1034];
+    for seed in seeds(0..16).chain(hard_seeds) {
         let workload = Workload::made_up(&mut fastrand::Rng::with_seed(seed));
         let mut sim = Simulation::new(seed);
         let traffic = Traffic::every(seconds(1))
