@@ -176,7 +176,7 @@ fn the_command_for_a_poison_record_skips_just_that_record() {
 
     let second = join("second");
     let command = eventually(|| {
-        let finding = lagtail.api("groups/poison")["findings"][0].take();
+        let finding = lagtail.api("groups/poison")["findings"][0].clone();
         let line = finding["evidence"][2].as_str().unwrap_or_default();
         let arguments = line.split_once("BROKER ").map(|(_, rest)| rest.to_owned());
         arguments.ok_or(finding)
