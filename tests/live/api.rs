@@ -138,7 +138,11 @@ fn the_api_and_the_commands_tell_the_same_story() {
         .map(|path| lagtail.api(path))
         .to_vec();
     drop(other);
-    newest(&lagtail, "api", "member_left");
+    // The member that stays may rejoin at once, since its group now reads one topic fewer.
+    until(
+        || lagtail.api("groups/api/rebalances?cause=member_left"),
+        |departures| departures["total"] == 1,
+    );
     replies.push(lagtail.api("rebalances"));
     let manual = std::fs::read_to_string(repository().join("docs/api.md")).unwrap();
     for field in fields(&json!(replies)).iter() {
