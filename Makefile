@@ -22,10 +22,10 @@ demo:
 	cargo build --locked $(FEATURES) --bin lagtail --example demo
 	target/debug/examples/demo target/debug/lagtail
 
-# KMINION, KAFKA_EXPORTER, KLAG_EXPORTER and BURROW each take the path of that peer's binary.
+# KMINION, KAFKA_EXPORTER, KLAG_EXPORTER and BURROW each take the path of that peer's binary. ONLY names workloads.
 bench:
 	tests/tools.sh bench
-	cargo bench --locked --bench scale
+	cargo bench --locked --bench scale -- $(ONLY)
 
 # The decoders are safe Rust, and librdkafka does not configure under a sanitizer.
 fuzz:

@@ -1,7 +1,7 @@
 //! The scale benchmark: `make bench`. docs/performance.md gives the method.
 //!
-//! With `hold` as its argument it only sets up its three clusters, and keeps them running for a
-//! profiler.
+//! Its arguments name the workloads to run, and without any it runs all. With `hold` it only sets
+//! up its three clusters, and keeps them running for a profiler.
 
 mod cluster;
 mod growth;
@@ -15,6 +15,24 @@ use std::time::Instant;
 use cluster::Cluster;
 
 const RUNS: usize = 5;
+
+type Workload = fn(&Cluster, &mut Targets);
+
+/// The last two come last as they lengthen the log.
+const WORKLOADS: [(&str, Workload); 8] = [
+    ("replay", rivals::bare_read),
+    ("peers", |cluster, targets| {
+        println!("{}", rivals::peers(cluster, targets))
+    }),
+    ("long-log", growth::long_log),
+    ("many-groups", growth::many_groups),
+    ("probes", |cluster, _| {
+        println!("{}\n", steady::timing_every_offset(cluster))
+    }),
+    ("sidecar", steady::sidecar),
+    ("freshness", steady::freshness),
+    ("churn", steady::churn),
+];
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -84,25 +102,40 @@ fn hold(usual: Cluster) -> ! {
 }
 
 fn main() {
+    // Cargo adds `--bench`.
+    let chosen: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with("--"))
+        .collect();
+    if chosen == ["hold"] {
+        hold(Cluster::start());
+    }
+    let mut names = vec!["requests"];
+    names.extend(WORKLOADS.map(|(name, _)| name));
+    for name in &chosen {
+        assert!(
+            names.contains(&name.as_str()),
+            "{name} is not one of {names:?}"
+        );
+    }
+    let is_chosen = |name| chosen.is_empty() || chosen.iter().any(|other| other == name);
+
     let cluster = Cluster::start();
     let mut targets = Targets::default();
-    if std::env::args().any(|argument| argument == "hold") {
-        hold(cluster);
+    if is_chosen("requests") {
+        // This writes the log's first round.
+        steady::requests(&cluster, &mut targets);
+        cluster.fill_log(49, 10);
+    } else {
+        cluster.fill_log(50, 10);
     }
-    // This writes the log's first round.
-    steady::requests(&cluster, &mut targets);
-    cluster.fill_log(49, 10);
-    rivals::bare_read(&cluster, &mut targets);
-    let peers = rivals::peers(&cluster, &mut targets);
-    growth::long_log(&cluster, &mut targets);
-    growth::many_groups(&cluster, &mut targets);
-    let timing = steady::timing_every_offset(&cluster);
-    steady::sidecar(&cluster, &mut targets);
-    // These two come last, as they lengthen the log.
-    steady::freshness(&cluster, &mut targets);
-    steady::churn(&cluster, &mut targets);
+    for (name, run) in WORKLOADS {
+        if is_chosen(name) {
+            run(&cluster, &mut targets);
+        }
+    }
     println!(
-        "{peers}\n| | Figures | Result | At most | |\n|---|---|--:|--:|---|\n{}\n\n{timing}",
+        "| | Figures | Result | At most | |\n|---|---|--:|--:|---|\n{}",
         targets.0.join("\n")
     );
 }
