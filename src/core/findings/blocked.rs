@@ -7,7 +7,7 @@ use crate::core::lag::readers::{Flow, Reader};
 use crate::core::time::Span;
 
 /// It takes this many owners to blame the record, where the owner at hand shows nothing.
-const TELLING_OWNERS: u8 = 2;
+const TELLING_OWNERS: usize = 2;
 const DEFAULT_POLL_LIMIT: Span = Span::from_mins(5);
 
 pub(super) fn blocked_partition(input: &FindingInput) -> Detection {
@@ -44,8 +44,9 @@ fn is_stuck(flow: &Flow, input: &FindingInput) -> bool {
 }
 
 /// How many owners have given the partition up while its records waited at this commit.
-fn former_owners(flow: &Flow) -> u8 {
-    flow.committed.lag().map_or(0, |lag| lag.former_owners())
+fn former_owners(flow: &Flow) -> usize {
+    let lag = flow.committed.lag();
+    lag.map_or(0, |lag| lag.former_owners().into())
 }
 
 fn is_blocked(flow: &Flow, owner: &Reader, input: &FindingInput) -> bool {
@@ -100,7 +101,7 @@ fn is_still_polled(flow: &Flow, owner: &Reader, input: &FindingInput) -> bool {
 
 /// One earlier owner is enough if the present one has had its chance too.
 fn is_probably_poison(flow: &Flow, input: &FindingInput) -> bool {
-    former_owners(flow) + u8::from(input.diagnosis.has_settled) >= TELLING_OWNERS
+    former_owners(flow) + usize::from(input.diagnosis.has_settled) >= TELLING_OWNERS
 }
 
 fn describe(flow: &Flow, owner: &Reader, input: &FindingInput) -> String {
@@ -122,13 +123,12 @@ fn poison(flow: &Flow, input: &FindingInput) -> [String; 2] {
         .committed
         .lag()
         .map_or(flow.travel.latest.commit, |lag| lag.next_offset());
-    let owners = count(former_owners(flow).into(), "earlier owner");
+    let owners = count(former_owners(flow), "earlier owner");
     [
         format!("It also stayed there under {owners}, so this is probably a poison record."),
         format!(
             "To skip it, stop the group and run: kafka-consumer-groups.sh --bootstrap-server \
-             BROKER \
-             --group={} --reset-offsets --topic={}:{} --to-offset {} --execute",
+             BROKER --group={} --reset-offsets --topic={}:{} --to-offset {} --execute",
             quoted(input.diagnosis.group),
             quoted(flow.topic),
             flow.committed.partition(),

@@ -62,6 +62,20 @@ fn a_record_that_each_owner_leaves_on_is_probably_poison() {
 }
 
 #[test]
+fn a_record_is_still_poison_after_hundreds_of_owners() {
+    let client = poisoned(java("one").committing(CommitHabit::AfterEachBatch), false);
+    let mut sim = settled([client.clone()]);
+    for _ in 0..260 {
+        sim.kafka.close("one");
+        sim.run(seconds(6));
+        sim.kafka.join(GROUP, client.clone());
+        sim.run(seconds(12));
+    }
+    sim.run(minutes(2));
+    assert_says(&sim.words_of(BLOCKED), "probably a poison record");
+}
+
+#[test]
 fn a_member_that_hangs_stalls_all_its_partitions_and_blocks_none() {
     for client in common_clients() {
         let mut sim = settled([client.named("one"), client.named("two")]);
