@@ -18,16 +18,19 @@ type Case = fn(&Kafka);
 #[test]
 fn offsets_and_records_go_when_it_was_said_that_they_might() {
     let _turn = heavy();
-    let on_any_version: [Case; 5] = [
+    let on_any_version: [Case; 6] = [
         simple_group_counts_from_its_commit,
         empty_classic_group_counts_from_its_emptying,
         old_client_chooses_its_own_time,
         live_group_of_another_protocol_keeps_its_offsets,
+        classic_group_in_mid_rebalance_keeps_its_offsets,
         |kafka| live_group_loses_only_what_it_has_given_up(kafka, "classic"),
     ];
-    let on_the_latest: [Case; 4] = [
+    let on_the_latest: [Case; 6] = [
         empty_consumer_group_counts_from_its_commit,
         |kafka| live_group_loses_only_what_it_has_given_up(kafka, "consumer"),
+        empty_streams_group_counts_from_its_commit,
+        |kafka| live_group_loses_only_what_it_has_given_up(kafka, "streams"),
         retention_by_time,
         retention_by_size,
     ];
@@ -91,9 +94,9 @@ fn simple_group_counts_from_its_commit(kafka: &Kafka) {
 }
 
 /// It commits, stays for long enough to tell the two rules apart, and leaves.
-fn stay_and_leave(kafka: &Kafka, name: &str, protocol: &str) -> Lagtail {
+fn stay_and_leave(kafka: &Kafka, name: &str, options: Value) -> Lagtail {
     let lagtail = watch_with_records(kafka, name);
-    let _member = kafka.join(name, "member", &[name], json!({"group.protocol": protocol}));
+    let _member = kafka.join(name, "member", &[name], options);
     lagtail.shows("current_offset", &[], 5);
     assert_eq!(
         lagtail
@@ -105,14 +108,39 @@ fn stay_and_leave(kafka: &Kafka, name: &str, protocol: &str) -> Lagtail {
 }
 
 fn empty_classic_group_counts_from_its_emptying(kafka: &Kafka) {
-    let lagtail = stay_and_leave(kafka, "emptied", "classic");
+    let lagtail = stay_and_leave(kafka, "emptied", json!({}));
     lagtail.refreshes(12);
     kafka.commit("emptied", "emptied", 0, 4);
     expires_as_foreseen(&lagtail, "emptied");
 }
 
 fn empty_consumer_group_counts_from_its_commit(kafka: &Kafka) {
-    expires_as_foreseen(&stay_and_leave(kafka, "left", "consumer"), "left");
+    let lagtail = stay_and_leave(kafka, "left", json!({"group.protocol": "consumer"}));
+    expires_as_foreseen(&lagtail, "left");
+}
+
+fn empty_streams_group_counts_from_its_commit(kafka: &Kafka) {
+    let lagtail = stay_and_leave(kafka, "streamed", json!({"kind": "streams"}));
+    expires_as_foreseen(&lagtail, "streamed");
+}
+
+fn classic_group_in_mid_rebalance_keeps_its_offsets(kafka: &Kafka) {
+    let lagtail = watch_with_records(kafka, "midway");
+    kafka.create_topic("midway-kept", 1);
+    kafka.commit("midway", "midway", 0, 1);
+    let hung = kafka.join("midway", "hung", &["midway-kept"], json!({}));
+    kafka.settled("midway", 1);
+    lagtail.shows_that("offsets_expiry_timestamp_seconds", &[], |at| at.is_some());
+    hung.hang();
+    lagtail.refreshes(2);
+    let _waiting = kafka.join("midway", "waiting", &["midway-kept"], json!({}));
+
+    let metrics = lagtail.refreshes(66);
+    assert_eq!(metrics.get("current_offset", &["midway"]), Some(1.0));
+    assert_eq!(metrics.get("offsets_expiry_timestamp_seconds", &[]), None);
+
+    drop(hung);
+    lagtail.shows_that("current_offset", &["midway"], |offset| offset.is_none());
 }
 
 fn old_client_chooses_its_own_time(kafka: &Kafka) {
@@ -128,13 +156,12 @@ fn live_group_loses_only_what_it_has_given_up(kafka: &Kafka, protocol: &str) {
     kafka.create_topic(&kept, 1);
     kafka.commit(&name, &kept, 0, 0);
     kafka.commit(&name, &name, 0, 1);
-    let _member = kafka.join(
-        &name,
-        "member",
-        &[&kept],
-        json!({"group.protocol": protocol}),
-    );
-    kafka.settled(&name, 1);
+    let options = match protocol {
+        "streams" => json!({"kind": "streams"}),
+        _ => json!({"group.protocol": protocol}),
+    };
+    let _member = kafka.join(&name, "member", &[&kept], options);
+    lagtail.shows("topic_subscribed", &[&kept], 1);
     expires_as_foreseen(&lagtail, &name);
 
     let metrics = lagtail.refreshes(3);

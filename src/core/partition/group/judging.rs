@@ -3,6 +3,7 @@
 use super::Group;
 use crate::core::diagnosis::CommitLoad;
 use crate::core::diagnosis::expiry::Expiry;
+use crate::core::membership::GroupType;
 use crate::core::membership::records::Logged;
 use crate::core::partition::Context;
 use crate::core::partition::subject::Subject;
@@ -74,6 +75,13 @@ impl Group {
             .settings
             .offsets_retention(surroundings.coordinator)?;
         let membership = self.logged_membership()?;
+        let state = self.tracker.state(&membership, context.rules, context.now);
+        // The broker deletes nothing of a classic group in mid-rebalance.
+        if membership.group_type == GroupType::Classic
+            && state.is_some_and(|(state, _)| state.is_rebalancing())
+        {
+            return None;
+        }
         self.expiry_clues
             .first_expiry(&self.logged_offsets, &membership, retention)
     }
