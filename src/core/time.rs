@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+/// How far two sightings of one event may differ, where one is timed by a broker's clock.
+pub const CLOCK_SKEW: Span = Span::from_secs(1);
+
 /// A length of time, which is never negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span(i64);

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::line::parse;
 pub use self::splitter::Splitter;
-use super::time::{Instant, Span};
+use super::time::{CLOCK_SKEW, Instant, Span};
 use super::{Name, labelled};
 
 /// Of each kind. A line is needed only until its rebalance ends, or a replay reaches that.
@@ -160,7 +160,6 @@ impl BrokerLog {
 
     /// A line from before the member's last sign of life is not about its leaving.
     pub fn exit(&self, group: &Name, member_id: &Name, alive_at: Instant) -> Option<LoggedExit> {
-        const CLOCK_SKEW: Span = Span::from_secs(1);
         let claim = self.exits.by_key.get(&(group.clone(), member_id.clone()))?;
         if claim.at.is_some_and(|at| at + CLOCK_SKEW < alive_at) {
             return None;

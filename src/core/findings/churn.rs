@@ -188,18 +188,16 @@ fn flapping_run<'a>(stays: &[Stay<'a>], input: &FindingInput) -> Option<(Vec<Sta
 }
 
 /// A static id would only hide such a loop.
+fn holds_for_most(stays: &[Stay], test: impl Fn(&Stay) -> bool) -> bool {
+    stays.iter().filter(|stay| test(stay)).count() * 2 > stays.len()
+}
+
 fn is_failing_at_once(stays: &[Stay]) -> bool {
-    let fruitless = stays.iter().filter(|stay| !stay.departure.made_progress());
-    fruitless.count() * 2 > stays.len()
+    holds_for_most(stays, |stay| !stay.departure.made_progress())
 }
 
 fn advice_for(stays: &[Stay]) -> &'static str {
-    let mostly = |reason| {
-        let matching = stays
-            .iter()
-            .filter(|stay| stay.departure.probable_reason == reason);
-        matching.count() * 2 > stays.len()
-    };
+    let mostly = |reason| holds_for_most(stays, |stay| stay.departure.probable_reason == reason);
     if mostly(Reason::PollTimeout) {
         "Handlers outlast the poll limit. Lower max.poll.records, or raise max.poll.interval.ms."
     } else if mostly(Reason::SessionTimeout) {

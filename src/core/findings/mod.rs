@@ -147,7 +147,17 @@ impl FindingKind {
                 commits::past_the_end(input).any(|(_, committed, _)| committed.moved_at() <= time)
             }
             // The log does not say when a partition was added, or when a record was written.
-            _ => false,
+            Self::UnassignedPartitions | Self::NeverCommitted | Self::OffByOneCommits => false,
+            // These rest on lagtail's own measurements, or are raised at once.
+            Self::StuckRebalance
+            | Self::BlockedPartition
+            | Self::HotPartition
+            | Self::SlowMember
+            | Self::UnderProvisioned
+            | Self::NearPollLimit
+            | Self::RetentionRisk
+            | Self::OffsetsExpiring
+            | Self::CommitFlood => false,
         }
     }
 

@@ -36,10 +36,7 @@ pub fn track(
         {
             continue;
         }
-        let value = match baselines
-            .topic(topic)
-            .and_then(|topic| topic.partition(partition))
-        {
+        let value = match baselines.get(topic, partition) {
             None => CommitValue::NONE,
             Some(baseline) if baseline.offset().is_some() => continue,
             // The sample must be from after the member was known to own it.

@@ -3,9 +3,7 @@
 
 use crate::core::membership::State;
 use crate::core::rules::Rules;
-use crate::core::time::{BrokerTime, Instant, Now, Span};
-
-const CLOCK_SKEW: Span = Span::from_secs(1);
+use crate::core::time::{BrokerTime, CLOCK_SKEW, Instant, Now};
 
 /// The latest listed state, and the rebalance that the listings have shown.
 #[derive(Default)]

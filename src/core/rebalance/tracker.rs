@@ -15,9 +15,7 @@ use crate::core::lag::offsets::Offsets;
 use crate::core::membership::{GroupType, Membership, State};
 use crate::core::partition::Context;
 use crate::core::rules::Rules;
-use crate::core::time::{BrokerTime, Instant, Now, Span};
-
-const CLOCK_SKEW: Span = Span::from_secs(1);
+use crate::core::time::{BrokerTime, CLOCK_SKEW, Instant, Now, Span};
 
 /// Epochs that overlap for less than this are one rebalance.
 const ONE_BURST: Span = Span::from_secs(10);

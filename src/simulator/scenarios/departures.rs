@@ -2,15 +2,6 @@
 
 use super::*;
 use crate::core::rebalance::{Departure, Evidence, Reason};
-use crate::simulator::kafka::Kafka;
-
-type Ending = fn(&mut Kafka, &str);
-
-const ENDINGS: [(Ending, Reason); 3] = [
-    (Kafka::close, Reason::Clean),
-    (Kafka::crash, Reason::SessionTimeout),
-    (Kafka::hang, Reason::PollTimeout),
-];
 
 /// A group in which `leaves` has been reading beside a member that stays.
 fn pair(leaves: Client) -> Simulation {

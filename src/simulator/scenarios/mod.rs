@@ -27,12 +27,12 @@ use std::sync::Arc;
 
 use super::Simulation;
 use super::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
-use super::kafka::{COORDINATOR, DATA_BROKER, Link, Right, SPARE_BROKER, Traffic};
+use super::kafka::{COORDINATOR, DATA_BROKER, Kafka, Link, Right, SPARE_BROKER, Traffic};
 use super::truth::Content;
 use crate::core::findings::FindingKind;
 use crate::core::lag::skips::Skip;
 use crate::core::lag::status::Status;
-use crate::core::rebalance::Rebalance;
+use crate::core::rebalance::{Reason, Rebalance};
 use crate::core::time::Span;
 use crate::core::view::TopicView;
 
@@ -41,6 +41,14 @@ const WITH_BROKER_LOG: &[(&str, &str)] = &[("broker-log", "server.log")];
 /// Most scenarios have one group, which reads one topic.
 const GROUP: &str = "billing";
 const TOPIC: &str = "orders";
+
+type Ending = fn(&mut Kafka, &str);
+
+const ENDINGS: [(Ending, Reason); 3] = [
+    (Kafka::close, Reason::Clean),
+    (Kafka::crash, Reason::SessionTimeout),
+    (Kafka::hang, Reason::PollTimeout),
+];
 
 const fn millis(count: i64) -> Span {
     Span::from_millis(count)

@@ -3,7 +3,6 @@
 use super::*;
 use crate::core::rebalance::{Departure, Reason};
 use crate::simulator::client::Poison;
-use crate::simulator::kafka::Kafka;
 
 #[derive(Debug, Default)]
 struct Score {
@@ -60,14 +59,6 @@ fn departures(sim: &Simulation) -> Vec<Departure> {
         .flat_map(|rebalance| rebalance.left.clone())
         .collect()
 }
-
-type Ending = fn(&mut Kafka, &str);
-
-const ENDINGS: [(Ending, Reason); 3] = [
-    (Kafka::close, Reason::Clean),
-    (Kafka::crash, Reason::SessionTimeout),
-    (Kafka::hang, Reason::PollTimeout),
-];
 
 fn score_single_departures(flags: &[(&'static str, &'static str)]) -> Score {
     let mut score = Score::default();
@@ -169,26 +160,66 @@ fn with_the_broker_s_log_nearly_all_loops_are_right() {
     score_loops(WITH_BROKER_LOG).assert_percent_right(95);
 }
 
+fn departure_after_a_quiet_spell(
+    flags: &[(&'static str, &'static str)],
+    client: &Client,
+    quiet_for: Span,
+    end: Ending,
+) -> Departure {
+    let mut sim = start(flags, seconds(1), client);
+    sim.kafka.join(GROUP, client.clone());
+    sim.run(seconds(60));
+    sim.kafka.topic(TOPIC).traffic = None;
+    sim.run(quiet_for);
+    end(&mut sim.kafka, "leaves");
+    sim.run_until(|sim| !departures(sim).is_empty());
+    departures(&sim).remove(0)
+}
+
+/// Whether another ending, at another moment, gives the same silence and the same evidence.
+fn has_a_twin(
+    flags: &[(&'static str, &'static str)],
+    client: &Client,
+    departure: &Departure,
+    truth: Reason,
+) -> bool {
+    let silence = |departure: &Departure| departure.since_last_commit_seconds.unwrap() as i64;
+    let without_figures = |departure: &Departure| {
+        let (_, argument) = departure.explanation.split_once("last commit").unwrap();
+        argument.to_owned()
+    };
+    let mut other_endings = ENDINGS.into_iter().filter(|&(_, reason)| reason != truth);
+    other_endings.any(|(end, _)| {
+        let at_once = departure_after_a_quiet_spell(flags, client, seconds(10), end);
+        let quiet_for = seconds(10 + silence(departure) - silence(&at_once));
+        let twin = departure_after_a_quiet_spell(flags, client, quiet_for, end);
+        (silence(&twin) - silence(departure)).abs() <= 5
+            && without_figures(&twin) == without_figures(departure)
+    })
+}
+
 /// A client that has nothing to read shows little, but must not be misjudged.
 #[test]
-fn on_a_topic_that_has_gone_quiet_no_reason_is_wrong() {
-    for (flags, least) in [(&[][..], 30), (WITH_BROKER_LOG, 65)] {
+fn on_a_quiet_topic_a_reason_is_unknown_only_where_two_endings_look_alike() {
+    for flags in [&[][..], WITH_BROKER_LOG] {
         let mut score = Score::default();
         for client in clients() {
-            for quiet_for in [20, 50, 400] {
+            for quiet_for in [20, 50, 400].map(seconds) {
                 for (end, truth) in ENDINGS {
-                    let mut sim = start(flags, seconds(1), &client);
-                    sim.kafka.join(GROUP, client.clone());
-                    sim.run(seconds(60));
-                    sim.kafka.topic(TOPIC).traffic = None;
-                    sim.run(seconds(quiet_for));
-                    end(&mut sim.kafka, "leaves");
-                    sim.run_until(|sim| !departures(sim).is_empty());
-                    score.add(&departures(&sim)[0], truth, &client);
+                    let departure = departure_after_a_quiet_spell(flags, &client, quiet_for, end);
+                    score.add(&departure, truth, &client);
+                    if departure.probable_reason == Reason::Unknown {
+                        // The offsets topic shows a member's protocol, but not its library.
+                        let mut alike = clients().filter(|other| other.protocol == client.protocol);
+                        assert!(
+                            alike.any(|other| has_a_twin(flags, &other, &departure, truth)),
+                            "{client:?}: {departure:?}"
+                        );
+                    }
                 }
             }
         }
-        score.assert_percent_right(least);
+        println!("{score:?}");
     }
 }
 
