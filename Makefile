@@ -29,14 +29,14 @@ bench:
 
 # The decoders are safe Rust, and librdkafka does not configure under a sanitizer.
 fuzz:
-	for target in records assignments; do cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
+	for target in records share_records assignments; do cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 lint:
 	tests/tools.sh lint
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
+	rustfmt --edition 2024 --check fuzz/src/lib.rs fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets --features kerberos -- -D warnings
-	for module in dashboards/generator tests/clients/go; do (cd $$module && test -z "$$(gofmt -l .)" && go vet .) || exit; done
+	for module in dashboards/generator tests/clients/go; do (cd $$module && test -z "$$(gofmt -l .)" && go vet ./...) || exit; done
 	cd tests/clients/node && npm ci --no-audit --no-fund && npm run lint
 	shellcheck .ci/run deploy/*.sh tests/*.sh
 	helm lint --quiet deploy/helm/lagtail

@@ -5,6 +5,7 @@
 
 kafka:
   # Brokers to start from: a list, or one string with commas.
+  # bootstrap_server, at the top level, is the same.
   server: [localhost:9092]
   # Any librdkafka property, such as client.rack: eu-1. Those that would make lagtail join a group,
   # commit, create a topic or miss a record are refused.
@@ -12,13 +13,25 @@ kafka:
   # Labels for every kafka_* series, such as cluster: main.
   labels: {}
 
+# A client.properties file, as Kafka's own tools or librdkafka take it. Any setting of lagtail's own beats it.
+command_config:
+
+# Each file may be PEM, DER, PKCS12 or JKS.
 tls:
   enabled: false
-  # CA certificates in PEM. Without it, the system's are used.
+  # CA certificates. Without it, the system's are used.
   ca_file:
-  # A client certificate and its key, in PEM.
+  # A client certificate and its key. One file that holds both is enough.
   cert_file:
   key_file:
+  # The passwords of the stores and of the key. Either stands in for the other, and a file wins.
+  store_password:
+  store_password_file:
+  key_password:
+  key_password_file:
+  # The password of the CAs' store, if it has another.
+  ca_password:
+  ca_password_file:
   # Accept any certificate from a broker.
   insecure_skip_tls_verify: false
 
@@ -35,7 +48,9 @@ sasl:
   oauthbearer_token_url:
   oauthbearer_scopes: []
   oauthbearer_token_file:
-  # awsiam: the cluster's region. Without it, AWS_REGION.
+  # oauthbearer: SASL extensions, such as Confluent Cloud's logicalCluster and identityPoolId.
+  oauthbearer_extensions: {}
+  # awsiam: the cluster's region. Without it, AWS_REGION, or else the one in the first broker's name.
   aws_region:
   # gssapi: the brokers' service name, the realm, and the path of krb5.conf.
   service_name: kafka
@@ -45,19 +60,30 @@ sasl:
   kerberos_auth_type:
   keytab_path:
 
+use:
+  consumelag:
+    # Also watch the consumers that register in ZooKeeper.
+    zookeeper: false
+
+zookeeper:
+  # The last server may end with a chroot, as in zk-3:2181/kafka.
+  server: [localhost:2181]
+
 web:
   listen_address: ":9308"
   telemetry_path: /metrics
   config:
     # TLS and basic auth, in Prometheus's exporter-toolkit format.
     file:
+  # A file with the password of the server's own key or stores.
+  key_password_file:
   # The page and the JSON API, which show client hosts. The flag is --no-web.ui.
   ui: true
 
 group:
   # Exact names. Only these groups' offsets partitions are read. The flag is --group.
   names: []
-  # Unanchored regular expressions. What they leave out is never stored.
+  # Unanchored regular expressions, in Go's syntax. What they leave out is never stored.
   filter:
   exclude:
   # Past this many groups, new ones are left out.
@@ -127,12 +153,19 @@ findings:
 # Labels, lag objectives and muting, by the group's name. See docs/status.md.
 policies: []
 
+# Several clusters in one process. Each has a name, and any of the keys above but those of web. See docs/clusters.md.
+clusters: []
+
 metrics:
   # Families to add and to leave out. A final * matches any ending, and enable wins.
   enable: []
   disable: []
   # The finest lag series to serve: partition, topic or group.
   lag_level: partition
+  # Also serve another exporter's names: kafka-lag-exporter or alloy. See docs/migrating.md.
+  compat:
+  # The label that holds a cluster's name, where clusters are listed.
+  cluster_label: cluster
 
 log:
   # debug, info, warn or error.

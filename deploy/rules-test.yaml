@@ -319,3 +319,52 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="LagtailDown", job="lagtail", kafka_labels="site=west"}', value: 1}
+
+  - name: redeliveries that go on
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_finding{consumergroup="bad", finding="redelivered_records", pod="a"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_finding{consumergroup="once", finding="redelivered_records", pod="a"}', values: '_x14 1x6'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing", consumergroup!=""})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupRedeliveries", consumergroup="bad"}', value: 1}
+
+  - name: one process with several clusters
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lagtail"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail", cluster="east"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail", cluster="west"}', values: '1x20'}
+      - {series: 'lagtail_serving{job="lagtail", cluster="down"}', values: '0x20'}
+      - {series: 'lagtail_zookeeper_up{job="lagtail", cluster="east"}', values: '0x20'}
+      - {series: 'lagtail_zookeeper_up{job="lagtail", cluster="west"}', values: '1x20'}
+      - {series: 'lagtail_named_group{job="lagtail", cluster="west", consumergroup="twin"}', values: '1x20'}
+      - {series: 'lagtail_named_group{job="lagtail", cluster="down", consumergroup="twin"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_members{job="lagtail", cluster="west", consumergroup="twin"}', values: '1x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{job="lagtail", cluster="east", consumergroup="twin"}', values: '0x20'}
+      - {series: 'kafka_consumergroup_group_lag_seconds{job="lagtail", cluster="west", consumergroup="twin"}', values: '900x20'}
+    promql_expr_test:
+      - expr: count without (alertstate, severity, job) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="KafkaGroupBehind", cluster="west", consumergroup="twin"}', value: 1}
+          - {labels: '{alertname="KafkaGroupVanished", cluster="down", consumergroup="twin"}', value: 1}
+          - {labels: '{alertname="LagtailStale", cluster="down"}', value: 1}
+          - {labels: '{alertname="LagtailZooKeeperDown", cluster="east"}', value: 1}
+
+  - name: only the groups of a cluster that is not ready count as restarting
+    interval: 1m
+    input_series:
+      - {series: 'lagtail_ready{instance="a", cluster="east"}', values: '1x5'}
+      - {series: 'lagtail_ready{instance="a", cluster="west"}', values: '0x5'}
+      - {series: 'lagtail_ready{instance="b"}', values: '1x5'}
+      - {series: 'kafka_consumergroup_coordinator{instance="a", cluster="east", consumergroup="twin"}', values: '1x5'}
+      - {series: 'kafka_consumergroup_members{instance="a", cluster="west", consumergroup="twin"}', values: '1x5'}
+      - {series: 'kafka_consumergroup_coordinator{instance="b", cluster="labelled", consumergroup="twin"}', values: '1x5'}
+    promql_expr_test:
+      - expr: count by (cluster) (consumergroup:lagtail_restarting:info)
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{cluster="west"}', value: 1}

@@ -9,10 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
 use crate::cli::{self, Command, Invocation};
-use crate::config::Config;
+use crate::config::{ClusterConfig, Config};
 use crate::monitor::Monitor;
 use crate::reload::Reloader;
-use crate::web::{self, WebSecurity};
+use crate::store::Store;
+use crate::web::{self, Stores, WebSecurity};
 use crate::{VERSION, clock, kafka, logging};
 
 const EXIT_FAILED: i32 = 1;
@@ -38,6 +39,12 @@ pub fn main() -> ! {
         Ok(config) => config,
         Err(errors) => finish(EXIT_BAD_CONFIGURATION, &errors),
     };
+    if check_only {
+        let faults = config.faults_of_keys();
+        if !faults.is_empty() {
+            finish(EXIT_BAD_CONFIGURATION, &faults);
+        }
+    }
     match start(config, reloader, check_only, command) {
         Ok(()) => finish(0, &[]),
         Err(error) => finish(EXIT_FAILED, &[format!("{error:#}")]),
@@ -69,13 +76,17 @@ fn start(
         return Ok(());
     }
 
-    let _ticket_cache = kafka::prepare_kerberos(&config.cluster.connection)?;
+    let kerberos = config
+        .clusters
+        .iter()
+        .find_map(|cluster| cluster.connection.kerberos());
+    let _ticket_cache = kerberos.map(kafka::prepare_kerberos).transpose()?;
     // A command's output is its answer, so it logs only when asked to debug.
     if command.is_none() || config.log_level == tracing::Level::DEBUG {
         logging::start(config.log_level, config.log_format);
     }
     if let Some(command) = command {
-        return cli::run(&command, config.cluster);
+        return cli::run(&command, config.clusters);
     }
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -121,18 +132,20 @@ async fn run(
         warn!("{note}");
     }
 
-    let store = Arc::new(config.cluster.new_store(clock::now()));
-    Monitor::new(
-        config.cluster.connection,
-        config.cluster.broker_logs,
-        store.clone(),
-    )
-    .start();
+    let stores: Stores = config.clusters.iter().map(watch).collect();
     if let Some(reloader) = reloader {
-        reloader.start(store.clone());
+        reloader.start(stores.clone());
     }
 
-    let router = web::router(store, config.metrics, &config.web, security.clone());
+    let router = web::router(stores, config.metrics, &config.web, security.clone());
     web::serve(listener, router, security, shutdown).await;
     Ok(())
+}
+
+/// Each cluster has its own store, threads and clients, so that none can hold up another.
+fn watch(cluster: &ClusterConfig) -> Arc<Store> {
+    let store = Arc::new(cluster.new_store(clock::now()));
+    let monitor = Monitor::new(cluster.inputs(), store.clone());
+    cluster.span().in_scope(|| monitor.start());
+    store
 }

@@ -8,6 +8,8 @@ use crate::core::cluster::{Cluster, Partition, Topic};
 use crate::core::observation::{Bounds, Observation, TopicPartition, WatermarkAnswer};
 use crate::core::partition::source::Stage;
 use crate::core::record::{Batch, Fetched, RawRecord, embedded};
+use crate::core::scope::Scope;
+use crate::core::share::ShareLog;
 use crate::core::time::{BrokerTime, Instant, Now, WallTime};
 use crate::store::Store;
 
@@ -20,7 +22,8 @@ const BROKER: i32 = 1;
 /// Applies records as the tail does, then reads the result as a scrape does. Returns how many were
 /// understood.
 pub fn records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>)>) -> usize {
-    static DEFAULTS: LazyLock<ClusterConfig> = LazyLock::new(|| Config::defaults().cluster);
+    static DEFAULTS: LazyLock<ClusterConfig> =
+        LazyLock::new(|| Config::defaults().clusters.remove(0));
     let store = DEFAULTS.new_store(NOW);
     store.observe(
         Observation::Metadata(cluster_with_one_offsets_partition()),
@@ -28,6 +31,29 @@ pub fn records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>
     );
     store.plan_tail(NOW);
 
+    store.observe(Observation::Records(batch_of(records)), NOW);
+
+    run_a_round_of_sampling(&store);
+    store.groups(NOW);
+    store.health().activity.records.iter().sum::<u64>() as usize
+}
+
+/// Applies records of `__share_group_state` as its tail does, then reads each state as a round of
+/// sampling does. Returns how many were understood.
+pub fn share_records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>)>) -> usize {
+    let mut log = ShareLog::default();
+    let outcomes = log.apply(&batch_of(records), 0, &Scope::default(), NOW);
+    for state in log.states() {
+        let finished = state.finished_ahead(state.first_unfinished().unwrap_or(0) / 2);
+        assert!(finished.is_none_or(|finished| finished.deleted_unfinished == 0));
+    }
+    outcomes
+        .iter()
+        .filter(|(_, outcome)| outcome.is_ok())
+        .count()
+}
+
+fn batch_of<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>)>) -> Batch {
     let mut batch = Batch::new(0, Some(0));
     for (offset, (key, value)) in (0..).zip(records) {
         // Records with one timestamp can form one operation.
@@ -39,11 +65,7 @@ pub fn records<'a>(records: impl IntoIterator<Item = (&'a [u8], Option<&'a [u8]>
             value,
         }));
     }
-    store.observe(Observation::Records(batch), NOW);
-
-    run_a_round_of_sampling(&store);
-    store.groups(NOW);
-    store.health().activity.records.iter().sum::<u64>() as usize
+    batch
 }
 
 /// Returns whether the bytes are a subscription, and whether they are an assignment.
@@ -94,13 +116,15 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::Index;
 
-    use crate::core::record::tests::WRITTEN;
+    use crate::core::record::tests::{WRITTEN, WRITTEN_SHARE_STATES, Written};
 
     /// One of Kafka's own records with a byte changed, and now and then as a tombstone.
-    fn damaged_record() -> impl Strategy<Value = (Vec<u8>, Option<Vec<u8>>)> {
+    fn damaged_record(
+        whole: &'static [Written],
+    ) -> impl Strategy<Value = (Vec<u8>, Option<Vec<u8>>)> {
         (any::<Index>(), any::<Index>(), any::<u8>(), 0..8).prop_map(
-            |(record, place, byte, how)| {
-                let written = record.get(&WRITTEN);
+            move |(record, place, byte, how)| {
+                let written = record.get(whole);
                 let mut key = written.key.clone();
                 let mut value = written.value.clone();
                 *place.get_mut(if how == 0 { &mut key } else { &mut value }) = byte;
@@ -114,10 +138,18 @@ mod tests {
 
         #[test]
         fn damaged_records_cause_no_panic(
-            records in prop::collection::vec(damaged_record(), 1..30),
+            records in prop::collection::vec(damaged_record(&WRITTEN), 1..30),
         ) {
             let borrowed = records.iter().map(|(key, value)| (&key[..], value.as_deref()));
             prop_assert!(super::records(borrowed) <= records.len());
+        }
+
+        #[test]
+        fn damaged_share_states_cause_no_panic(
+            records in prop::collection::vec(damaged_record(&WRITTEN_SHARE_STATES), 1..30),
+        ) {
+            let borrowed = records.iter().map(|(key, value)| (&key[..], value.as_deref()));
+            prop_assert!(super::share_records(borrowed) <= records.len());
         }
     }
 

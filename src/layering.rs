@@ -42,11 +42,19 @@ fn used_modules(text: &str) -> Vec<&str> {
 
 #[test]
 fn each_module_uses_only_those_inside_it() {
-    let layers: [(&str, &[&str]); 6] = [
+    let layers: [(&str, &[&str]); 8] = [
         ("core", &[]),
         ("store", &[]),
-        ("kafka", &["clock", "percent", "spawn", "VERSION"]),
-        ("monitor", &["store", "kafka", "clock", "spawn"]),
+        ("keys", &["secret"]),
+        (
+            "kafka",
+            &["clock", "keys", "percent", "secret", "spawn", "VERSION"],
+        ),
+        ("zookeeper", &[]),
+        (
+            "monitor",
+            &["store", "kafka", "zookeeper", "clock", "spawn"],
+        ),
         ("metrics", &["store", "kafka", "VERSION"]),
         ("report", &["store", "clock", "percent"]),
     ];

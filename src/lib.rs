@@ -6,7 +6,8 @@
 //! - `core`: every rule, as plain functions of data and time.
 //! - `store`: the core's state, behind locks.
 //! - `kafka`: requests and replies. The only user of librdkafka, and it knows no store.
-//! - `monitor`: the threads that carry answers from `kafka` to `store`.
+//! - `zookeeper`: a watch on the consumers that register there.
+//! - `monitor`: the threads that carry answers from those two to `store`.
 //! - `metrics`, `report`: the store's views as Prometheus text, and as JSON shapes.
 //! - `config`, `web`, `cli`, `app`: settings, routes, commands and wiring.
 
@@ -18,6 +19,7 @@ mod core;
 #[doc(hidden)]
 pub mod exercise;
 mod kafka;
+mod keys;
 #[cfg(test)]
 mod layering;
 mod logging;
@@ -26,18 +28,23 @@ mod monitor;
 mod percent;
 mod reload;
 mod report;
+mod secret;
 #[cfg(test)]
 mod simulator;
 mod store;
 mod web;
+mod zookeeper;
 
 #[doc(hidden)]
 pub use app::main;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Starts a thread that is never joined.
+/// Starts a thread that is never joined. Its log lines name the same cluster as its starter's.
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) {
     let thread = std::thread::Builder::new().name(name.into());
-    thread.spawn(work).expect("the system refused a thread");
+    let span = tracing::Span::current();
+    thread
+        .spawn(move || span.in_scope(work))
+        .expect("the system refused a thread");
 }

@@ -18,12 +18,20 @@ pub fn start(level: Level, format: LogFormat) {
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     match format {
         LogFormat::Json => registry
-            .with(layer.json().flatten_event(true).with_target(false))
+            .with(
+                layer
+                    .json()
+                    .flatten_event(true)
+                    .with_target(false)
+                    .with_span_list(false),
+            )
             .init(),
         LogFormat::Logfmt => registry
             .with(
                 tracing_logfmt::builder()
                     .with_target(false)
+                    .with_span_name(false)
+                    .with_span_path(false)
                     .layer()
                     .with_writer(std::io::stderr),
             )

@@ -8,6 +8,7 @@ use tracing::{info, warn};
 
 use crate::config::{Config, Flags};
 use crate::store::Store;
+use crate::web::Stores;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -29,11 +30,11 @@ impl Reloader {
         }
     }
 
-    pub fn start(self, store: Arc<Store>) {
-        crate::spawn("policies", move || self.watch(&store));
+    pub fn start(self, stores: Stores) {
+        crate::spawn("policies", move || self.watch(&stores));
     }
 
-    fn watch(mut self, store: &Store) {
+    fn watch(mut self, stores: &[Arc<Store>]) {
         let mut last_seen = self.content.clone();
         loop {
             std::thread::sleep(LOOK_EVERY);
@@ -51,18 +52,34 @@ impl Reloader {
                 |name| std::env::var(name).ok(),
                 Some(&self.file),
             ) {
-                Ok(config) => {
-                    info!(
-                        policies = config.cluster.policies.len(),
-                        "reloaded the policies; any other change needs a restart"
-                    );
-                    store.set_policies(config.cluster.policies);
-                }
+                Ok(config) => put_in_force(config, stores),
                 Err(errors) => {
                     warn!("keeping the earlier policies: {}", errors.join("; "));
-                    store.note_refused_policies();
+                    for store in stores {
+                        store.note_refused_policies();
+                    }
                 }
             }
+        }
+    }
+}
+
+fn put_in_force(config: Config, stores: &[Arc<Store>]) {
+    let policies: usize = config
+        .clusters
+        .iter()
+        .map(|cluster| cluster.policies.len())
+        .sum();
+    info!(
+        policies,
+        "reloaded the policies; any other change needs a restart"
+    );
+    for cluster in config.clusters {
+        if let Some(store) = stores
+            .iter()
+            .find(|store| store.name() == cluster.name.as_deref())
+        {
+            store.set_policies(cluster.policies);
         }
     }
 }

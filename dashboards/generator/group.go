@@ -7,8 +7,10 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
+const thisGroup = `, consumergroup="$group"`
+
 func own(name string) string {
-	return fmt.Sprintf(`kafka_consumergroup_%s{job=~"$job", consumergroup="$group"}`, name)
+	return fmt.Sprintf(`kafka_consumergroup_%s{%s%s}`, name, scope, thisGroup)
 }
 
 func oneGroup() *dashboard.DashboardBuilder {
@@ -24,19 +26,20 @@ func oneGroup() *dashboard.DashboardBuilder {
 	rebalances := dashboard.NewAnnotationQueryBuilder().Name("Rebalances").Datasource(source).Enable(true).IconColor("orange").
 		Expr(highest("last_rebalance_timestamp_seconds") + " * 1000").UseValueForTime(true).TitleFormat("Rebalance").Step("15s")
 	return board("lagtail-group", "Kafka consumer group", "How far behind one group is, and why it rebalances.").
-		WithVariable(variable("group", "Group", "label_values("+series("coordinator")+", consumergroup)")).
+		WithVariable(clusterVariable("kafka_consumergroup_info")).
+		WithVariable(variable("group", "Group", "label_values("+everyGroup+", consumergroup)")).
 		Annotation(rebalances).
 		WithPanel(figure("Status", "The status, and any findings. lagtail's own page has the evidence.", "none", 1,
-			"max by (problem) ("+problems(`, consumergroup="$group"`)+`) or on () label_replace(0 * max(`+own("status")+`), "problem", "ok", "", "")`).
+			"max by (problem) ("+problems(thisGroup)+`) or on () label_replace(0 * max(`+own("status")+`), "problem", "ok", "", "")`).
 			TextMode(common.BigValueTextModeName)).
-		WithPanel(figure("Behind", "Age of the oldest unread record.", "s", 600, highest("group_lag_seconds"))).
-		WithPanel(figure("Lag", "Offsets not yet committed, over the topics that it reads.", "short", 0, highest("group_lag"))).
+		WithPanel(figure("Behind", "Age of the oldest unread record.", "s", 600, "max("+groupLag("lag_seconds", thisGroup)+")")).
+		WithPanel(figure("Lag", "Offsets not yet committed, over the topics that it reads.", "short", 0, "max("+groupLag("lag", thisGroup)+")")).
 		WithPanel(figure("Members", "Members of the group now.", "none", 0, highest("members"))).
 		WithPanel(graph("Seconds behind", "Age of the oldest unread record. Upright lines are rebalances.", "s", byTopic("max_lag_seconds"))).
 		WithPanel(graph("Offsets behind", "Lag of each topic. Upright lines are rebalances.", "short", byTopic("lag_sum"))).
 		WithPanel(graph("Read against written", "Offsets a second. Lag grows while more is written than read.", "cps",
 			line{pace(own("current_offset")), "read {{topic}}"},
-			line{pace(`kafka_topic_partition_current_offset{job=~"$job"}`) + " and on (topic) " + own("lag_sum"), "written {{topic}}"})).
+			line{pace("kafka_topic_partition_current_offset{"+scope+"}") + " and on (topic) " + own("lag_sum"), "written {{topic}}"})).
 		WithPanel(graph("Worst partitions", "One partition far behind the rest points to a hot key or one slow member.", "short",
 			line{"topk(10, max by (topic, partition) (" + own("lag") + "))", "{{topic}} {{partition}}"})).
 		WithPanel(graph("Time left", "Until a backlog is read, until retention may delete it, and until the offsets may expire.", "s",

@@ -18,12 +18,25 @@ type line struct{ query, legend string }
 func board(uid, title, description string) *dashboard.DashboardBuilder {
 	links := dashboard.NewDashboardLinkBuilder("lagtail").Type(dashboard.DashboardLinkTypeDashboards).
 		Tags([]string{"lagtail"}).IncludeVars(true).KeepTime(true)
-	everything := dashboard.StringOrArrayOfString{String: cog.ToPtr("$__all")}
 	return dashboard.NewDashboardBuilder(title).Uid(uid).Description(description).Tags([]string{"lagtail"}).
 		Refresh("30s").Time("now-1h", "now").Tooltip(dashboard.DashboardCursorSyncCrosshair).Link(links).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(variable("job", "Job", "label_values(lagtail_build_info, job)").Multi(true).IncludeAll(true).
-			Current(dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: cog.ToPtr("All")}, Value: everything}))
+		WithVariable(anyOf(variable("job", "Job", "label_values(lagtail_build_info, job)")))
+}
+
+// anyOf lets several values be chosen, and starts with all.
+func anyOf(single *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder {
+	return single.Multi(true).IncludeAll(true).Current(dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{String: cog.ToPtr("All")},
+		Value: dashboard.StringOrArrayOfString{String: cog.ToPtr("$__all")},
+	})
+}
+
+// scope matches the chosen jobs and clusters. Without the label the variable is empty, which matches too.
+const scope = `job=~"$job", cluster=~"$cluster"`
+
+func clusterVariable(metric string) *dashboard.QueryVariableBuilder {
+	return variable("cluster", "Cluster", "label_values("+metric+`{job=~"$job"}, cluster)`)
 }
 
 func variable(name, label, query string) *dashboard.QueryVariableBuilder {
@@ -65,7 +78,8 @@ func graph(title, description, unit string, lines ...line) *timeseries.PanelBuil
 func groupTable(title, description, unit, valueName, query string) *table.PanelBuilder {
 	link := map[string]any{
 		"title": "Open this group",
-		"url":   "/d/lagtail-group?var-group=${__value.raw:percentencode}&${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
+		"url": "/d/lagtail-group?var-group=${__value.raw:percentencode}&var-cluster=${__data.fields.cluster}&" +
+			"${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
 	}
 	columns := map[string]any{
 		"excludeByName": map[string]bool{"Time": true, "Value": valueName == ""},

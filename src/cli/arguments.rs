@@ -124,6 +124,7 @@ fn subcommand(name: &'static str, about: &'static str) -> clap::Command {
             .short('o')
             .value_parser(["table", "json"])
             .default_value("table"),
+        option("cluster", "Which of the clusters in the configuration file"),
         option("timeout", "How long to wait while Kafka does not answer")
             .value_parser(parse::duration::<1>)
             .default_value("15s"),
@@ -166,6 +167,7 @@ fn flags_for(setting: &Declaration) -> Vec<Arg> {
     let is_native = setting.compatibility == Compatibility::Native;
     let flag = Arg::new(setting.flag)
         .long(setting.flag)
+        .visible_aliases(setting.alias)
         .help(help_for(setting))
         .help_heading(if is_native {
             "Settings"
@@ -178,7 +180,7 @@ fn flags_for(setting: &Declaration) -> Vec<Arg> {
 
     match setting.syntax {
         Syntax::Text => {
-            vec![flag.allow_hyphen_values(setting.flag == settings::SASL_PASSWORD.flag())]
+            vec![flag.allow_hyphen_values(setting.flag.ends_with("password"))]
         }
         Syntax::List | Syntax::Pairs => vec![flag.action(ArgAction::Append)],
         Syntax::Switch => {
@@ -245,6 +247,7 @@ fn read_command(name: &str, matches: &ArgMatches) -> Command {
         question,
         json: get(matches, "output") == Some("json".to_owned()),
         url: get(matches, "url"),
+        cluster: get(matches, "cluster"),
         timeout: get::<Span>(matches, "timeout").unwrap_or_default().into(),
     }
 }

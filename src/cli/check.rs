@@ -1,6 +1,9 @@
 //! `lagtail check`.
 
-use anyhow::{Result, anyhow, ensure};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
 
 use super::tables::table;
 use super::{Command, direct, print, printable};
@@ -9,12 +12,52 @@ use crate::core::humanize::quoted;
 use crate::kafka::{Connection, Login};
 use crate::monitor::check::{Check, Verdict, rights};
 
-pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
-    let connection = config.connection.clone();
+/// A check, and the cluster that it is of where clusters have names.
+#[derive(Serialize)]
+struct Row {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<String>,
+    #[serde(flatten)]
+    check: Check,
+}
+
+pub fn run(command: &Command, clusters: Vec<ClusterConfig>) -> Result<()> {
+    let mut rows = Vec::new();
+    for config in clusters {
+        let checks = check(&config, command.timeout);
+        if !command.json {
+            if let Some(name) = &config.name {
+                let gap = if rows.is_empty() { "" } else { "\n" };
+                print(&format!("{gap}Cluster {name}"))?;
+            }
+            print(&draw(&checks, &config.connection))?;
+        }
+        rows.extend(checks.into_iter().map(|check| Row {
+            cluster: config.name.clone(),
+            check,
+        }));
+    }
+
+    if command.json {
+        print(&serde_json::to_string_pretty(
+            &serde_json::json!({ "checks": rows }),
+        )?)?;
+    }
+    ensure!(
+        rows.iter().all(|row| row.check.result != Verdict::Fails),
+        "a check failed"
+    );
+    Ok(())
+}
+
+fn check(config: &ClusterConfig, timeout: Duration) -> Vec<Check> {
     let monitor = direct::monitor(config);
-    let (result, detail) = match direct::read_the_log(&monitor, command.timeout) {
-        Ok(()) => (Verdict::Works, describe(&connection)),
-        Err(problem) => (Verdict::Fails, problem.to_string()),
+    let outcome = direct::read_the_log(&monitor, timeout)
+        .map_err(|problem| problem.to_string())
+        .and_then(|()| rights(&monitor));
+    let (result, detail, more) = match outcome {
+        Ok(checks) => (Verdict::Works, describe(&config.connection), checks),
+        Err(problem) => (Verdict::Fails, problem, Vec::new()),
     };
     let mut checks = vec![Check {
         check: "connect and sign in",
@@ -22,22 +65,8 @@ pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
         detail,
         acl: None,
     }];
-    if result == Verdict::Works {
-        checks.extend(rights(&monitor).map_err(|why| anyhow!(why))?);
-    }
-
-    if command.json {
-        print(&serde_json::to_string_pretty(
-            &serde_json::json!({ "checks": checks }),
-        )?)?;
-    } else {
-        print(&draw(&checks, &connection))?;
-    }
-    ensure!(
-        checks.iter().all(|check| check.result != Verdict::Fails),
-        "a check failed"
-    );
-    Ok(())
+    checks.extend(more);
+    checks
 }
 
 fn describe(connection: &Connection) -> String {

@@ -18,9 +18,9 @@ use crate::store::{Store, Worker};
 /// How long the probes may take. Offsets that they have not reached by then show no seconds.
 const TIMING_PATIENCE: Duration = Duration::from_secs(10);
 
-pub fn monitor(config: ClusterConfig) -> Arc<Monitor> {
+pub fn monitor(config: &ClusterConfig) -> Arc<Monitor> {
     let store = Arc::new(config.new_store(clock::now()));
-    Monitor::new(config.connection, config.broker_logs, store)
+    Monitor::new(config.inputs(), store)
 }
 
 pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) -> Result<Answer> {
@@ -30,7 +30,7 @@ pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) ->
         config.scope.named = vec![name.into()];
         config.scope.shard = Shard::Whole;
     }
-    let monitor = monitor(config);
+    let monitor = monitor(&config);
     let store = monitor.store();
     let detail = |name: &str| {
         store

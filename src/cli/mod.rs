@@ -9,7 +9,7 @@ mod tables;
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use arguments::{Invocation, parse};
 use serde::Serialize;
 
@@ -41,6 +41,7 @@ pub struct Command {
     question: Option<Question>,
     json: bool,
     url: Option<String>,
+    cluster: Option<String>,
     timeout: Duration,
 }
 
@@ -54,19 +55,52 @@ enum Answer {
     Location(Location),
 }
 
-pub fn run(command: &Command, config: ClusterConfig) -> Result<()> {
+pub fn run(command: &Command, clusters: Vec<ClusterConfig>) -> Result<()> {
     let Some(question) = &command.question else {
-        return check::run(command, config);
+        return check::run(command, choose(clusters, command.cluster.as_deref())?);
     };
     let answer = match &command.url {
-        Some(url) => remote::ask(url, question, command.timeout)?,
-        None => direct::ask(config, question, command.timeout)?,
+        Some(url) => remote::ask(url, command.cluster.as_deref(), question, command.timeout)?,
+        None => {
+            let mut chosen = choose(clusters, command.cluster.as_deref())?;
+            ensure!(
+                chosen.len() == 1,
+                "choose a cluster with --cluster: {}",
+                names(&chosen)
+            );
+            direct::ask(chosen.remove(0), question, command.timeout)?
+        }
     };
     print(&if command.json {
         serde_json::to_string_pretty(&answer)?
     } else {
         tables::draw(&answer)
     })
+}
+
+/// The one with this name, or all if none is given.
+fn choose(mut clusters: Vec<ClusterConfig>, name: Option<&str>) -> Result<Vec<ClusterConfig>> {
+    if let Some(name) = name {
+        let known = names(&clusters);
+        ensure!(
+            !known.is_empty(),
+            "--cluster needs a configuration file that lists clusters"
+        );
+        clusters.retain(|cluster| cluster.name.as_deref() == Some(name));
+        ensure!(
+            !clusters.is_empty(),
+            "no cluster is named {name}; there are {known}"
+        );
+    }
+    Ok(clusters)
+}
+
+fn names(clusters: &[ClusterConfig]) -> String {
+    let names: Vec<_> = clusters
+        .iter()
+        .filter_map(|cluster| cluster.name.as_deref())
+        .collect();
+    names.join(", ")
 }
 
 fn print(text: &str) -> Result<()> {

@@ -9,12 +9,20 @@ use serde_json::Value;
 
 use super::{Answer, Question};
 use crate::kafka::http_client;
+use crate::percent::escape;
 use crate::report::{GroupList, group_path};
 
-pub fn ask(url: &str, question: &Question, timeout: Duration) -> Result<Answer> {
+pub fn ask(
+    url: &str,
+    cluster: Option<&str>,
+    question: &Question,
+    timeout: Duration,
+) -> Result<Answer> {
     let scheme = if url.contains("://") { "" } else { "http://" };
+    let prefix = cluster.map_or(String::new(), |name| format!("/clusters/{}", escape(name)));
     let api = Api {
-        base: format!("{scheme}{}/api/v1", url.trim_end_matches('/')),
+        has_cluster: cluster.is_some(),
+        base: format!("{scheme}{}{prefix}/api/v1", url.trim_end_matches('/')),
         timeout,
     };
     Ok(match question {
@@ -37,6 +45,7 @@ pub fn ask(url: &str, question: &Question, timeout: Duration) -> Result<Answer> 
 /// A running lagtail's API.
 struct Api {
     base: String,
+    has_cluster: bool,
     timeout: Duration,
 }
 
@@ -65,6 +74,9 @@ impl Api {
             Some(error) => bail!("{error}"),
             None if status == 401 => {
                 bail!("that lagtail needs a login: put user:password@ in --url")
+            }
+            None if status == 404 && self.has_cluster => {
+                bail!("that lagtail has no cluster of that name, or runs with --no-web.ui")
             }
             None => bail!(
                 "--url answered {status}; the API is off if that lagtail runs with --no-web.ui"

@@ -4,7 +4,7 @@ use tracing::Level;
 
 use crate::core::rules::TieredTopics;
 use crate::logging::LogFormat;
-use crate::metrics::LagLevel;
+use crate::metrics::{Compat, LagLevel};
 
 pub trait Choice: Copy + 'static {
     const WORDS: &[(&str, Self)];
@@ -71,6 +71,13 @@ impl Choice for LagLevel {
         ("partition", Self::Partition),
         ("topic", Self::Topic),
         ("group", Self::Group),
+    ];
+}
+
+impl Choice for Compat {
+    const WORDS: &[(&str, Self)] = &[
+        ("kafka-lag-exporter", Self::KafkaLagExporter),
+        ("alloy", Self::Alloy),
     ];
 }
 

@@ -1,21 +1,30 @@
 //! The settings that concern one cluster.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::choices::{InspectRecords, OffsetsSource};
+use super::setting::Reach;
 use super::sources::Sources;
-use super::{connection, settings};
+use super::{connection, judge_inherited_flags, settings};
 use crate::core::policy::Policy;
 use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::{Filter, Scope, Shard};
 use crate::core::time::Now;
 use crate::kafka::Connection;
-use crate::store::Store;
+use crate::monitor::Inputs;
+use crate::store::{Naming, Store};
 
 /// How to reach a cluster, which of its groups to watch, and how to judge them.
 pub struct ClusterConfig {
+    /// Only a cluster in the file's list has one.
+    pub name: Option<String>,
+    /// For every `kafka_*` series.
+    pub labels: BTreeMap<String, String>,
     pub connection: Connection,
     pub broker_logs: Vec<PathBuf>,
+    /// As `host:port,host:port/chroot`, if it is to be watched.
+    pub zookeeper: Option<String>,
     pub permissions: Permissions,
     pub scope: Scope,
     pub rules: Rules,
@@ -24,9 +33,13 @@ pub struct ClusterConfig {
 
 impl ClusterConfig {
     pub(super) fn read(sources: &mut Sources) -> Self {
+        judge_inherited_flags(sources, Reach::Cluster);
         Self {
+            name: None,
+            labels: read_labels(sources),
             connection: connection::read(sources),
             broker_logs: read_broker_logs(sources),
+            zookeeper: read_zookeeper(sources),
             permissions: read_permissions(sources),
             scope: read_scope(sources),
             rules: read_rules(sources),
@@ -34,14 +47,46 @@ impl ClusterConfig {
         }
     }
 
+    pub fn uses_label(&self, name: &str) -> bool {
+        self.labels.contains_key(name)
+            || self
+                .policies
+                .iter()
+                .any(|policy| policy.labels.contains_key(name))
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        Inputs {
+            connection: self.connection.clone(),
+            broker_logs: self.broker_logs.clone(),
+            zookeeper: self.zookeeper.clone(),
+        }
+    }
+
+    /// Log lines within it name the cluster.
+    pub fn span(&self) -> tracing::Span {
+        match &self.name {
+            Some(name) => tracing::error_span!("cluster", cluster = name.as_str()),
+            None => tracing::Span::none(),
+        }
+    }
+
     pub fn new_store(&self, now: Now) -> Store {
+        let naming = Naming {
+            name: self.name.clone(),
+            labels: self.labels.clone(),
+        };
         let store = Store::new(
+            naming,
             self.scope.clone(),
             self.rules.clone(),
             self.permissions,
             now,
         );
         store.set_policies(self.policies.clone());
+        if self.zookeeper.is_some() {
+            store.expect_zookeeper();
+        }
         store
     }
 }
@@ -52,6 +97,62 @@ impl Default for Rules {
     fn default() -> Self {
         read_rules(&mut Sources::default())
     }
+}
+
+fn read_labels(sources: &mut Sources) -> BTreeMap<String, String> {
+    let labels = BTreeMap::from_iter(sources.get(&settings::KAFKA_LABELS));
+    for name in labels.keys() {
+        if sources
+            .policies()
+            .iter()
+            .any(|policy| policy.labels.contains_key(name))
+        {
+            sources.reject(
+                &settings::KAFKA_LABELS,
+                format!("a policy also has a label {name}"),
+            );
+        }
+    }
+    labels
+}
+
+fn read_zookeeper(sources: &mut Sources) -> Option<String> {
+    if !sources.get(&settings::USE_CONSUMELAG_ZOOKEEPER) {
+        if sources.is_given(&settings::ZOOKEEPER_SERVER) && !is_the_default_zookeeper(sources) {
+            sources
+                .note("--zookeeper.server has no effect without --use.consumelag.zookeeper".into());
+        }
+        return None;
+    }
+    let servers = sources.get(&settings::ZOOKEEPER_SERVER);
+    if sources
+        .words(&settings::ZOOKEEPER_SERVER.declaration)
+        .is_empty()
+    {
+        sources.reject(&settings::ZOOKEEPER_SERVER, "expected at least one server");
+    }
+    let mut chroots: Vec<_> = servers
+        .iter()
+        .map(|server| server.chroot.as_str())
+        .collect();
+    chroots.retain(|chroot| !chroot.is_empty());
+    chroots.dedup();
+    if chroots.len() > 1 {
+        sources.reject(
+            &settings::ZOOKEEPER_SERVER,
+            "the servers have different chroots",
+        );
+    }
+    let addresses: Vec<_> = servers
+        .iter()
+        .map(|server| server.host_and_port.as_str())
+        .collect();
+    Some(addresses.join(",") + &chroots.concat())
+}
+
+fn is_the_default_zookeeper(sources: &Sources) -> bool {
+    let declaration = &settings::ZOOKEEPER_SERVER.declaration;
+    sources.words(declaration) == [declaration.default]
 }
 
 /// A line that is read twice would be taken for a forgery.

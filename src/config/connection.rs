@@ -7,27 +7,34 @@ use super::parse::BrokerAddress;
 use super::setting::{Declaration, One, Optional, Setting};
 use super::settings::*;
 use super::sources::Sources;
-use crate::kafka::{Connection, Kerberos, Login, Secret, Tls};
+use crate::kafka::{Connection, Kerberos, Login, Tls};
+use crate::keys::{IdentityFiles, KeyFile};
+use crate::secret::Secret;
 
 pub fn read(sources: &mut Sources) -> Connection {
     let servers = sources.get(&KAFKA_SERVER);
     if sources.words(&KAFKA_SERVER.declaration).is_empty() {
         sources.reject(&KAFKA_SERVER, "expected at least one broker");
     }
-    let properties = sources.get(&KAFKA_PROPERTIES);
+    let properties = [sources.file_properties(), sources.get(&KAFKA_PROPERTIES)].concat();
 
     let tls_hints = [&TLS_CA_FILE.declaration, &TLS_CERT_FILE.declaration];
     let sasl_hints = [&SASL_MECHANISM.declaration, &SASL_USERNAME.declaration];
     let uses_tls = read_switch(sources, &TLS_ENABLED, &tls_hints, "SSL", &servers);
     let uses_sasl = read_switch(sources, &SASL_ENABLED, &sasl_hints, "SASL", &servers);
     Connection {
+        tls: uses_tls.then(|| read_tls(sources, &properties)),
+        login: if uses_sasl {
+            read_login(sources, &servers)
+        } else {
+            None
+        },
+        sasl_extensions: sources.get(&SASL_OAUTHBEARER_EXTENSIONS),
         servers: servers
             .into_iter()
             .map(|server| server.host_and_port)
             .collect(),
         properties,
-        tls: uses_tls.then(|| read_tls(sources)),
-        login: if uses_sasl { read_login(sources) } else { None },
     }
 }
 
@@ -54,25 +61,51 @@ fn read_switch(
     false
 }
 
-fn read_tls(sources: &mut Sources) -> Tls {
-    let mut require_pair = |one: &Setting<Optional<PathBuf>>,
-                            other: &Setting<Optional<PathBuf>>| {
-        if sources.is_given(one) && !sources.is_given(other) {
-            sources.reject(one, format!("needs --{} too", other.flag()));
-        }
+fn read_tls(sources: &mut Sources, properties: &[(String, String)]) -> Tls {
+    let store_password = read_secret(sources, &TLS_STORE_PASSWORD, &TLS_STORE_PASSWORD_FILE);
+    let mut ca_password = read_secret(sources, &TLS_CA_PASSWORD, &TLS_CA_PASSWORD_FILE);
+    // Java never tries the key store's password on the trust store.
+    if ca_password.is_none() && !sources.is_from_command_config(&TLS_CA_FILE) {
+        ca_password = store_password.clone();
+    }
+    let as_a_property = properties
+        .iter()
+        .rfind(|(key, _)| key == "ssl.key.password");
+    let key_password = read_secret(sources, &TLS_KEY_PASSWORD, &TLS_KEY_PASSWORD_FILE)
+        .or(as_a_property.map(|(_, password)| Secret::Text(password.clone())));
+
+    let mut file = |setting: &Setting<Optional<PathBuf>>| {
+        Some(KeyFile {
+            path: sources.get(setting)?,
+            setting: sources.place(&setting.declaration),
+            store_password: store_password.clone(),
+            key_password: key_password.clone(),
+        })
     };
-    require_pair(&TLS_CERT_FILE, &TLS_KEY_FILE);
-    require_pair(&TLS_KEY_FILE, &TLS_CERT_FILE);
+    let ca = file(&TLS_CA_FILE).map(|file| KeyFile {
+        store_password: ca_password,
+        key_password: None,
+        ..file
+    });
     Tls {
-        ca: sources.get(&TLS_CA_FILE),
-        cert: sources.get(&TLS_CERT_FILE),
-        key: sources.get(&TLS_KEY_FILE),
+        ca,
+        identity: IdentityFiles::of(file(&TLS_CERT_FILE), file(&TLS_KEY_FILE)),
         verify: !sources.get(&TLS_INSECURE_SKIP_TLS_VERIFY),
     }
 }
 
+/// The file wins.
+fn read_secret(
+    sources: &mut Sources,
+    text: &Setting<Optional<String>>,
+    file: &Setting<Optional<PathBuf>>,
+) -> Option<Secret> {
+    let in_a_file = sources.get(file).map(Secret::File);
+    in_a_file.or(sources.get(text).map(Secret::Text))
+}
+
 /// Each arm reads all its settings before it gives up, so that all their errors are reported.
-fn read_login(sources: &mut Sources) -> Option<Login> {
+fn read_login(sources: &mut Sources, servers: &[BrokerAddress]) -> Option<Login> {
     match sources.require(&SASL_MECHANISM, &SASL_ENABLED)? {
         Mechanism::Password(mechanism) => {
             let user = sources.require(&SASL_USERNAME, &SASL_ENABLED);
@@ -100,7 +133,10 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
             })
         }
         Mechanism::AwsIam => {
-            let region = sources.require(&SASL_AWS_REGION, &SASL_ENABLED)?;
+            let region = match region_of(servers) {
+                Some(region) if !sources.is_given(&SASL_AWS_REGION) => region,
+                _ => sources.require(&SASL_AWS_REGION, &SASL_ENABLED)?,
+            };
             Some(Login::AwsIam { region })
         }
         Mechanism::Kerberos if cfg!(feature = "kerberos") => {
@@ -117,13 +153,20 @@ fn read_login(sources: &mut Sources) -> Option<Login> {
 }
 
 fn read_password(sources: &mut Sources) -> Option<Secret> {
-    if sources.is_given(&SASL_PASSWORD_FILE) {
-        sources.get(&SASL_PASSWORD_FILE).map(Secret::File)
-    } else {
-        sources
-            .require(&SASL_PASSWORD, &SASL_ENABLED)
-            .map(Secret::Text)
+    if !sources.is_given(&SASL_PASSWORD_FILE) {
+        sources.require(&SASL_PASSWORD, &SASL_ENABLED)?;
     }
+    read_secret(sources, &SASL_PASSWORD, &SASL_PASSWORD_FILE)
+}
+
+/// Java's client too takes the region from an MSK broker's name.
+fn region_of(servers: &[BrokerAddress]) -> Option<String> {
+    let (before, _) = servers
+        .first()?
+        .host_and_port
+        .split_once(".amazonaws.com")?;
+    let (_, region) = before.rsplit_once('.')?;
+    Some(region.into())
 }
 
 fn read_kerberos(sources: &mut Sources) -> Option<Kerberos> {

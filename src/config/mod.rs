@@ -1,8 +1,12 @@
-//! The configuration, checked as a whole. A flag beats the environment, which beats the file.
+//! The configuration, checked as a whole. A flag beats the environment, which beats the file, which
+//! beats the properties file.
 
 mod choices;
 mod cluster;
+mod clusters;
+mod command_config;
 mod connection;
+mod go_pattern;
 pub mod parse;
 mod policies;
 pub mod setting;
@@ -13,22 +17,26 @@ mod tests;
 mod web_security;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::Path;
 
 pub use cluster::ClusterConfig;
 pub use sources::Flags;
 use tracing::Level;
-pub use web_security::{ServerTls, WebSecurityConfig};
+pub use web_security::WebSecurityConfig;
 
-use self::setting::{Compatibility, Declaration, Syntax};
+use self::setting::{Compatibility, Declaration, Reach, Syntax};
 use self::sources::Sources;
+use self::yaml::Document;
+use crate::kafka::Tls;
 use crate::logging::LogFormat;
 use crate::metrics::Selection;
 
 /// Everything that the user has set, or left at its default.
 pub struct Config {
-    pub cluster: ClusterConfig,
+    /// One without a name, or those that the file lists.
+    pub clusters: Vec<ClusterConfig>,
     pub metrics: Selection,
     pub web: WebConfig,
     pub log_level: Level,
@@ -53,17 +61,22 @@ impl Config {
         variable: impl Fn(&str) -> Option<String>,
         file: Option<&Path>,
     ) -> Result<Self, Vec<String>> {
-        let mut sources = Sources::gather(flags, variable, file);
-        judge_inherited_flags(&mut sources);
+        let document = file.map(Document::read).transpose();
+        let readable = document.as_ref().ok().and_then(Option::as_ref);
+        let mut sources = Sources::gather(flags, variable, readable);
+        if let Err(error) = &document {
+            sources.add_errors(vec![error.clone()]);
+        }
+        judge_inherited_flags(&mut sources, Reach::Process);
 
         let chosen_level = sources.get(&settings::LOG_LEVEL);
-        let cluster = ClusterConfig::read(&mut sources);
-        let metrics = read_selection(&mut sources);
+        let clusters = clusters::read(&mut sources, readable);
+        let metrics = read_selection(&mut sources, &clusters);
         let web = read_web(&mut sources);
         let is_verbose = sources.get(&settings::VERBOSITY) > 0;
         let log_format = sources.get(&settings::LOG_FORMAT);
         Ok(Self {
-            cluster,
+            clusters,
             metrics,
             web,
             log_level: if is_verbose {
@@ -79,18 +92,33 @@ impl Config {
     pub fn defaults() -> Self {
         Self::load(Flags::new(), |_| None, None).expect("the defaults are valid")
     }
+
+    /// What is wrong with the certificates and keys as they are now. The daemon starts despite
+    /// those for Kafka, since it takes up new ones as they come.
+    pub fn faults_of_keys(&self) -> Vec<String> {
+        let mut faults = Vec::new();
+        for cluster in &self.clusters {
+            faults.extend(cluster.connection.tls.iter().flat_map(Tls::faults));
+        }
+        faults.extend(self.web.security.faults());
+        faults.dedup();
+        faults
+    }
 }
 
-fn judge_inherited_flags(sources: &mut Sources) {
+fn judge_inherited_flags(sources: &mut Sources, reach: Reach) {
     for declaration in settings::ALL {
-        if !matches!(
+        let is_inert = matches!(
             declaration.compatibility,
             Compatibility::Ignored | Compatibility::Refused
-        ) {
+        );
+        if !is_inert || declaration.reach != reach {
             continue;
         }
         let changed = differs_from_default(declaration, sources);
-        if changed && declaration.compatibility == Compatibility::Refused {
+        let is_moot = declaration.flag == settings::SASL_HANDSHAKE.flag()
+            && !sources.get(&settings::SASL_ENABLED);
+        if changed && declaration.compatibility == Compatibility::Refused && !is_moot {
             sources.blame(declaration, format!("not supported: {}", declaration.help));
         } else if changed {
             let flag = declaration.flag;
@@ -109,24 +137,32 @@ fn differs_from_default(declaration: &Declaration, sources: &mut Sources) -> boo
     sources.get(&setting::switch(declaration.flag, default)) != default
 }
 
-fn read_selection(sources: &mut Sources) -> Selection {
+fn read_selection(sources: &mut Sources, clusters: &[ClusterConfig]) -> Selection {
     let enable = sources.get(&settings::METRICS_ENABLE).concat();
     let disable = sources.get(&settings::METRICS_DISABLE).concat();
     let level = sources.get(&settings::METRICS_LAG_LEVEL);
-    let labels = sources.get(&settings::KAFKA_LABELS);
-    for (name, _) in &labels {
-        if sources
-            .policies()
-            .iter()
-            .any(|policy| policy.labels.contains_key(name))
+    let compat = sources.get(&settings::METRICS_COMPAT);
+    let cluster_label = sources.get(&settings::METRICS_CLUSTER_LABEL);
+    for cluster in clusters {
+        if let Some(name) = &cluster.name
+            && cluster.uses_label(&cluster_label)
         {
-            sources.reject(
-                &settings::KAFKA_LABELS,
-                format!("a policy also has a label {name}"),
-            );
+            let why = format!("{name} has a label {cluster_label} in kafka.labels or a policy too");
+            sources.reject(&settings::METRICS_CLUSTER_LABEL, why);
         }
     }
-    Selection::new(&enable, &disable, level, labels.into_iter().collect())
+
+    let selection = Selection::new(&enable, &disable, level, compat, cluster_label.clone());
+    let mut added: BTreeSet<_> = clusters.iter().flat_map(|it| it.labels.keys()).collect();
+    if clusters.iter().any(|cluster| cluster.name.is_some()) {
+        added.insert(&cluster_label);
+    }
+    for label in added {
+        if let Err(why) = selection.check_label(label) {
+            sources.reject(&settings::METRICS_COMPAT, why);
+        }
+    }
+    selection
 }
 
 fn read_web(sources: &mut Sources) -> WebConfig {

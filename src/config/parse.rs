@@ -9,6 +9,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::choices::{Choice, Mechanism};
+use super::go_pattern;
 use crate::core::humanize::suggestion;
 use crate::core::scope::Shard;
 use crate::core::time::Span;
@@ -70,7 +71,7 @@ pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Span, String> {
 }
 
 pub fn pattern(text: &str) -> Result<Regex, String> {
-    Regex::new(text).map_err(|error| {
+    Regex::new(&go_pattern::translate(text)).map_err(|error| {
         let error = error.to_string();
         let cause = error.rsplit("error: ").next().unwrap_or_default();
         format!("{text:?} is not a regular expression: {cause}")
@@ -111,6 +112,56 @@ pub fn label(text: &str) -> Result<(String, String), String> {
     Ok((name, value))
 }
 
+pub fn label_name(text: &str) -> Result<String, String> {
+    metrics::check_cluster_label(text)?;
+    Ok(text.into())
+}
+
+/// RFC 7628 allows only letters in a key, and keeps `auth` for the token.
+pub fn sasl_extension(text: &str) -> Result<(String, String), String> {
+    let (key, value) = pair(text)?;
+    if key.is_empty() || key == "auth" || !key.chars().all(|letter| letter.is_ascii_alphabetic()) {
+        return Err("an extension's key must be made of letters, and cannot be auth".into());
+    }
+    Ok((key, value.trim().into()))
+}
+
+/// It stands in a URL's path as it is.
+pub fn cluster_name(text: &str) -> Result<String, String> {
+    if !text.starts_with(|first: char| first.is_ascii_alphanumeric()) || !is_made_of(text, "-._") {
+        return Err(format!(
+            "expected a name of letters, digits, hyphens, dots and underscores, not {text:?}"
+        ));
+    }
+    Ok(text.into())
+}
+
+/// One server of a ZooKeeper ensemble.
+pub struct ZooKeeperAddress {
+    pub host_and_port: String,
+    /// Empty, or a path that starts with a slash.
+    pub chroot: String,
+}
+
+/// The port defaults to 2181.
+pub fn zookeeper(text: &str) -> Result<ZooKeeperAddress, String> {
+    let (address, chroot) = text.split_at(text.find('/').unwrap_or(text.len()));
+    let chroot = chroot.trim_end_matches('/');
+    let is_a_path = chroot
+        .split('/')
+        .skip(1)
+        .all(|step| !matches!(step, "" | "." | ".."));
+    match host_and_port(address, 2181) {
+        Some(host_and_port) if is_a_path => Ok(ZooKeeperAddress {
+            host_and_port,
+            chroot: chroot.into(),
+        }),
+        _ => Err(format!(
+            "expected host:port or host:port/chroot, not {text:?}"
+        )),
+    }
+}
+
 /// A broker to start from.
 pub struct BrokerAddress {
     /// In capitals, if it was written as brokers write a listener. It has no effect.
@@ -126,17 +177,19 @@ pub fn broker(text: &str) -> Result<BrokerAddress, String> {
         return Err("an address cannot hold credentials; use the sasl settings".into());
     }
 
+    Ok(BrokerAddress {
+        scheme: scheme.to_uppercase(),
+        host_and_port: host_and_port(address, 9092)
+            .ok_or_else(|| format!("expected host:port, not {text:?}"))?,
+    })
+}
+
+fn host_and_port(address: &str, default_port: u16) -> Option<String> {
     let (host, port) = match address.rsplit_once(':') {
-        Some(host_and_port) if !address.ends_with(']') => host_and_port,
-        _ => (address, "9092"),
+        Some((host, port)) if !address.ends_with(']') => (host, port.parse().ok()?),
+        _ => (address, default_port),
     };
-    match port.parse::<u16>() {
-        Ok(port @ 1..) if is_host(host) => Ok(BrokerAddress {
-            scheme: scheme.to_uppercase(),
-            host_and_port: format!("{host}:{port}"),
-        }),
-        _ => Err(format!("expected host:port, not {text:?}")),
-    }
+    (port > 0 && is_host(host)).then(|| format!("{host}:{port}"))
 }
 
 fn is_host(host: &str) -> bool {
@@ -176,6 +229,7 @@ pub fn metrics_path(path: &str) -> Result<String, String> {
     if matches!(path, "/healthz" | "/readyz")
         || path.starts_with("/api/")
         || path.starts_with("/groups/")
+        || path.starts_with("/clusters/")
     {
         return Err(format!("{path} is one of lagtail's other routes"));
     }

@@ -44,6 +44,8 @@ pub struct Declaration {
     pub reach: Reach,
     /// kafka_exporter's own variable, which ranks below the file.
     pub fallback_variable: Option<&'static str>,
+    /// Another name for the flag, and so for its key and its variable.
+    pub alias: Option<&'static str>,
     own_key: Option<&'static str>,
 }
 
@@ -54,11 +56,17 @@ impl Declaration {
             .map_or_else(|| self.flag.replace('-', "_"), String::from)
     }
 
-    pub fn variable(&self) -> String {
-        format!(
-            "LAGTAIL_{}",
-            self.flag.replace(['.', '-'], "_").to_uppercase()
-        )
+    pub fn has_key(&self, key: &str) -> bool {
+        self.key() == key
+            || self
+                .alias
+                .is_some_and(|alias| alias.replace('-', "_") == key)
+    }
+
+    /// The later one wins.
+    pub fn variables(&self) -> impl Iterator<Item = String> {
+        let names = self.alias.into_iter().chain([self.flag]);
+        names.map(|name| format!("LAGTAIL_{}", name.replace(['.', '-'], "_").to_uppercase()))
     }
 }
 
@@ -158,6 +166,7 @@ impl<S> Setting<S> {
             compatibility: Compatibility::Native,
             reach: Reach::Cluster,
             fallback_variable: None,
+            alias: None,
             own_key: None,
         };
         Self { declaration, shape }
@@ -185,6 +194,11 @@ impl<S> Setting<S> {
 
     pub const fn or_variable(mut self, name: &'static str) -> Self {
         self.declaration.fallback_variable = Some(name);
+        self
+    }
+
+    pub const fn or_named(mut self, alias: &'static str) -> Self {
+        self.declaration.alias = Some(alias);
         self
     }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 use tracing::Level;
 
 use super::choices::{InspectRecords, Mechanism, OffsetsSource};
-use super::parse::{self, BrokerAddress};
+use super::parse::{self, BrokerAddress, ZooKeeperAddress};
 use super::setting::Compatibility::{Honoured, Ignored, Refused};
 use super::setting::{
     Declaration, Items, One, Optional, Setting, Words, items, one, optional, switch, words,
@@ -16,7 +16,7 @@ use crate::core::rules::TieredTopics;
 use crate::core::scope::Shard;
 use crate::core::time::Span;
 use crate::logging::LogFormat;
-use crate::metrics::{LagLevel, families_matching};
+use crate::metrics::{Compat, LagLevel, families_matching};
 
 /// Declares a constant for each setting, and lists them all.
 macro_rules! settings {
@@ -30,22 +30,40 @@ macro_rules! settings {
 settings! {
     /// Brokers to start from; repeat or separate with commas
     KAFKA_SERVER: Words<BrokerAddress> =
-        words("kafka.server", parse::broker).by_default("localhost:9092");
+        words("kafka.server", parse::broker)
+            .by_default("localhost:9092")
+            .or_named("bootstrap-server");
+    /// A client.properties file, as Kafka's own tools or librdkafka take it
+    COMMAND_CONFIG: Optional<PathBuf> = optional("command-config", parse::readable_file);
     /// A librdkafka property, as key=value; repeatable
     KAFKA_PROPERTIES: Items<(String, String)> =
         items("kafka.properties", parse::property).of_pairs();
     /// Labels for every kafka_* series, as key=value,key=value
-    KAFKA_LABELS: Words<(String, String)> =
-        words("kafka.labels", parse::label).of_pairs().for_the_process();
+    KAFKA_LABELS: Words<(String, String)> = words("kafka.labels", parse::label).of_pairs();
 
     /// Speak TLS to Kafka
     TLS_ENABLED: One<bool> = switch("tls.enabled", false);
-    /// CA certificates in PEM, in place of the system's
+    /// CA certificates in PEM, DER, PKCS12 or JKS, in place of the system's
     TLS_CA_FILE: Optional<PathBuf> = optional("tls.ca-file", parse::readable_file);
-    /// Client certificate in PEM
+    /// Client certificate, or a store that holds it and its key
     TLS_CERT_FILE: Optional<PathBuf> = optional("tls.cert-file", parse::readable_file);
-    /// Client key in PEM
+    /// Client key
     TLS_KEY_FILE: Optional<PathBuf> = optional("tls.key-file", parse::readable_file);
+    /// Password of the client key; prefer the file or the environment
+    TLS_KEY_PASSWORD: Optional<String> = optional("tls.key-password", parse::text);
+    /// A file that holds the key's password
+    TLS_KEY_PASSWORD_FILE: Optional<PathBuf> =
+        optional("tls.key-password-file", parse::readable_file);
+    /// Password of a PKCS12 or JKS store; prefer the file or the environment
+    TLS_STORE_PASSWORD: Optional<String> = optional("tls.store-password", parse::text);
+    /// A file that holds the store's password
+    TLS_STORE_PASSWORD_FILE: Optional<PathBuf> =
+        optional("tls.store-password-file", parse::readable_file);
+    /// Password of the CAs' store, if it has another; prefer the file or the environment
+    TLS_CA_PASSWORD: Optional<String> = optional("tls.ca-password", parse::text);
+    /// A file that holds the password of the CAs' store
+    TLS_CA_PASSWORD_FILE: Optional<PathBuf> =
+        optional("tls.ca-password-file", parse::readable_file);
     /// Accept any certificate from a broker
     TLS_INSECURE_SKIP_TLS_VERIFY: One<bool> = switch("tls.insecure-skip-tls-verify", false);
 
@@ -69,6 +87,9 @@ settings! {
     /// A file that holds a bearer token
     SASL_OAUTHBEARER_TOKEN_FILE: Optional<PathBuf> =
         optional("sasl.oauthbearer-token-file", parse::readable_file);
+    /// SASL extensions to send with the token, as key=value,key=value
+    SASL_OAUTHBEARER_EXTENSIONS: Words<(String, String)> =
+        words("sasl.oauthbearer-extensions", parse::sasl_extension).of_pairs();
     /// The MSK cluster's region
     SASL_AWS_REGION: Optional<String> =
         optional("sasl.aws-region", parse::text).or_variable("AWS_REGION");
@@ -84,6 +105,12 @@ settings! {
     /// Kerberos keytab
     SASL_KEYTAB_PATH: Optional<PathBuf> = optional("sasl.keytab-path", parse::readable_file);
 
+    /// Also watch the consumers that register in ZooKeeper
+    USE_CONSUMELAG_ZOOKEEPER: One<bool> = switch("use.consumelag.zookeeper", false);
+    /// ZooKeeper's servers; repeat or separate with commas, and end with a chroot if there is one
+    ZOOKEEPER_SERVER: Words<ZooKeeperAddress> =
+        words("zookeeper.server", parse::zookeeper).by_default("localhost:2181");
+
     /// Where to serve HTTP
     WEB_LISTEN_ADDRESS: One<Vec<SocketAddr>> =
         one("web.listen-address", ":9308", parse::listen_address).for_the_process();
@@ -92,6 +119,9 @@ settings! {
         one("web.telemetry-path", "/metrics", parse::metrics_path).for_the_process();
     /// TLS and basic auth, in Prometheus's exporter-toolkit format
     WEB_CONFIG_FILE: Optional<String> = optional("web.config.file", parse::text).for_the_process();
+    /// A file with the password of the server's own key or stores
+    WEB_KEY_PASSWORD_FILE: Optional<PathBuf> =
+        optional("web.key-password-file", parse::readable_file).for_the_process();
     /// Serve the page and the JSON API, which show client hosts
     WEB_UI: One<bool> = switch("web.ui", true).for_the_process();
 
@@ -162,6 +192,11 @@ settings! {
     /// The finest lag series to serve: partition, topic or group
     METRICS_LAG_LEVEL: One<LagLevel> =
         one("metrics.lag-level", "partition", parse::choice).for_the_process();
+    /// Also serve another exporter's names: kafka-lag-exporter or alloy
+    METRICS_COMPAT: Optional<Compat> = optional("metrics.compat", parse::choice).for_the_process();
+    /// The label that holds a cluster's name, where the file lists clusters
+    METRICS_CLUSTER_LABEL: One<String> =
+        one("metrics.cluster-label", "cluster", parse::label_name).for_the_process();
 
     /// debug, info, warn or error
     LOG_LEVEL: One<Level> = one("log.level", "info", parse::choice).for_the_process();
@@ -210,11 +245,6 @@ settings! {
     /// Accepted for kafka_exporter's sake, and has no effect
     SASL_DISABLE_PA_FX_FAST: One<bool> =
         switch("sasl.disable-PA-FX-FAST", false).inherited(Ignored);
-    /// Accepted for kafka_exporter's sake, and has no effect
-    ZOOKEEPER_SERVER: Words<String> = words("zookeeper.server", parse::text).inherited(Ignored);
-    /// lagtail cannot see offsets kept in ZooKeeper
-    USE_CONSUMELAG_ZOOKEEPER: One<bool> =
-        switch("use.consumelag.zookeeper", false).inherited(Refused);
     /// lagtail never creates a topic
     KAFKA_ALLOW_AUTO_TOPIC_CREATION: One<bool> =
         switch("kafka.allow-auto-topic-creation", false).inherited(Refused);
@@ -223,3 +253,31 @@ settings! {
     /// librdkafka checks each broker against its advertised name
     TLS_SERVER_NAME: Optional<String> = optional("tls.server-name", parse::text).inherited(Refused);
 }
+
+/// Settings that are ways of giving one thing. A source that gives any of them takes none of the
+/// others from a lesser source, so that one cluster never gets another's password.
+pub const ALTERNATIVES: &[&[&Declaration]] = &[
+    &[&SASL_PASSWORD.declaration, &SASL_PASSWORD_FILE.declaration],
+    &[
+        &SASL_OAUTHBEARER_TOKEN_URL.declaration,
+        &SASL_OAUTHBEARER_TOKEN_FILE.declaration,
+    ],
+    &[&TLS_CERT_FILE.declaration, &TLS_KEY_FILE.declaration],
+    &[
+        &TLS_KEY_PASSWORD.declaration,
+        &TLS_KEY_PASSWORD_FILE.declaration,
+    ],
+    &[
+        &TLS_STORE_PASSWORD.declaration,
+        &TLS_STORE_PASSWORD_FILE.declaration,
+    ],
+    &[
+        &TLS_CA_PASSWORD.declaration,
+        &TLS_CA_PASSWORD_FILE.declaration,
+    ],
+    &[
+        &GROUP.declaration,
+        &SHARD.declaration,
+        &SHARD_BROKER.declaration,
+    ],
+];

@@ -1,6 +1,3 @@
-use super::setting::Reach;
-use super::sources::Section;
-use super::yaml::{Document, Node};
 use super::*;
 use crate::core::time::Span;
 
@@ -30,7 +27,8 @@ fn load(
 #[test]
 fn the_example_documents_every_key_at_its_default() {
     let example = harness::repository().join("config.example.yaml");
-    let written = Sources::gather(Flags::new(), |_| None, Some(&example));
+    let document = Document::read(&example).unwrap();
+    let written = Sources::gather(Flags::new(), |_| None, Some(&document));
     let defaults = Sources::default();
     let tree: serde_yaml::Value =
         serde_yaml::from_str(&std::fs::read_to_string(&example).unwrap()).unwrap();
@@ -67,7 +65,11 @@ fn a_flag_beats_a_variable_which_beats_the_file() {
     let flag = [("refresh.offsets", "1s")];
     let variable = [("LAGTAIL_REFRESH_OFFSETS", "2s")];
     let file = "refresh:\n  offsets: 3s";
-    let refresh = |flags, variables| load(flags, variables, file).unwrap().cluster.rules.refresh;
+    let refresh = |flags, variables| {
+        load(flags, variables, file).unwrap().clusters[0]
+            .rules
+            .refresh
+    };
     assert_eq!(
         [
             refresh(&flag, &variable),
@@ -93,7 +95,7 @@ fn files_work_as_people_write_them() {
     ];
     for file in files {
         assert_eq!(
-            load(&[], &[], file).unwrap().cluster.connection.servers,
+            load(&[], &[], file).unwrap().clusters[0].connection.servers,
             ["a:9092", "b:9092"]
         );
     }
@@ -105,7 +107,8 @@ fn a_password_keeps_its_spelling() {
     let password = |text, variables| {
         let login = load(&[], variables, login.replace("PASSWORD", text))
             .unwrap()
-            .cluster
+            .clusters
+            .remove(0)
             .connection
             .login
             .unwrap();
@@ -198,7 +201,29 @@ fn bad_settings_name_their_cause() {
             "{group.names: [a], shard.broker: 1}",
             "cannot be combined with --group",
         ),
-        ("use.consumelag.zookeeper: true", "ZooKeeper"),
+        (
+            "{sasl.enabled: true, sasl.handshake: false}",
+            "always sends the SASL handshake",
+        ),
+        (
+            "sasl.oauthbearer_extensions: {pool_id: hunter2}",
+            "must be made of letters",
+        ),
+        (
+            "{use.consumelag.zookeeper: true, zookeeper.server: [a/x, b/y]}",
+            "different chroots",
+        ),
+        ("clusters: {name: a}", "with a dash before each cluster"),
+        ("clusters: [a]", "expected keys in item 1"),
+        (
+            "clusters: [{name: a, kafka.labels: {cluster: b}}]",
+            "a has a label cluster",
+        ),
+        ("metrics.cluster_label: shard", "already has a label shard"),
+        (
+            "{metrics.compat: kafka-lag-exporter, kafka.labels: {group: a}}",
+            "already has a label group",
+        ),
         #[cfg(not(feature = "kerberos"))]
         (
             "sasl: {enabled: true, mechanism: gssapi}",
@@ -234,61 +259,122 @@ fn unsupported_web_keys_are_refused_by_name() {
     );
 }
 
-/// Reads the second item of `clusters` over the top-level settings in `flags`.
-fn second_cluster(flags: &[(&'static str, &str)], text: &str) -> (ClusterConfig, Vec<String>) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    let document = Document::read(file.path()).unwrap();
-    let [(_, Node::List(clusters))] = document.root() else {
-        panic!("expected one list")
-    };
-    let Node::Map(entries) = &clusters[1] else {
-        panic!("expected a mapping")
-    };
-    let path = ["clusters".into(), "1".into()];
-    let section = Section {
-        document: &document,
-        path: &path,
-        entries,
-        reach: Reach::Cluster,
-    };
+const TWO_CLUSTERS: &str = "
+sasl: {enabled: true, mechanism: plain, username: me, password_file: /dev/null}
+policies: [{match: a, alerts: false}]
+clusters:
+  - name: east
+    bootstrap_server: first
+  - name: west
+    kafka: {server: second, labels: {site: coast}}
+    sasl.password: own
+    policies: []
+    group.limit: 5
+";
 
-    let flags = flags
-        .iter()
-        .map(|&(flag, value)| (flag, vec![value.into()]))
-        .collect();
-    let mut sources = Sources::gather(flags, |_| None, None).within(section);
-    let cluster = ClusterConfig::read(&mut sources);
-    let errors = sources.finish().err().unwrap_or_default();
-    let name = file.path().display().to_string();
-    (
-        cluster,
-        errors
-            .iter()
-            .map(|error| error.replace(&name, "file"))
-            .collect(),
-    )
+#[test]
+fn each_cluster_has_the_top_level_as_its_defaults() {
+    let flags = [("kafka.server", "top"), ("refresh.offsets", "7s")];
+    let clusters = load(&flags, &[], TWO_CLUSTERS).unwrap().clusters;
+    let told = |cluster: &ClusterConfig| {
+        format!(
+            "{} at {}, {:?}, password {:?}, {} policies, every {} ms, {} groups",
+            cluster.name.as_ref().unwrap(),
+            cluster.connection.servers.concat(),
+            cluster.labels,
+            cluster.connection.secret().unwrap().reveal().unwrap(),
+            cluster.policies.len(),
+            cluster.rules.refresh.as_millis(),
+            cluster.rules.max_groups
+        )
+    };
+    assert_eq!(
+        clusters.iter().map(told).collect::<Vec<_>>(),
+        [
+            r#"east at first:9092, {}, password "", 1 policies, every 7000 ms, 250000 groups"#,
+            r#"west at second:9092, {"site": "coast"}, password "own", 0 policies, every 7000 ms, 5 groups"#,
+        ]
+    );
 }
 
 #[test]
-fn a_section_has_the_top_level_as_its_defaults() {
-    let top_level = [("kafka.server", "top:9092"), ("refresh.offsets", "7s")];
-    let file = "clusters:\n- kafka.server: first\n- kafka: {server: second}";
-    let (cluster, errors) = second_cluster(&top_level, file);
-    assert_eq!(errors, [""; 0]);
-    assert_eq!(cluster.connection.servers, ["second:9092"]);
-    assert_eq!(cluster.rules.refresh, Span::from_secs(7));
-    assert_eq!(cluster.rules.hold, Span::from_secs(60));
+fn a_cluster_s_own_properties_file_replaces_the_top_level_s() {
+    let [top, own] = [
+        "security.protocol=SSL\nclient.id=top",
+        "bootstrap.servers=own",
+    ]
+    .map(|text| {
+        let path = harness::scratch().join("client.properties");
+        std::fs::write(&path, text).unwrap();
+        path.display().to_string()
+    });
+    let file = format!(
+        "command_config: {top}\nclusters: [{{name: a}}, {{name: b, command_config: {own}}}]"
+    );
+    let clusters = load(&[], &[], file).unwrap().clusters;
+    let uses_the_top_one = |cluster: &ClusterConfig| {
+        (
+            cluster.connection.tls.is_some(),
+            cluster.connection.properties.len(),
+        )
+    };
+    assert_eq!(uses_the_top_one(&clusters[0]), (true, 1));
+    assert_eq!(uses_the_top_one(&clusters[1]), (false, 0));
 }
 
 #[test]
-fn a_section_s_errors_have_their_own_lines() {
-    let file = "clusters:\n- group.limit: 1\n- log.level: debug\n  group.limit: none";
-    let (_, errors) = second_cluster(&[], file);
+fn errors_in_clusters_have_their_own_lines_and_a_bad_default_is_told_once() {
+    let file = "\
+refresh.offsets: soon
+clusters:
+- name: a
+  log.level: debug
+- name: a
+  group.limit: none
+- kafka.server: b
+- name: a/b";
     let expected = [
-        "file:3: clusters.1.log.level: this cannot differ between clusters; set it at the top \
-         level",
-        "file:4: clusters.1.group.limit: expected a whole number of at least 1, not \"none\"",
+        "lagtail.yaml:4: clusters.0.log.level: this cannot differ between clusters; set it at the \
+         top level",
+        "lagtail.yaml:1: refresh.offsets: expected a duration with a unit, such as 5s or 2m, not \
+         \"soon\"",
+        "lagtail.yaml:6: clusters.1.group.limit: expected a whole number of at least 1, not \
+         \"none\"",
+        "lagtail.yaml:5: clusters.1.name: another cluster is also named a",
+        "lagtail.yaml:7: clusters.2.kafka.server: this cluster needs a name",
+        "lagtail.yaml:8: clusters.3.name: expected a name of letters, digits, hyphens, dots and \
+         underscores, not \"a/b\"",
     ];
-    assert_eq!(errors, expected);
+    assert_eq!(load(&[], &[], file).err().unwrap(), expected);
+}
+
+#[test]
+#[cfg(feature = "kerberos")]
+fn clusters_may_share_a_kerberos_identity_but_not_have_two() {
+    let file = |second: &str| {
+        format!(
+            "sasl: {{enabled: true, mechanism: gssapi, username: me}}\n\
+             clusters: [{{name: east}}, {{name: west, {second}}}]"
+        )
+    };
+    assert!(load(&[], &[], file("sasl.service_name: other")).is_ok());
+    let errors = load(&[], &[], file("sasl.username: you")).err().unwrap();
+    assert!(
+        errors[0].contains("only one Kerberos identity"),
+        "{errors:?}"
+    );
+    assert!(errors[0].ends_with("of west differs from that of east"));
+}
+
+#[test]
+fn kafka_exporter_s_command_lines_work() {
+    let flags = [
+        ("group.filter", r"^[\w-.]+$"),
+        ("sasl.handshake", "false"),
+        ("use.consumelag.zookeeper", "true"),
+        ("zookeeper.server", "a,[::1]:2182/kafka/main/"),
+    ];
+    let cluster = load(&flags, &[], "").unwrap().clusters.remove(0);
+    assert!(cluster.scope.admits_group("a-b.c") && !cluster.scope.admits_group("a b"));
+    assert_eq!(cluster.zookeeper.unwrap(), "a:2181,[::1]:2182/kafka/main");
 }

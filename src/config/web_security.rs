@@ -11,6 +11,8 @@ use super::settings::*;
 use super::sources::Sources;
 use super::yaml::{Document, Node};
 use crate::core::humanize::suggestion;
+use crate::keys::{IdentityFiles, KeyFile};
+use crate::secret::Secret;
 
 const TLS_SECTION: &str = "tls_server_config";
 const TLS_KEYS: &[&str] = &[
@@ -28,6 +30,8 @@ pub struct WebSecurityConfig {
     /// The file that this came from, which is read again when it changes.
     pub file: Option<PathBuf>,
     pub tls: Option<ServerTls>,
+    /// Opens the key and the stores. The exporter-toolkit format has no place for it.
+    pub key_password: Option<Secret>,
     /// bcrypt hashes by user name.
     pub users: BTreeMap<String, String>,
     /// Added to every reply.
@@ -129,6 +133,44 @@ impl ServerTls {
 
 impl WebSecurityConfig {
     pub(super) fn read(sources: &mut Sources) -> Self {
+        Self {
+            key_password: sources.get(&WEB_KEY_PASSWORD_FILE).map(Secret::File),
+            ..Self::from_flags_or_file(sources)
+        }
+    }
+
+    /// The server's own files, and that of its clients' CAs.
+    pub fn key_files(&self) -> Option<(IdentityFiles, Option<KeyFile>)> {
+        let tls = self.tls.as_ref()?;
+        let file = |path: &PathBuf, flag: &str, key: &str| KeyFile {
+            setting: match &self.file {
+                Some(file) => format!("{}: {TLS_SECTION}.{key}", file.display()),
+                None => format!("--{flag}"),
+            },
+            path: path.clone(),
+            store_password: self.key_password.clone(),
+            key_password: None,
+        };
+        let identity = IdentityFiles {
+            certificate: file(&tls.cert, SERVER_TLS_CERT_FILE.flag(), "cert_file"),
+            key: file(&tls.key, SERVER_TLS_KEY_FILE.flag(), "key_file"),
+        };
+        let client_ca = tls.client_ca.as_ref();
+        let client_ca =
+            client_ca.map(|path| file(path, SERVER_TLS_CA_FILE.flag(), "client_ca_file"));
+        Some((identity, client_ca))
+    }
+
+    pub(super) fn faults(&self) -> Vec<String> {
+        let Some((identity, client_ca)) = self.key_files() else {
+            return Vec::new();
+        };
+        let mut faults = Vec::from_iter(identity.check().err());
+        faults.extend(client_ca.and_then(|file| file.check_as_authorities().err()));
+        faults
+    }
+
+    fn from_flags_or_file(sources: &mut Sources) -> Self {
         let by_flags = sources.get(&SERVER_TLS_ENABLED);
         let Some(file) = sources.get(&WEB_CONFIG_FILE) else {
             return Self {

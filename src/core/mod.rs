@@ -17,13 +17,16 @@ pub mod rebalance;
 pub mod record;
 pub mod rules;
 pub mod scope;
+pub mod share;
 pub mod time;
 pub mod view;
+pub mod zookeeper;
 
 /// A group, topic or client name, shared between the state and its snapshots.
 pub type Name = std::sync::Arc<str>;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub const SHARE_TOPIC: &str = "__share_group_state";
 
 /// Declares an enum together with the words that metrics and JSON use for it.
 macro_rules! labelled {

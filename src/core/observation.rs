@@ -15,6 +15,7 @@ use super::membership::{Membership, State};
 use super::partition::PartitionId;
 use super::record::Batch;
 use super::time::{BrokerTime, Instant, Span};
+use super::zookeeper::ZooKeeperNews;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Observation {
@@ -31,10 +32,23 @@ pub enum Observation {
         partition: i32,
         failure: TailFailure,
     },
+    /// Records of `__share_group_state`, from the fetch that was planned with this number.
+    ShareRecords {
+        batch: Batch,
+        incarnation: u64,
+    },
+    ShareTailFailed(TailFailure),
+    Throttled(Throttling),
+    ZooKeeper(ZooKeeperNews),
     Watermarks(WatermarkAnswer),
     GroupStates {
         asked_at: Instant,
         states: BTreeMap<Name, State>,
+    },
+    /// Of groups whose members cannot be read from the log.
+    Members {
+        asked_at: Instant,
+        memberships: BTreeMap<Name, Membership>,
     },
     Poll(PollAnswer),
     /// Every partition that needed it has been polled.
@@ -59,6 +73,14 @@ pub enum TailFailure {
     OutOfRange,
     /// A new leader's log ends before what was already read.
     Truncated,
+}
+
+/// A quota has delayed the tail's fetches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Throttling {
+    pub broker: i32,
+    pub delay: Span,
+    pub client_id: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,9 +2,9 @@
 
 use regex::Regex;
 
-use super::OFFSETS_TOPIC;
 use super::cluster::placement::partition_for;
 use super::cluster::{Cluster, Partition};
+use super::{OFFSETS_TOPIC, SHARE_TOPIC};
 
 /// A name passes if it matches `include` and does not match `exclude`.
 #[derive(Clone, Debug, Default)]
@@ -103,8 +103,8 @@ impl Scope {
     /// Whether this instance serves a partition's `kafka_topic_*` series.
     pub fn serves_partition(&self, cluster: &Cluster, topic: &str, partition: &Partition) -> bool {
         match self.shard {
-            // An application's sidecar knows only its own topics, and this one.
-            Shard::Whole => self.named.is_empty() || topic != OFFSETS_TOPIC,
+            // An application's sidecar knows only its own topics, and these.
+            Shard::Whole => self.named.is_empty() || ![OFFSETS_TOPIC, SHARE_TOPIC].contains(&topic),
             Shard::Slice { index, of } => partition_for(topic, of) as usize == index,
             Shard::Broker(id) => cluster.home(partition) == Some(id),
         }

@@ -12,6 +12,7 @@ use super::lag::readers::Rates;
 use super::lag::skips::Skip;
 use super::lag::status::Status;
 use super::membership::{Membership, State};
+use super::observation::TopicPartition;
 use super::partition::PartitionId;
 use super::partition::source::Source;
 use super::policy::GroupPolicy;
@@ -42,6 +43,8 @@ pub struct GroupView {
     pub offsets_expire_at: Option<BrokerTime>,
     /// Sorted by name.
     pub topics: Vec<TopicView>,
+    /// By the offsets that it has there, even if newer ones in Kafka are served.
+    pub lag_in_zookeeper: Vec<(TopicPartition, i64)>,
     /// Tells a group from the stale copy that it leaves when it moves to another offsets partition.
     pub last_write: BrokerTime,
 }
@@ -76,6 +79,8 @@ pub struct TopicView {
     /// The time until retention may delete the oldest unread record.
     pub headroom: Option<Span>,
     pub lost: Option<i64>,
+    /// Only for a share group.
+    pub redelivered: Option<i64>,
     pub last_commit: Option<BrokerTime>,
     pub uncommitted: Option<usize>,
     /// `None` unless a member has owned one of those.
@@ -163,6 +168,13 @@ impl GroupView {
         committed
             .chain(uncommitted)
             .try_fold(0i64, |sum, lag| sum.checked_add(lag?))
+    }
+
+    /// The largest on any one partition with a commit.
+    pub fn max_lag(&self) -> Option<i64> {
+        self.lag()?;
+        let partitions = self.counted_topics().flat_map(|topic| &topic.partitions);
+        partitions.filter_map(PartitionView::lag).max()
     }
 
     pub fn unknown_lag(&self) -> Option<usize> {

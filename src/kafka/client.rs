@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rdkafka::ClientContext;
-use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
@@ -17,9 +16,15 @@ use rdkafka::util::Timeout;
 use tracing::debug;
 
 use super::properties::{self, Role};
-use super::{Code, Connection, auth, diagnosis};
+use super::{Code, Connection, auth, diagnosis, throttling};
+use crate::clock;
+use crate::core::observation::Throttling;
+use crate::core::time::{Span, WallTime};
 
 const EVENT_WAIT: Duration = Duration::from_secs(2);
+const TOKEN_RETRY: Span = Span::from_secs(10);
+/// A token that is about to expire must not be asked for again in a tight loop.
+const LEAST_TOKEN_USE: Span = Span::from_secs(1);
 
 /// A librdkafka handle. Its clones share it.
 #[derive(Clone)]
@@ -62,6 +67,7 @@ pub struct Connector {
     /// Of the files that hold credentials.
     fingerprint: AtomicU64,
     trouble: Mutex<Option<String>>,
+    throttling: Mutex<Option<Throttling>>,
     /// Passwords and tokens that were used lately, newest first.
     secrets: Mutex<VecDeque<String>>,
 }
@@ -73,6 +79,7 @@ impl Connector {
             connection,
             epoch: AtomicU64::new(0),
             trouble: Mutex::default(),
+            throttling: Mutex::default(),
             secrets: Mutex::default(),
         })
     }
@@ -95,6 +102,10 @@ impl Connector {
 
     pub fn take_trouble(&self) -> Option<String> {
         self.trouble.lock().take()
+    }
+
+    pub fn take_throttling(&self) -> Option<Throttling> {
+        self.throttling.lock().take()
     }
 
     /// Hides secrets, since brokers and token servers can echo what they were sent.
@@ -142,20 +153,55 @@ impl Connector {
                 format!("cannot set up a Kafka client: {why}")
             })?;
 
-        // An unpolled handle leaks events and gets no tokens. Closing one can hang, so this thread
-        // does that too, by holding the last reference.
-        let handle = Arc::new(handle);
-        let polled = handle.clone();
-        crate::spawn("events", move || {
-            while Arc::strong_count(&polled) > 1 {
-                polled.poll(EVENT_WAIT);
-            }
-        });
-        Ok(Client {
-            handle,
+        let client = Client {
+            handle: Arc::new(handle),
             role,
             epoch,
-        })
+        };
+        let uses_tokens = ["sasl.mechanism", "sasl.mechanisms"]
+            .iter()
+            .any(|key| config.get(key) == Some("OAUTHBEARER"));
+        let connector = self.clone();
+        let served = client.clone();
+        crate::spawn("events", move || connector.serve(served, uses_tokens));
+        Ok(client)
+    }
+
+    /// An unpolled handle leaks events. Closing one can hang, so this thread does that too, by
+    /// holding the last reference.
+    fn serve(&self, client: Client, uses_tokens: bool) {
+        let mut renew_at = uses_tokens.then(|| clock::now().wall);
+        while Arc::strong_count(&client.handle) > 1 {
+            if renew_at.is_some_and(|at| at <= clock::now().wall) {
+                renew_at = Some(self.renew_token(&client));
+            }
+            let until_renewal =
+                renew_at.map_or(EVENT_WAIT, |at| at.since(clock::now().wall).into());
+            client.handle.poll(until_renewal.min(EVENT_WAIT));
+        }
+    }
+
+    /// Returns when to do so again.
+    fn renew_token(&self, client: &Client) -> WallTime {
+        let outcome = auth::token(self.connection.login.as_ref())
+            .map_err(|error| format!("{error:#}"))
+            .and_then(|token| {
+                self.keep_secret(&token.text);
+                client.set_token(
+                    &token.text,
+                    token.expires_at,
+                    &self.connection.sasl_extensions,
+                )?;
+                Ok(token.expires_at)
+            });
+        let now = clock::now().wall;
+        match outcome {
+            Ok(expires_at) => now + (expires_at.since(now) * 4 / 5).max(LEAST_TOKEN_USE),
+            Err(why) => {
+                client.report_token_failure(&why);
+                now + TOKEN_RETRY
+            }
+        }
     }
 }
 
@@ -206,7 +252,7 @@ impl LazyClient {
     }
 }
 
-/// Hears what librdkafka logs, and gives it tokens.
+/// Hears what librdkafka logs and counts.
 struct Events(Arc<Connector>);
 
 impl Events {
@@ -225,8 +271,6 @@ impl Events {
 }
 
 impl ClientContext for Events {
-    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
-
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
         self.hear(facility, message, facility == "FAIL");
     }
@@ -235,21 +279,10 @@ impl ClientContext for Events {
         self.hear("ERROR", reason, true);
     }
 
-    fn stats_raw(&self, _: &[u8]) {}
-
-    fn generate_oauth_token(
-        &self,
-        _: Option<&str>,
-    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
-        let connector = &self.0;
-        let token = auth::token(connector.connection.login.as_ref())
-            .map_err(|error| format!("{error:#}"))?;
-        connector.keep_secret(&token.text);
-        Ok(OAuthToken {
-            token: token.text,
-            principal_name: "lagtail".into(),
-            lifetime_ms: token.expires_at.unix_millis(),
-        })
+    fn stats_raw(&self, json: &[u8]) {
+        if let Some(throttling) = throttling::read(json) {
+            *self.0.throttling.lock() = Some(throttling);
+        }
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::keys::{IdentityFiles, KeyFile};
+use crate::secret::Secret;
+
 /// All that a client needs to connect to one cluster.
 #[derive(Clone)]
 pub struct Connection {
@@ -11,14 +14,15 @@ pub struct Connection {
     pub properties: Vec<(String, String)>,
     pub tls: Option<Tls>,
     pub login: Option<Login>,
+    /// Sent with each bearer token.
+    pub sasl_extensions: Vec<(String, String)>,
 }
 
-/// The files are PEM. Without `ca`, the system's certificates are trusted.
+/// Without `ca`, the system's certificates are trusted.
 #[derive(Clone)]
 pub struct Tls {
-    pub ca: Option<PathBuf>,
-    pub cert: Option<PathBuf>,
-    pub key: Option<PathBuf>,
+    pub ca: Option<KeyFile>,
+    pub identity: Option<IdentityFiles>,
     pub verify: bool,
 }
 
@@ -53,27 +57,22 @@ pub struct Kerberos {
     pub password: Option<Secret>,
 }
 
-/// Has no `Debug` or `Display`, so that it cannot be logged by accident.
-#[derive(Clone)]
-pub enum Secret {
-    Text(String),
-    File(PathBuf),
+impl Tls {
+    /// What is wrong with its files.
+    pub fn faults(&self) -> Vec<String> {
+        let ca = self.ca.iter().map(KeyFile::check_as_authorities);
+        let identity = self.identity.iter().map(IdentityFiles::check);
+        ca.chain(identity).filter_map(Result::err).collect()
+    }
 }
 
-impl Secret {
-    /// Reads a file anew each time, so that rotation works.
-    pub fn reveal(&self) -> Result<String, String> {
-        match self {
-            Self::Text(text) => Ok(text.clone()),
-            Self::File(path) => {
-                let text = std::fs::read_to_string(path)
-                    .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-                Ok(text
-                    .trim_start_matches('\u{feff}')
-                    .trim_end_matches(['\r', '\n'])
-                    .to_owned())
-            }
-        }
+impl Kerberos {
+    /// A process has one ticket cache and one krb5.conf. The brokers' service name may differ.
+    pub fn is_same_identity(&self, other: &Self) -> bool {
+        self.principal == other.principal
+            && self.config == other.config
+            && self.keytab == other.keytab
+            && self.password == other.password
     }
 }
 
@@ -92,6 +91,13 @@ impl Login {
 }
 
 impl Connection {
+    pub fn kerberos(&self) -> Option<&Kerberos> {
+        match &self.login {
+            Some(Login::Kerberos(kerberos)) => Some(kerberos),
+            _ => None,
+        }
+    }
+
     pub fn secret(&self) -> Option<&Secret> {
         self.login.as_ref()?.secret()
     }
@@ -100,22 +106,16 @@ impl Connection {
     pub fn files(&self) -> Vec<PathBuf> {
         let mut files = Vec::new();
         if let Some(tls) = &self.tls {
-            files.extend(
-                [&tls.ca, &tls.cert, &tls.key]
-                    .into_iter()
-                    .flatten()
-                    .cloned(),
-            );
+            files.extend(tls.ca.iter().flat_map(KeyFile::paths));
+            files.extend(tls.identity.iter().flat_map(IdentityFiles::paths));
         }
         for (key, value) in &self.properties {
             if key.ends_with(".location") {
                 files.push(value.into());
             }
         }
-        if let Some(Secret::File(path)) = self.secret() {
-            files.push(path.clone());
-        }
-        if let Some(Login::Kerberos(kerberos)) = &self.login {
+        files.extend(self.secret().and_then(Secret::file).cloned());
+        if let Some(kerberos) = self.kerberos() {
             files.extend(kerberos.keytab.clone());
         }
         files

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::ffi::DescribedGroup;
 use super::{Client, Code};
-use crate::core::membership::State;
+use crate::core::membership::{GroupType, Membership, State};
 use crate::core::observation::PolledGroup;
 use crate::core::partition::polling::GroupsToPoll;
 use crate::core::partition::states::StatesRequest;
@@ -18,6 +18,8 @@ pub struct GroupListing {
     described: BTreeMap<Name, DescribedGroup>,
     /// Those whose members take a request of their own.
     kip_848: BTreeSet<Name>,
+    /// Those that were not listed, and are here only because a broker answers for them.
+    unlisted: BTreeSet<Name>,
 }
 
 impl GroupListing {
@@ -78,7 +80,78 @@ impl Client {
             .into_iter()
             .map(|group| (group.name.clone(), group))
             .collect();
-        Ok(GroupListing { described, kip_848 })
+        Ok(GroupListing {
+            described,
+            kip_848,
+            unlisted: BTreeSet::new(),
+        })
+    }
+
+    /// Adds to the listing those of these groups that some broker answers for, without members.
+    /// Asking for a group's coordinator would create the offsets topic, and this does not.
+    pub fn look_for_groups(
+        &self,
+        names: BTreeSet<Name>,
+        brokers: &[i32],
+        listing: &mut GroupListing,
+        timeout: Duration,
+    ) {
+        for &broker in brokers {
+            let unfound = names
+                .iter()
+                .filter(|name| !listing.described.contains_key(*name));
+            let asked: Vec<_> = unfound
+                .map(|name| (name, self.describe_group(name, broker, timeout)))
+                .collect();
+            for (name, answer) in asked {
+                let is_idle_here = match answer.wait() {
+                    Ok(membership) => membership.members.is_empty(),
+                    Err(code) => code == Code::GroupIdNotFound,
+                };
+                if is_idle_here {
+                    let membership = Membership {
+                        state: Some(State::Empty),
+                        ..Membership::new(GroupType::Classic, "consumer", "", Vec::new())
+                    };
+                    let group = DescribedGroup {
+                        name: name.clone(),
+                        coordinator: broker,
+                        denied: false,
+                        membership: Some(membership),
+                    };
+                    listing.described.insert(name.clone(), group);
+                    listing.unlisted.insert(name.clone());
+                }
+            }
+        }
+    }
+
+    /// Groups that give no answer are left out.
+    pub fn memberships(
+        &self,
+        names: BTreeSet<Name>,
+        timeout: Duration,
+    ) -> Result<BTreeMap<Name, Membership>, Code> {
+        let mut listing = self.group_listing(timeout)?;
+        let mut memberships = BTreeMap::new();
+        let mut asked = Vec::new();
+        for name in names {
+            let Some(described) = listing.described.remove(&name) else {
+                continue;
+            };
+            if listing.kip_848.contains(&name) {
+                let answer = self.describe_group(&name, described.coordinator, timeout);
+                asked.push((name, answer));
+            } else if let Some(membership) = described.membership {
+                memberships.insert(name, membership);
+            }
+        }
+        for (name, answer) in asked {
+            if let Ok(membership) = answer.wait() {
+                memberships.insert(name, membership);
+            }
+        }
+        Ok(memberships)
     }
 }
 
@@ -123,8 +196,7 @@ impl GroupPoll {
                 && !self.silent.contains(&broker)
             {
                 let is_kip_848 = self.listing.kip_848.contains(name);
-                let members =
-                    is_kip_848.then(|| client.describe_kip_848_group(name, broker, self.timeout));
+                let members = is_kip_848.then(|| client.describe_group(name, broker, self.timeout));
                 let offsets = client.committed_offsets(name, broker, self.timeout);
                 in_flight.push((name, broker, offsets, members));
             }
@@ -141,7 +213,9 @@ impl GroupPoll {
                 }
                 Err(_) => continue,
             };
-            let described = self.listing.described.get(name);
+            // A broker answers for any name at all, so only offsets show that such a group exists.
+            let exists = !offsets.is_empty() || !self.listing.unlisted.contains(name);
+            let described = self.listing.described.get(name).filter(|_| exists);
             let membership = members
                 .and_then(|members| members.wait().ok())
                 .or_else(|| described?.membership.clone());

@@ -100,11 +100,20 @@ fn is_topic_name(name: &str) -> bool {
     (1..=249).contains(&name.len()) && name.bytes().all(is_allowed)
 }
 
+fn address(host: &str, port: i32) -> String {
+    if host.contains(':') && !host.starts_with('[') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    }
+}
+
 fn add_metadata(metadata: &Metadata, cluster: &mut Cluster) {
     cluster.brokers.clear();
     for broker in metadata.brokers() {
-        let address = format!("{}:{}", broker.host(), broker.port());
-        cluster.brokers.insert(broker.id(), address);
+        cluster
+            .brokers
+            .insert(broker.id(), address(broker.host(), broker.port()));
     }
 
     for topic in metadata.topics() {
@@ -132,4 +141,13 @@ fn add_metadata(metadata: &Metadata, cluster: &mut Cluster) {
             },
         );
     }
+}
+
+#[test]
+fn an_ipv6_address_has_brackets() {
+    let addresses = ["fd00::1", "[fd00::1]", "kafka"].map(|host| address(host, 9092));
+    assert_eq!(
+        addresses,
+        ["[fd00::1]:9092", "[fd00::1]:9092", "kafka:9092"]
+    );
 }

@@ -13,6 +13,7 @@ mod offsets_log;
 mod probes;
 mod properties;
 mod settings;
+mod throttling;
 mod watermarks;
 
 use std::time::Duration;
@@ -20,7 +21,7 @@ use std::time::Duration;
 pub use auth::http_client;
 pub use auth::kerberos::{Tickets, prepare as prepare_kerberos};
 pub use client::{Client, Connector, LazyClient};
-pub use connection::{Connection, Kerberos, Login, Secret, Tls};
+pub use connection::{Connection, Kerberos, Login, Tls};
 pub use ffi::process::exit;
 pub use ffi::{Code, Rights};
 pub use groups::{GroupListing, GroupPoll};

@@ -1,4 +1,4 @@
-//! Reads partitions of the offsets topic.
+//! Reads partitions of the offsets topic, or of the share groups' one.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,6 @@ use tracing::debug;
 
 use super::ffi::Fetcher;
 use super::{Client, Code};
-use crate::core::OFFSETS_TOPIC;
 use crate::core::observation::TailFailure;
 use crate::core::partition::source::PartitionRead;
 use crate::core::record::Batch;
@@ -20,9 +19,9 @@ pub struct LogReader {
 }
 
 impl LogReader {
-    pub fn new(client: &Client) -> Option<Self> {
+    pub fn new(client: &Client, topic: &str) -> Option<Self> {
         Some(Self {
-            fetcher: Fetcher::new(client, OFFSETS_TOPIC)?,
+            fetcher: Fetcher::new(client, topic)?,
             reading: BTreeMap::new(),
         })
     }

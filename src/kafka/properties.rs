@@ -1,5 +1,6 @@
 //! The librdkafka properties of each of lagtail's clients.
 
+use openssl::error::ErrorStack;
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
@@ -92,7 +93,7 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
     };
     config.set("security.protocol", format!("{sasl}{transport}"));
     if let Some(tls) = &connection.tls {
-        set_tls(&mut config, tls);
+        set_tls(&mut config, tls)?;
     }
     if let Some(login) = &connection.login {
         set_login(&mut config, login)?;
@@ -127,6 +128,10 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
     config.set("fetch.max.bytes", "1048576");
     config.set("queued.min.messages", "20000");
     config.set("fetch.queue.backoff.ms", "1");
+    if matches!(role, Role::Tail | Role::SidecarTail) {
+        // Only librdkafka's statistics tell of a quota's delays.
+        config.set("statistics.interval.ms", "5000");
+    }
     match role {
         Role::Tail | Role::Admin => {}
         Role::SidecarTail => {
@@ -144,20 +149,33 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
     }
 }
 
-fn set_tls(config: &mut ClientConfig, tls: &Tls) {
-    for (key, path) in [
-        ("ca", &tls.ca),
-        ("certificate", &tls.cert),
-        ("key", &tls.key),
-    ] {
-        if let Some(path) = path {
-            config.set(format!("ssl.{key}.location"), path.to_string_lossy());
-        }
+fn set_tls(config: &mut ClientConfig, tls: &Tls) -> Result<(), String> {
+    if let Some(ca) = &tls.ca {
+        config.set(
+            "ssl.ca.pem",
+            pem(ca.certificates()?.iter().map(|ca| ca.to_pem()))?,
+        );
+    }
+    if let Some(files) = &tls.identity {
+        let identity = files.load()?;
+        let chain = [&identity.certificate].into_iter().chain(&identity.issuers);
+        config.set("ssl.certificate.pem", pem(chain.map(|link| link.to_pem()))?);
+        config.set(
+            "ssl.key.pem",
+            pem([identity.key.private_key_to_pem_pkcs8()])?,
+        );
     }
     if !tls.verify {
         config.set("enable.ssl.certificate.verification", "false");
         config.set("ssl.endpoint.identification.algorithm", "none");
     }
+    Ok(())
+}
+
+fn pem(blocks: impl IntoIterator<Item = Result<Vec<u8>, ErrorStack>>) -> Result<String, String> {
+    let blocks: Result<Vec<_>, _> = blocks.into_iter().collect();
+    let bytes = blocks.map_err(|error| error.to_string())?.concat();
+    Ok(String::from_utf8_lossy(&bytes).into())
 }
 
 fn set_login(config: &mut ClientConfig, login: &Login) -> Result<(), String> {

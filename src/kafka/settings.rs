@@ -10,8 +10,13 @@ use crate::core::membership::GroupType;
 use crate::core::observation::{SizeLimit, TopicSettings};
 use crate::core::time::Span;
 
-const TOPIC_KEYS: [&str; 5] = [
+/// Apache Kafka's, and Redpanda's two.
+const TIERING_KEYS: [&str; 3] = [
     "remote.storage.enable",
+    "redpanda.remote.read",
+    "redpanda.remote.write",
+];
+const RETENTION_KEYS: [&str; 4] = [
     "cleanup.policy",
     "retention.ms",
     "retention.bytes",
@@ -31,7 +36,8 @@ impl Client {
         &self,
         topics: Vec<Name>,
     ) -> Result<BTreeMap<Name, Option<TopicSettings>>, Code> {
-        let configs = self.configs(ResourceKind::Topic, &topics, &TOPIC_KEYS)?;
+        let keys = [&TIERING_KEYS[..], &RETENTION_KEYS].concat();
+        let configs = self.configs(ResourceKind::Topic, &topics, &keys)?;
         let mut storage: BTreeMap<_, _> = topics.into_iter().map(|topic| (topic, None)).collect();
         for (topic, config) in configs {
             storage.insert(topic, Some(topic_settings(&config)));
@@ -89,9 +95,9 @@ fn number(config: &Config, key: &str) -> Option<i64> {
 fn topic_settings(config: &Config) -> TopicSettings {
     let policy = config.get("cleanup.policy").map_or("", String::as_str);
     let mut settings = TopicSettings {
-        is_tiered: config
-            .get("remote.storage.enable")
-            .is_some_and(|value| value == "true"),
+        is_tiered: TIERING_KEYS
+            .iter()
+            .any(|&key| config.get(key).is_some_and(|value| value == "true")),
         is_compacted: policy.contains("compact"),
         ..TopicSettings::default()
     };
@@ -145,4 +151,14 @@ fn only_a_topic_that_deletes_has_limits() {
     assert_eq!(settings("compact", "60000").time_limit, None);
     assert_eq!(settings("delete", "-1").time_limit, None);
     assert_eq!(settings("delete", "9223372036854775807").time_limit, None);
+}
+
+#[test]
+fn redpanda_s_tiered_topics_are_recognised() {
+    let is_tiered =
+        |key: &str, value: &str| topic_settings(&[(key.into(), value.into())].into()).is_tiered;
+    assert!(is_tiered("redpanda.remote.read", "true"));
+    assert!(is_tiered("redpanda.remote.write", "true"));
+    assert!(!is_tiered("redpanda.remote.write", "false"));
+    assert!(!is_tiered("redpanda.remote.delete", "true"));
 }

@@ -2,12 +2,13 @@
 
 use super::Series::{Custom, Process};
 use super::writer::{timestamp, whole};
-use super::{Family, family};
-use crate::core::OFFSETS_TOPIC;
+use super::{Family, Writer, family};
 use crate::core::broker_log::LineKind;
 use crate::core::partition::source::Source;
 use crate::core::record::{Error, RecordType};
 use crate::core::scope::Shard;
+use crate::core::zookeeper::Link;
+use crate::core::{OFFSETS_TOPIC, SHARE_TOPIC, humanize};
 use crate::{VERSION, kafka};
 
 pub const FAMILIES: &[Family] = &[
@@ -15,7 +16,7 @@ pub const FAMILIES: &[Family] = &[
         "lagtail_build_info",
         &["version", "librdkafka"],
         "1, with the versions.",
-        Custom(|_, out| out.series(&[VERSION, &kafka::library_version()], whole(1))),
+        Process(|out| out.series(&[VERSION, &kafka::library_version()], whole(1))),
     ),
     family(
         "lagtail_up",
@@ -40,7 +41,7 @@ pub const FAMILIES: &[Family] = &[
                 Shard::Broker(id) => format!("broker {id}"),
             };
             out.series(
-                &[&snapshot.kafka_labels, &shard],
+                &[&humanize::pairs(&snapshot.labels).join(","), &shard],
                 whole(snapshot.ready && snapshot.health.up),
             );
         }),
@@ -119,6 +120,27 @@ pub const FAMILIES: &[Family] = &[
         }),
     ),
     family(
+        "lagtail_zookeeper_up",
+        &[],
+        "Whether the consumers in ZooKeeper are being watched, where they should be.",
+        Custom(|snapshot, out| {
+            let link = &snapshot.health.zookeeper;
+            if *link != Link::Off {
+                out.series(&[], whole(*link == Link::Watching));
+            }
+        }),
+    ),
+    family(
+        "lagtail_zookeeper_nodes_skipped_total",
+        &[],
+        "Nodes in ZooKeeper that were malformed or unreadable.",
+        Custom(|snapshot, out| {
+            if snapshot.health.zookeeper != Link::Off {
+                out.series(&[], whole(snapshot.health.skipped_zookeeper_nodes));
+            }
+        }),
+    ),
+    family(
         "lagtail_tail_lag",
         &["offsets_partition"],
         "Offsets up to the high watermark that are not yet applied.",
@@ -135,7 +157,7 @@ pub const FAMILIES: &[Family] = &[
         &["source"],
         "Offsets partitions that are tailed, polled or unavailable.",
         Custom(|snapshot, out| {
-            for &source in Source::ALL {
+            for source in [Source::Tail, Source::Poll, Source::Unavailable] {
                 let reports = snapshot.offsets_partitions.iter();
                 let count = reports.filter(|report| report.source == source).count();
                 out.series(&[source.label()], whole(count));
@@ -162,6 +184,9 @@ pub const FAMILIES: &[Family] = &[
                 .any(|report| report.progress.denied)
             {
                 out.series(&["Read", OFFSETS_TOPIC], whole(1));
+            }
+            if snapshot.health.share_topic_is_denied {
+                out.series(&["Read", SHARE_TOPIC], whole(1));
             }
         }),
     ),
@@ -200,6 +225,6 @@ pub const FAMILIES: &[Family] = &[
         "process_*",
         &[],
         "The usual process metrics, on Linux.",
-        Process,
+        Process(Writer::process_metrics),
     ),
 ];

@@ -1,8 +1,9 @@
 //! Turns a snapshot into text, a chunk at a time, so that a scrape never holds the whole reply.
 
 use std::hint::black_box;
+use std::sync::Arc;
 
-use super::{Selection, Series, Snapshot, Writer};
+use super::{Family, Selection, Series, Snapshot, Writer};
 use crate::core::time::Now;
 use crate::core::view::GroupView;
 use crate::store::Store;
@@ -12,36 +13,63 @@ const READ_AHEAD: usize = 32;
 
 /// One scrape's text, as an iterator over its chunks.
 pub struct Exposition {
-    snapshot: Snapshot,
+    /// One for each cluster, and at least one.
+    snapshots: Vec<Snapshot>,
     selection: Selection,
     writer: Writer,
     /// The position in the selection's families.
     family: usize,
-    /// The next group or partition within that family.
+    /// The position in the snapshots.
+    cluster: usize,
+    /// The next group or partition of that cluster.
     item: usize,
 }
 
 impl Exposition {
-    pub fn new(store: &Store, selection: &Selection, now: Now) -> Self {
+    pub fn new(stores: &[Arc<Store>], selection: &Selection, now: Now) -> Self {
         Self {
-            snapshot: Snapshot::take(store, &selection.labels, now),
+            snapshots: stores
+                .iter()
+                .map(|store| Snapshot::take(store, now))
+                .collect(),
             selection: selection.clone(),
             writer: Writer::default(),
             family: 0,
+            cluster: 0,
             item: 0,
         }
     }
 
+    fn begin_cluster(&mut self, family: &Family) {
+        if self.cluster == 0 {
+            self.writer.begin(family);
+        }
+        let labels = self
+            .selection
+            .constant_labels(family, &self.snapshots[self.cluster]);
+        self.writer.begin_cluster(family, &labels);
+    }
+
+    fn end_cluster(&mut self, family: &Family) {
+        self.item = 0;
+        self.cluster += 1;
+        if self.cluster == self.snapshots.len() || family.is_about_the_process() {
+            self.cluster = 0;
+            self.family += 1;
+        }
+    }
+
     fn item_count(&self, series: &Series) -> usize {
+        let snapshot = &self.snapshots[self.cluster];
         match series {
-            Series::PerTopicPartition(_) => self.snapshot.topic_partitions.len(),
-            Series::Custom(_) | Series::Process => 1,
-            _ => self.snapshot.groups.len(),
+            Series::PerTopicPartition(_) => snapshot.topic_partitions.len(),
+            Series::Custom(_) | Series::Process(_) => 1,
+            _ => snapshot.groups.len(),
         }
     }
 
     fn write_item(&mut self, series: &Series) {
-        let snapshot = &self.snapshot;
+        let snapshot = &self.snapshots[self.cluster];
         let writer = &mut self.writer;
         match series {
             Series::PerGroup(value) => {
@@ -74,12 +102,12 @@ impl Exposition {
                     writer.numbered(view.number, value(view))
                 });
             }
-            Series::CustomPerGroup(write) => {
+            Series::CustomPerGroup(write) | Series::PerForeignGroup(write) => {
                 let group = &snapshot.groups[self.item];
                 writer.under(&group.name, |writer| write(group, snapshot, writer));
             }
             Series::Custom(write) => write(snapshot, writer),
-            Series::Process => writer.process_metrics(),
+            Series::Process(write) => write(writer),
         }
     }
 }
@@ -107,16 +135,16 @@ impl Iterator for Exposition {
         while self.writer.written() < CHUNK
             && let Some(&family) = self.selection.families.get(self.family)
         {
+            if self.item == 0 {
+                self.begin_cluster(family);
+            }
             if self.item == self.item_count(&family.series) {
-                self.family += 1;
-                self.item = 0;
+                self.end_cluster(family);
                 continue;
             }
-            if self.item == 0 {
-                self.writer.begin(family, &self.selection.labels);
-            }
             if self.item.is_multiple_of(READ_AHEAD) {
-                for group in self.snapshot.groups.iter().skip(self.item).take(READ_AHEAD) {
+                let groups = &self.snapshots[self.cluster].groups;
+                for group in groups.iter().skip(self.item).take(READ_AHEAD) {
                     touch(group, &family.series);
                 }
             }

@@ -40,6 +40,17 @@ pub const FAMILIES: &[Family] = &[
         "Age of the oldest unread record, 0 when caught up.",
         |partition| partition.age().map(Seconds),
     ),
+    family(
+        "kafka_consumergroupzookeeper_lag_zookeeper",
+        &["topic", "partition"],
+        "The lag by the offset that is kept in ZooKeeper.",
+        CustomPerGroup(|group, _, out| {
+            for (target, lag) in &group.lag_in_zookeeper {
+                out.series(&[&target.topic, &target.partition.to_string()], whole(*lag));
+            }
+        }),
+    )
+    .up_to(LagLevel::Partition),
     by_topic(
         "kafka_consumergroup_current_offset_sum",
         "Sum of the commits over the topic.",
@@ -64,6 +75,11 @@ pub const FAMILIES: &[Family] = &[
         "kafka_consumergroup_lost_offsets",
         "Offsets that were deleted before they were read.",
         |topic| topic.lost.map(whole),
+    ),
+    by_topic(
+        "kafka_consumergroup_redelivered_records",
+        "A share group's records that were delivered three times or more, and not accepted.",
+        |topic| topic.redelivered.map(whole),
     ),
     by_topic(
         "kafka_consumergroup_unknown_lag_partitions",

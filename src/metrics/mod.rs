@@ -2,6 +2,7 @@
 //! outlive its group.
 
 mod cluster;
+mod compat;
 mod diagnosis;
 mod exporter;
 mod exposition;
@@ -15,6 +16,7 @@ mod writer;
 
 use std::collections::BTreeMap;
 
+pub use compat::Compat;
 pub use exposition::Exposition;
 
 use self::snapshot::{Snapshot, TopicPartitionView};
@@ -30,6 +32,8 @@ pub struct Family {
     help: &'static str,
     series: Series,
     opt_in: bool,
+    /// As each of kafka-lag-exporter's has.
+    has_cluster_name: bool,
     /// The coarsest `--metrics.lag-level` that still has it.
     level: LagLevel,
 }
@@ -45,9 +49,12 @@ enum Series {
     PerTopicPartition(fn(&TopicPartitionView) -> Option<Value>),
     /// It writes any number for each group.
     CustomPerGroup(fn(&GroupView, &Snapshot, &mut Writer)),
-    /// It writes any number.
+    /// The same, with the group's name in a label `group`.
+    PerForeignGroup(fn(&GroupView, &Snapshot, &mut Writer)),
+    /// It writes any number for each cluster.
     Custom(fn(&Snapshot, &mut Writer)),
-    Process,
+    /// It writes once, however many clusters there are.
+    Process(fn(&mut Writer)),
 }
 
 /// The finest lag series to serve.
@@ -70,6 +77,7 @@ const fn family(
         help,
         series,
         opt_in: false,
+        has_cluster_name: false,
         level: LagLevel::Group,
     }
 }
@@ -107,13 +115,18 @@ impl Family {
         self.name.starts_with("kafka_")
     }
 
+    fn is_about_the_process(&self) -> bool {
+        matches!(self.series, Series::Process(_))
+    }
+
     fn all_labels(&self) -> Vec<&'static str> {
         let leading: &[&str] = match self.series {
             Series::PerGroup(_) | Series::CustomPerGroup(_) => &["consumergroup"],
             Series::PerTopic(_) => &["consumergroup", "topic"],
             Series::PerPartition(_) => &["consumergroup", "topic", "partition"],
             Series::PerTopicPartition(_) => &["topic", "partition"],
-            Series::Custom(_) | Series::Process => &[],
+            Series::PerForeignGroup(_) => &["group"],
+            Series::Custom(_) | Series::Process(_) => &[],
         };
         [leading, self.labels].concat()
     }
@@ -132,11 +145,17 @@ fn catalogue() -> impl Iterator<Item = &'static Family> {
     .flatten()
 }
 
-/// Which families are served, and the labels that every `kafka_*` series gets.
+fn compat_families() -> impl Iterator<Item = &'static Family> {
+    [Compat::KafkaLagExporter, Compat::Alloy]
+        .into_iter()
+        .flat_map(Compat::families)
+}
+
+/// Which families are served, and how clusters are told apart in them.
 #[derive(Clone)]
 pub struct Selection {
     families: Vec<&'static Family>,
-    labels: BTreeMap<String, String>,
+    cluster_label: String,
 }
 
 impl Selection {
@@ -145,22 +164,58 @@ impl Selection {
         enable: &[&str],
         disable: &[&str],
         level: LagLevel,
-        labels: BTreeMap<String, String>,
+        compat: Option<Compat>,
+        cluster_label: String,
     ) -> Self {
         let is_served = |family: &&Family| {
             let by_default = !family.opt_in && family.level >= level;
             enable.contains(&family.name) || (by_default && !disable.contains(&family.name))
         };
+        let foreign = compat.map(Compat::families).unwrap_or_default();
+        let own = catalogue().filter(|own| foreign.iter().all(|other| other.name != own.name));
         Self {
-            families: catalogue().filter(is_served).collect(),
-            labels,
+            families: own.chain(foreign).filter(is_served).collect(),
+            cluster_label,
         }
+    }
+
+    /// Whether a label of this name can be added to each `kafka_*` family that is served.
+    pub fn check_label(&self, name: &str) -> Result<(), String> {
+        check_unused(
+            name,
+            self.families
+                .iter()
+                .copied()
+                .filter(|family| family.is_about_kafka()),
+        )
+    }
+
+    /// The labels that each of one cluster's series in this family begins with.
+    fn constant_labels(&self, family: &Family, snapshot: &Snapshot) -> BTreeMap<String, String> {
+        let mut labels = BTreeMap::new();
+        if family.has_cluster_name {
+            let name = snapshot.name.as_deref().unwrap_or("default");
+            labels.insert("cluster_name".into(), name.into());
+        }
+        if family.is_about_kafka() {
+            labels.extend(snapshot.labels.clone());
+        }
+        if let Some(name) = &snapshot.name
+            && !family.is_about_the_process()
+        {
+            labels.insert(self.cluster_label.clone(), name.clone());
+        }
+        labels
     }
 }
 
 /// A final `*` matches any ending.
 pub fn families_matching(pattern: &str) -> Result<Vec<&'static str>, String> {
-    let names = || catalogue().map(|family| family.name);
+    let names = || {
+        catalogue()
+            .chain(compat_families())
+            .map(|family| family.name)
+    };
     let matches = |name: &&str| {
         *name == pattern
             || pattern
@@ -201,8 +256,20 @@ pub fn check_policy_label(name: &str) -> Result<(), String> {
 /// Whether a label of this name can be added to every `kafka_*` series.
 pub fn check_label(name: &str) -> Result<(), String> {
     check_label_name(name)?;
-    match catalogue().find(|family| family.is_about_kafka() && family.all_labels().contains(&name))
-    {
+    check_unused(name, catalogue().filter(|family| family.is_about_kafka()))
+}
+
+/// Whether a label of this name can be added to every series.
+pub fn check_cluster_label(name: &str) -> Result<(), String> {
+    check_policy_label(name)?;
+    check_unused(name, catalogue())
+}
+
+fn check_unused<'a>(
+    name: &str,
+    mut families: impl Iterator<Item = &'a Family>,
+) -> Result<(), String> {
+    match families.find(|family| family.all_labels().contains(&name)) {
         Some(family) => Err(format!("{} already has a label {name}", family.name)),
         None => Ok(()),
     }

@@ -8,11 +8,13 @@ use crate::core::observation::Bounds;
 use crate::core::scope::Shard;
 use crate::core::time::Now;
 use crate::core::view::GroupView;
-use crate::core::{Name, OFFSETS_TOPIC, humanize};
+use crate::core::{Name, OFFSETS_TOPIC};
 use crate::store::{Health, PartitionReport, Store};
 
 /// The store at one moment, as far as this instance serves it.
 pub struct Snapshot {
+    pub name: Option<String>,
+    pub labels: BTreeMap<String, String>,
     pub groups: Vec<GroupView>,
     pub topic_partitions: Vec<TopicPartitionView>,
     pub cluster: Arc<Cluster>,
@@ -23,8 +25,6 @@ pub struct Snapshot {
     pub refused_groups: usize,
     pub shard: Shard,
     pub named_groups: Vec<String>,
-    /// As `--kafka.labels` takes them.
-    pub kafka_labels: String,
 }
 
 /// A partition whose `kafka_topic_*` series this instance serves.
@@ -37,7 +37,7 @@ pub struct TopicPartitionView {
 }
 
 impl Snapshot {
-    pub fn take(store: &Store, labels: &BTreeMap<String, String>, now: Now) -> Self {
+    pub fn take(store: &Store, now: Now) -> Self {
         // First, so that a scrape which says "ready" holds nothing from before then.
         let ready = store.is_ready();
         let cluster = store.cluster();
@@ -70,7 +70,8 @@ impl Snapshot {
             refused_groups,
             shard: store.scope().shard,
             named_groups: store.scope().named.clone(),
-            kafka_labels: humanize::pairs(labels).join(","),
+            name: store.name().map(String::from),
+            labels: store.labels().clone(),
         }
     }
 }

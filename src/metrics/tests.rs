@@ -42,9 +42,21 @@ fn the_reference_lists_exactly_the_catalogue() {
 }
 
 #[test]
+fn the_page_on_migrating_lists_the_other_exporters_names() {
+    let page = std::fs::read_to_string(harness::repository().join("docs/migrating.md")).unwrap();
+    for family in compat_families() {
+        assert!(
+            page.contains(&format!("`{}`", family.name)),
+            "{}",
+            family.name
+        );
+    }
+}
+
+#[test]
 fn switches_and_levels_choose_families() {
     let served = |enable: &[&str], disable: &[&str], level| {
-        let families = Selection::new(enable, disable, level, BTreeMap::new()).families;
+        let families = Selection::new(enable, disable, level, None, "cluster".into()).families;
         ["lag", "lag_sum", "group_lag", "partition_owner_info"].map(|name| {
             families
                 .iter()
@@ -94,7 +106,8 @@ fn by_the_prometheus_crate(family: &Family, group: &str, partition: i32, age: Sp
 
 fn by_the_writer(family: &Family, group: &str, partition: i32, age: Span) -> String {
     let mut writer = Writer::default();
-    writer.begin(family, &BTreeMap::new());
+    writer.begin(family);
+    writer.begin_cluster(family, &BTreeMap::new());
     writer.under(group, |writer| {
         writer.under("orders", |writer| {
             writer.numbered(partition, Value::Seconds(age))

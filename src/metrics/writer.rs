@@ -57,16 +57,18 @@ impl Writer {
             .ok();
     }
 
-    pub fn begin(&mut self, family: &Family, constant: &BTreeMap<String, String>) {
+    pub fn begin(&mut self, family: &Family) {
         let Family { name, help, .. } = family;
         self.header = format!("# HELP {name} {help}\n# TYPE {name} {}\n", family.kind());
-        self.stem = format!("{name}{{").into();
         self.names = family.all_labels();
+    }
+
+    /// Call it before each cluster's series of the family.
+    pub fn begin_cluster(&mut self, family: &Family, constant: &BTreeMap<String, String>) {
+        self.stem = format!("{}{{", family.name).into();
         self.depth = 0;
-        if family.is_about_kafka() {
-            for (label, value) in constant {
-                push_label(&mut self.stem, label, value);
-            }
+        for (label, value) in constant {
+            push_label(&mut self.stem, label, value);
         }
     }
 

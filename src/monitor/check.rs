@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::Monitor;
 use crate::core::cluster::Cluster;
 use crate::core::humanize::{count, list, quoted};
-use crate::core::{Name, OFFSETS_TOPIC, labelled};
+use crate::core::zookeeper::Link;
+use crate::core::{Name, OFFSETS_TOPIC, SHARE_TOPIC, labelled};
 use crate::kafka::{Client, Code, REQUEST_TIMEOUT, Rights};
 use crate::store::Store;
 
@@ -115,6 +116,9 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
         });
     }
 
+    checks.extend(read_share_groups(store));
+    checks.extend(watch_zookeeper(store));
+
     let cluster_rights = client.cluster_rights(REQUEST_TIMEOUT).wait()?;
     let may_list = cluster_rights.is_none_or(|rights| rights.describe);
     let right = Right {
@@ -126,7 +130,7 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
     checks.push(right.on_cluster(may_list));
 
     let listed = client.describe_all_groups(REQUEST_TIMEOUT)?;
-    let mut hidden_groups = BTreeSet::from_iter(store.group_names());
+    let mut hidden_groups = BTreeSet::from_iter(store.names_of_groups_to_poll());
     for group in &listed {
         if !group.denied {
             hidden_groups.remove(&group.name);
@@ -146,7 +150,9 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
     checks.push(right.missing_on("group", &Vec::from_iter(hidden_groups)));
 
     let mut hidden_topics = Vec::from_iter(cluster.denied.iter().cloned());
-    hidden_topics.retain(|topic| &**topic != OFFSETS_TOPIC && store.scope().topics.admits(topic));
+    hidden_topics.retain(|topic| {
+        ![OFFSETS_TOPIC, SHARE_TOPIC].contains(&&**topic) && store.scope().topics.admits(topic)
+    });
     // Polling is not even told the names of hidden topics.
     let sees_no_topic = cluster.topics.keys().all(|name| &**name == OFFSETS_TOPIC);
     if polling && sees_no_topic && !listed.is_empty() {
@@ -163,6 +169,38 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
     checks.extend(probing_rights(client, store, &cluster)?);
     checks.extend(settings_rights(client, store, cluster_rights)?);
     Ok(checks)
+}
+
+fn read_share_groups(store: &Store) -> Option<Check> {
+    if !store.permissions().may_tail || !store.has_share_groups() {
+        return None;
+    }
+    let right = Right {
+        check: "read share groups' progress",
+        operation: "Read",
+        needed: false,
+        consequence: "no lag for share groups without",
+    };
+    if store.health().share_topic_is_denied || store.cluster().denied.contains(SHARE_TOPIC) {
+        Some(right.missing_on("topic", &[SHARE_TOPIC.into()]))
+    } else {
+        Some(right.granted())
+    }
+}
+
+fn watch_zookeeper(store: &Store) -> Option<Check> {
+    let (result, detail) = match store.health().zookeeper {
+        Link::Off => return None,
+        Link::Watching => (Verdict::Works, String::new()),
+        Link::Connecting => (Verdict::Fails, "it has not answered".into()),
+        Link::Lost(why) => (Verdict::Fails, why),
+    };
+    Some(Check {
+        check: "watch ZooKeeper",
+        result,
+        detail,
+        acl: None,
+    })
 }
 
 fn reach_every_broker(client: &Client, cluster: &Cluster) -> Check {

@@ -50,7 +50,7 @@ fn ask(monitor: &Monitor, tickets: &mut Tickets) -> Observation {
     let outcome = connect(monitor, tickets).map(|client| {
         client.describe_cluster(
             selection,
-            store.topics_in_use(),
+            store.topics_to_describe(),
             &store.cluster(),
             attempt.timeout.into(),
         )

@@ -11,9 +11,11 @@ mod poller;
 mod prober;
 mod sampler;
 mod settings;
+mod share_tail;
 mod states;
 mod tail;
 mod wakeup;
+mod zookeeper;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,6 +33,14 @@ use crate::store::{Action, Actions, Store, Worker};
 /// The prober and the poller close their clients after this long without work.
 const IDLE_CLIENT: Duration = Duration::from_secs(60);
 
+/// Where one cluster is observed.
+pub struct Inputs {
+    pub connection: Connection,
+    pub broker_logs: Vec<PathBuf>,
+    /// As `host:port,host:port/chroot`.
+    pub zookeeper: Option<String>,
+}
+
 /// What one cluster's workers share.
 pub struct Monitor {
     store: Arc<Store>,
@@ -38,21 +48,24 @@ pub struct Monitor {
     /// For discovery, sampling, states and settings. The other workers have clients of their own.
     admin: LazyClient,
     broker_logs: Vec<Mutex<LogFile>>,
+    zookeeper: Option<String>,
     wakeups: [Wakeup; Worker::ALL.len()],
 }
 
 impl Monitor {
-    pub fn new(connection: Connection, broker_logs: Vec<PathBuf>, store: Arc<Store>) -> Arc<Self> {
-        let connector = Connector::new(connection);
+    pub fn new(inputs: Inputs, store: Arc<Store>) -> Arc<Self> {
+        let connector = Connector::new(inputs.connection);
         Arc::new(Self {
             store,
             admin: LazyClient::new(&connector, Role::Admin),
             connector,
-            broker_logs: broker_logs
+            broker_logs: inputs
+                .broker_logs
                 .into_iter()
                 .map(LogFile::new)
                 .map(Mutex::new)
                 .collect(),
+            zookeeper: inputs.zookeeper,
             wakeups: Default::default(),
         })
     }
@@ -77,6 +90,8 @@ impl Monitor {
             Worker::Prober => ("prober", prober::run),
             Worker::Settings => ("settings", settings::run),
             Worker::BrokerLogs => ("broker-logs", broker_logs::run),
+            Worker::ShareTail => ("share-tail", share_tail::run),
+            Worker::ZooKeeper => ("zookeeper", zookeeper::run),
         };
         let monitor = self.clone();
         crate::spawn(name, move || run(&monitor));
@@ -103,6 +118,15 @@ impl Monitor {
                 Action::Wake(worker) => self.wake(worker),
             }
         }
+    }
+
+    fn new_tail_client(&self) -> LazyClient {
+        let is_sidecar = !self.store.scope().named.is_empty();
+        self.new_client(if is_sidecar {
+            Role::SidecarTail
+        } else {
+            Role::Tail
+        })
     }
 
     fn new_client(&self, role: Role) -> LazyClient {

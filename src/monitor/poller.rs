@@ -83,6 +83,12 @@ impl Poller<'_> {
     }
 
     fn list(&self) -> Option<GroupListing> {
-        self.lister.get().ok()?.group_listing(self.timeout).ok()
+        let client = self.lister.get().ok()?;
+        let mut listing = client.group_listing(self.timeout).ok()?;
+        let store = &self.monitor.store;
+        let brokers = Vec::from_iter(store.cluster().brokers.keys().copied());
+        let names = store.groups_to_look_for(clock::now());
+        client.look_for_groups(names, &brokers, &mut listing, self.timeout);
+        Some(listing)
     }
 }

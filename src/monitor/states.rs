@@ -1,4 +1,5 @@
-//! Asks for the states of classic groups, whose open rebalances the log does not show.
+//! Asks for the states of classic groups, whose open rebalances the log does not show, and for
+//! members that cannot be read from it.
 
 use std::time::Duration;
 
@@ -23,6 +24,17 @@ pub fn run(monitor: &Monitor) {
             monitor.hand_over(Observation::GroupStates {
                 asked_at: began.instant,
                 states: states.unwrap_or_default(),
+            });
+        }
+        let unreadable = monitor.store.plan_members();
+        if !unreadable.is_empty()
+            && let Ok(client) = monitor.admin.get()
+            && let Ok(memberships) = client.memberships(unreadable, timeout)
+        {
+            let asked_at = began.instant;
+            monitor.hand_over(Observation::Members {
+                asked_at,
+                memberships,
             });
         }
         monitor.sleep(Worker::States, clock::time_until(began.instant + refresh));

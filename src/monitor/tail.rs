@@ -2,20 +2,19 @@
 
 use super::{Monitor, broker_logs};
 use crate::clock;
+use crate::core::OFFSETS_TOPIC;
 use crate::core::observation::Observation;
 use crate::core::time::Instant;
-use crate::kafka::{LogReader, Role};
+use crate::kafka::LogReader;
 use crate::store::{TAIL_REVIEW, Worker};
 
 pub fn run(monitor: &Monitor) {
-    let is_sidecar = !monitor.store.scope().named.is_empty();
-    let client = monitor.new_client(if is_sidecar {
-        Role::SidecarTail
-    } else {
-        Role::Tail
-    });
+    let client = monitor.new_tail_client();
     let mut reader: Option<LogReader> = None;
     loop {
+        if let Some(throttling) = monitor.connector.take_throttling() {
+            monitor.hand_over(Observation::Throttled(throttling));
+        }
         let plan = monitor.store.plan_tail(clock::now());
         monitor.carry_out(plan.actions);
         if plan.reconnect {
@@ -25,7 +24,7 @@ pub fn run(monitor: &Monitor) {
             && let Ok(client) = client.get()
             && !reader.as_ref().is_some_and(|reader| reader.uses(&client))
         {
-            reader = LogReader::new(&client);
+            reader = LogReader::new(&client, OFFSETS_TOPIC);
         }
 
         match &mut reader {

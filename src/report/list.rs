@@ -104,7 +104,7 @@ fn has_label(view: &GroupView, label: &str) -> bool {
 
 impl Sort {
     /// The views come sorted by name, and ties stay so.
-    fn apply(self, views: &mut [GroupView]) {
+    pub(super) fn apply(self, views: &mut [GroupView]) {
         match self {
             Self::Name => {}
             Self::Lag => views.sort_by_cached_key(|view| Reverse(view.lag())),

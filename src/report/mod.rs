@@ -1,12 +1,14 @@
 //! The JSON shapes that the API serves, and that the page and the commands are drawn from. `null`
 //! means unknown.
 
+mod clusters;
 mod group;
 mod list;
 mod rebalances;
 mod text;
 mod throughput;
 
+pub use clusters::{ClusterList, ClusterSummary};
 pub use group::{Group, Location, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
 

@@ -68,7 +68,10 @@ impl Lagtail {
             .iter()
             .map(|&(flag, value)| (flag, vec![value.into()]))
             .collect();
-        let config = Config::load(flags, |_| None, None).unwrap().cluster;
+        let config = Config::load(flags, |_| None, None)
+            .unwrap()
+            .clusters
+            .remove(0);
         let mut random = fastrand::Rng::with_seed(seed);
         // Its rounds should not keep step with the cluster's.
         let runs_at = time + Span::from_millis(random.i64(0..100));

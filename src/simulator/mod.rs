@@ -22,6 +22,8 @@ use self::truth::{Check, Tally};
 use crate::core::findings::FindingKind;
 use crate::core::lag::pairing::PROMPT;
 use crate::core::lag::status::Status;
+use crate::core::membership::GroupType;
+use crate::core::partition::source::Source;
 use crate::core::time::{BrokerTime, Now, Span};
 use crate::core::view::{GroupDetail, GroupView};
 
@@ -158,6 +160,15 @@ impl Simulation {
             let Some(detail) = lagtail.store().group(&name, lagtail.now()) else {
                 continue;
             };
+            // The truth holds only commits to the offsets topic.
+            let group_type = detail
+                .view
+                .membership
+                .as_ref()
+                .map(|known| known.group_type);
+            if group_type == Some(GroupType::Share) || detail.view.source == Source::ZooKeeper {
+                continue;
+            }
             let mut slack = STEP + PROMPT;
             if lagtail.was_polled_lately(detail.view.offsets_partition) {
                 slack += rules.refresh * 2 + self.recent_delay(COORDINATOR);

@@ -30,6 +30,7 @@ impl Lagtail {
             Worker::Sampler => self.sample(kafka),
             Worker::States => {
                 self.ask_for_states(kafka);
+                self.ask_for_members(kafka);
                 refresh
             }
             Worker::Poller => {
@@ -49,6 +50,12 @@ impl Lagtail {
                 self.read_broker_log(kafka);
                 Span::from_millis(100)
             }
+            // A scenario hands over what these two would hear.
+            Worker::ShareTail => {
+                self.store().plan_share_tail(self.now());
+                refresh
+            }
+            Worker::ZooKeeper => Span::from_hours(1),
         };
         self.run_again_after(worker, pause);
     }
@@ -134,6 +141,24 @@ impl Lagtail {
                 answer(kafka.group_states(request))
             }),
         }
+    }
+
+    fn ask_for_members(&mut self, kafka: &Kafka) {
+        let names = self.store().plan_members();
+        let link = kafka.link(COORDINATOR);
+        if names.is_empty() || link == Link::Silent {
+            return;
+        }
+        let asked_at = self.now().instant;
+        self.ask(Worker::States, link, move |kafka| {
+            let membership =
+                |name: Name| Some((name.clone(), kafka.poll_group(&name)?.membership?));
+            let memberships = names.into_iter().filter_map(membership).collect();
+            Observation::Members {
+                asked_at,
+                memberships,
+            }
+        });
     }
 
     fn poll(&mut self, kafka: &Kafka) {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use tracing::{info, warn};
 
 use super::{Action, Actions, Store, Worker};
-use crate::core::OFFSETS_TOPIC;
 use crate::core::cluster::Cluster;
 use crate::core::cluster::connectivity::Attempt;
+use crate::core::share::ShareLog;
+use crate::core::{OFFSETS_TOPIC, SHARE_TOPIC};
 
 impl Store {
     pub fn plan_discovery(&self) -> Attempt {
@@ -40,9 +41,12 @@ impl Store {
         }
 
         let awaited = self.sampling.with(|sampling| sampling.topics());
-        let has_news = awaited
-            .iter()
-            .any(|topic| cluster.has_looked_up(topic) && !known.has_looked_up(topic));
+        let is_news = |topic: &str| cluster.has_looked_up(topic) && !known.has_looked_up(topic);
+        let mut has_news = awaited.iter().any(|topic| is_news(topic));
+        if self.share_log.get().is_wanted() {
+            has_news |= is_news(SHARE_TOPIC);
+            actions.insert(Action::Wake(Worker::ShareTail));
+        }
         self.samples
             .with(|samples| Arc::make_mut(samples).follow(&cluster));
         self.cluster.replace(Arc::new(cluster));
@@ -67,6 +71,7 @@ impl Store {
     fn start_over(&self) {
         self.partitions.replace(BTreeMap::new());
         self.samples.replace(Arc::default());
+        self.change_share_log(ShareLog::start_over);
         self.settings.replace(Arc::default());
         self.settings_schedule.replace(Default::default());
         self.activity.with(|activity| activity.rebuilds += 1);

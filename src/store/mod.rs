@@ -10,10 +10,12 @@ mod polling;
 mod probes;
 mod sampling;
 mod settings;
+mod share;
 mod tail;
 #[cfg(test)]
 pub mod trace;
 mod views;
+mod zookeeper;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -22,7 +24,6 @@ pub use tail::TAIL_REVIEW;
 pub use views::{Health, PartitionReport};
 
 use self::guarded::Guarded;
-use crate::core::Name;
 use crate::core::broker_log::{BrokerLog, LineKind};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::connectivity::Connectivity;
@@ -38,7 +39,10 @@ use crate::core::policy::{Policies, Policy};
 use crate::core::record::{Error, RecordType};
 use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::Scope;
+use crate::core::share::ShareLog;
 use crate::core::time::{Instant, Now, WallTime};
+use crate::core::zookeeper::Registry;
+use crate::core::{Name, SHARE_TOPIC};
 
 /// The threads that observe Kafka.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,10 +55,12 @@ pub enum Worker {
     Prober,
     Settings,
     BrokerLogs,
+    ShareTail,
+    ZooKeeper,
 }
 
 impl Worker {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Discovery,
         Self::Tail,
         Self::Sampler,
@@ -63,6 +69,8 @@ impl Worker {
         Self::Prober,
         Self::Settings,
         Self::BrokerLogs,
+        Self::ShareTail,
+        Self::ZooKeeper,
     ];
 }
 
@@ -77,8 +85,18 @@ pub enum Action {
 
 pub type Actions = BTreeSet<Action>;
 
+/// How the outputs tell one cluster from another.
+#[derive(Clone)]
+pub struct Naming {
+    /// Only a cluster in the file's list has one.
+    pub name: Option<String>,
+    /// For every `kafka_*` series.
+    pub labels: BTreeMap<String, String>,
+}
+
 /// One cluster's state.
 pub struct Store {
+    naming: Naming,
     scope: Scope,
     rules: Rules,
     permissions: Permissions,
@@ -91,6 +109,9 @@ pub struct Store {
     settings: Guarded<Arc<CoordinatorSettings>>,
     settings_schedule: Guarded<SettingsSchedule>,
     broker_log: Guarded<Arc<BrokerLog>>,
+    share_log: Guarded<Arc<ShareLog>>,
+    share_log_at_start_of_round: Guarded<Arc<ShareLog>>,
+    zookeeper: Guarded<Arc<Registry>>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
     placement: Guarded<PlacementCheck>,
@@ -128,10 +149,17 @@ pub struct Activity {
 }
 
 impl Store {
-    pub fn new(scope: Scope, rules: Rules, permissions: Permissions, now: Now) -> Self {
+    pub fn new(
+        naming: Naming,
+        scope: Scope,
+        rules: Rules,
+        permissions: Permissions,
+        now: Now,
+    ) -> Self {
         Self {
             sampling: Guarded::new(Sampling::new(rules.refresh)),
             probes: Guarded::new(ProbePlanner::new(permissions, now)),
+            naming,
             scope,
             rules,
             permissions,
@@ -143,6 +171,9 @@ impl Store {
             settings: Guarded::default(),
             settings_schedule: Guarded::default(),
             broker_log: Guarded::default(),
+            share_log: Guarded::default(),
+            share_log_at_start_of_round: Guarded::default(),
+            zookeeper: Guarded::default(),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
             placement: Guarded::default(),
@@ -152,6 +183,14 @@ impl Store {
             #[cfg(test)]
             trace: trace::Recorder::default(),
         }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.naming.name.as_deref()
+    }
+
+    pub fn labels(&self) -> &BTreeMap<String, String> {
+        &self.naming.labels
     }
 
     pub fn scope(&self) -> &Scope {
@@ -194,6 +233,15 @@ impl Store {
         topics
     }
 
+    /// Those in use, and the one that holds share groups' progress if that is needed.
+    pub fn topics_to_describe(&self) -> BTreeSet<Name> {
+        let mut topics = self.topics_in_use();
+        if self.share_log.get().is_wanted() {
+            topics.insert(SHARE_TOPIC.into());
+        }
+        topics
+    }
+
     /// Takes in something that Kafka said, or failed to say.
     pub fn observe(&self, observation: Observation, now: Now) -> Actions {
         #[cfg(test)]
@@ -210,6 +258,18 @@ impl Store {
             Observation::TailFailed { partition, failure } => {
                 self.observe_tail_failure(partition, failure, now, &mut actions)
             }
+            Observation::ShareRecords { batch, incarnation } => {
+                self.observe_share_records(&batch, incarnation, now, &mut actions)
+            }
+            Observation::ShareTailFailed(failure) => {
+                self.observe_share_failure(failure, now, &mut actions)
+            }
+            Observation::Throttled(throttling) => self.observe_throttling(&throttling, now),
+            Observation::ZooKeeper(news) => self.observe_zookeeper(news, now, &mut actions),
+            Observation::Members {
+                asked_at,
+                memberships,
+            } => self.observe_members(&memberships, asked_at, now),
             Observation::Watermarks(answer) => self.observe_watermarks(&answer, now),
             Observation::GroupStates { asked_at, states } => {
                 self.observe_states(&states, asked_at, now, &mut actions)

@@ -1,12 +1,12 @@
 //! Takes in what coordinators say: group states, and offsets wherever the log cannot be tailed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracing::warn;
 
 use super::{Action, Actions, Store, Worker};
 use crate::core::Name;
-use crate::core::membership::State;
+use crate::core::membership::{Membership, State};
 use crate::core::observation::PollAnswer;
 use crate::core::partition::PartitionId;
 use crate::core::partition::polling::{GroupsToPoll, place_listed_groups};
@@ -54,6 +54,40 @@ impl Store {
             );
             actions.insert(Action::Wake(Worker::Tail));
         }
+    }
+
+    /// The groups whose members must be asked for, as the log's record of them cannot be read.
+    pub fn plan_members(&self) -> BTreeSet<Name> {
+        let mut names = BTreeSet::new();
+        let has_skipped_records = self
+            .activity
+            .with(|activity| activity.skipped.iter().any(|&count| count > 0));
+        if self.permissions.may_poll && has_skipped_records {
+            self.each_partition(|partition| {
+                partition.add_groups_with_unreadable_members(&mut names)
+            });
+        }
+        names
+    }
+
+    pub(super) fn observe_members(
+        &self,
+        memberships: &BTreeMap<Name, Membership>,
+        asked_at: Instant,
+        now: Now,
+    ) {
+        self.each_partition_at(now, |partition, context| {
+            partition.observe_members(memberships, asked_at, context)
+        });
+    }
+
+    /// The groups to ask the brokers about even if they do not list them.
+    pub fn groups_to_look_for(&self, now: Now) -> BTreeSet<Name> {
+        let mut names = BTreeSet::new();
+        self.each_partition_at(now, |partition, context| {
+            partition.add_groups_to_look_for(&mut names, context)
+        });
+        names
     }
 
     fn census(&self) -> Census {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tracing::info;
 
 use super::{Action, Actions, Store, Worker};
+use crate::core::SHARE_TOPIC;
 use crate::core::cluster::samples::Watermarks;
 use crate::core::lag::pairing::Pairing;
 use crate::core::lag::sampling::{self, PairingAttempt, RoundSummary, Step, WatermarkRequests};
@@ -12,7 +13,9 @@ use crate::core::observation::WatermarkAnswer;
 use crate::core::partition::PartitionId;
 use crate::core::partition::readiness::{Readiness, ReadinessInput};
 use crate::core::partition::source::Effect;
+use crate::core::share::ShareSources;
 use crate::core::time::{Instant, Now};
+use crate::core::zookeeper::Link;
 
 /// What the sampler should do next.
 pub struct SamplingPlan {
@@ -35,7 +38,7 @@ impl Store {
             actions: Actions::new(),
         };
         match self.sampling.with(|sampling| sampling.next_step(now)) {
-            Step::BeginRound => plan.requests = self.begin_round(&mut plan.actions),
+            Step::BeginRound => plan.requests = self.begin_round(now, &mut plan.actions),
             Step::Pair(attempt) => {
                 let behind = self.pair(&attempt, now, &mut plan.actions);
                 if behind.is_empty() {
@@ -86,7 +89,9 @@ impl Store {
             .with(|sampling| sampling.answered(answer.broker));
     }
 
-    fn begin_round(&self, actions: &mut Actions) -> WatermarkRequests {
+    fn begin_round(&self, now: Now, actions: &mut Actions) -> WatermarkRequests {
+        self.follow_zookeeper(now);
+        let has_share_groups = self.begin_round_of_share_groups(actions);
         let topics = self.topics_in_use();
         self.sampling
             .with(|sampling| sampling.set_topics(topics.clone()));
@@ -98,7 +103,13 @@ impl Store {
         let own_partitions = self
             .partitions
             .with(|partitions| partitions.keys().copied().collect());
-        let wanted = sampling::wanted_partitions(&cluster, &self.scope, &topics, &own_partitions);
+        let wanted = sampling::wanted_partitions(
+            &cluster,
+            &self.scope,
+            &topics,
+            &own_partitions,
+            has_share_groups,
+        );
         self.activity.with(|activity| {
             activity
                 .refreshed_at
@@ -115,6 +126,16 @@ impl Store {
         self.forget_stale_copies();
         let samples = self.samples();
         let mut pairing = Pairing::new(&samples, &self.rules, attempt.round, now);
+        let uses_zookeeper = self.follow_zookeeper(now);
+        let share_log = self.share_log.get();
+        let shares = ShareSources {
+            latest: &share_log,
+            at_start_of_round: &self.share_log_at_start_of_round.get(),
+        };
+        let waits_for_share_tail = !attempt.is_last
+            && share_log.has_replayed()
+            && !share_log.is_denied()
+            && share_log.is_behind(&samples);
         let mut effects = Vec::new();
         self.each_partition_at(now, |partition, context| {
             let id = partition.id();
@@ -127,6 +148,15 @@ impl Store {
             }
             if let Some(effect) = partition.pair(&mut pairing, attempt, context) {
                 effects.push((id, effect));
+            }
+            if uses_zookeeper {
+                partition.pair_zookeeper_groups(&mut pairing, context);
+            }
+            if share_log.is_wanted() {
+                let has_any = partition.pair_share_groups(&shares, &mut pairing, context);
+                if has_any && waits_for_share_tail {
+                    effects.push((id, Effect::WaitForTail));
+                }
             }
         });
 
@@ -174,6 +204,7 @@ impl Store {
             any_broker_answered: self
                 .activity
                 .with(|activity| !activity.refreshed_at.is_empty()),
+            unread_source: self.unread_source(),
             started_at: self.started_at,
         };
         let readiness = self.in_context(now, |context| Readiness::judge(&input, context));
@@ -187,7 +218,15 @@ impl Store {
                 let seconds = now.since(self.started_at).as_secs_f64();
                 info!(groups = self.group_count.get(), seconds, "ready");
             }
-            Readiness::Reading { .. } | Readiness::Sampling => {}
+            Readiness::Reading { .. } | Readiness::ReadingElsewhere(_) | Readiness::Sampling => {}
+        }
+    }
+
+    fn unread_source(&self) -> Option<&'static str> {
+        if self.zookeeper_link() == Link::Connecting {
+            Some("ZooKeeper")
+        } else {
+            self.awaits_share_groups().then_some(SHARE_TOPIC)
         }
     }
 }

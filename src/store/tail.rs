@@ -7,17 +7,20 @@ use tracing::{info, warn};
 
 use super::guarded::Guarded;
 use super::{Action, Actions, HeldPartition, Store, Worker};
-use crate::core::observation::TailFailure;
+use crate::core::observation::{TailFailure, Throttling};
 use crate::core::partition::layout::Layout;
 use crate::core::partition::replay::ReplayPace;
 use crate::core::partition::source::{Effect, Event, PartitionRead, SourceState, Stage};
 use crate::core::partition::{Applied, OffsetsPartition, PartitionId};
-use crate::core::record::Batch;
-use crate::core::time::{BrokerTime, Now, Span};
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::record::{Batch, Error};
+use crate::core::time::{BrokerTime, Instant, Now, Span};
+use crate::core::{Name, OFFSETS_TOPIC, humanize};
 
 /// How often the tail's plan is made anew.
 pub const TAIL_REVIEW: Span = Span::from_millis(500);
+
+/// A throttled client hears of its next delay only once it is let through again.
+const THROTTLING_REMEMBERED: Span = Span::from_secs(30);
 
 /// What is known of the tail as a whole.
 #[derive(Default)]
@@ -29,6 +32,7 @@ pub(super) struct TailState {
     /// Deletions that the other partitions have yet to hear of.
     deleted: BTreeMap<Name, BrokerTime>,
     incarnations: u64,
+    throttled_until: Option<Instant>,
     denial_reported: bool,
     limit_reported: bool,
 }
@@ -53,9 +57,12 @@ impl Store {
         self.report_group_limit();
 
         let effects = self.tell_partitions(Event::Tick, now, &mut plan.actions);
-        plan.reconnect = effects.contains(&Effect::Reconnect);
-        if plan.reconnect {
-            info!("the tail has stopped receiving; reconnecting");
+        if effects.contains(&Effect::Reconnect) {
+            // A new connection would be under the same quota.
+            plan.reconnect = !self.is_throttled(now);
+            if plan.reconnect {
+                info!("the tail has stopped receiving; reconnecting");
+            }
             self.tell_partitions(Event::Reconnected, now, &mut plan.actions);
         }
 
@@ -262,20 +269,45 @@ impl Store {
             }
         });
         for &(offset, reason) in &applied.skipped {
-            let so_far: u64 = self.activity.with(|activity| {
-                activity.skipped[reason as usize] += 1;
-                activity.skipped.iter().sum()
-            });
-            if so_far.is_power_of_two() {
-                warn!(
-                    partition,
-                    offset,
-                    reason = reason.label(),
-                    so_far,
-                    "skipped a record"
-                );
-            }
+            self.count_skipped_record(OFFSETS_TOPIC, partition, offset, reason);
         }
+    }
+
+    pub(super) fn count_skipped_record(
+        &self,
+        topic: &str,
+        partition: i32,
+        offset: i64,
+        reason: Error,
+    ) {
+        let so_far: u64 = self.activity.with(|activity| {
+            activity.skipped[reason as usize] += 1;
+            activity.skipped.iter().sum()
+        });
+        if so_far.is_power_of_two() {
+            let reason = reason.label();
+            warn!(topic, partition, offset, reason, so_far, "skipped a record");
+        }
+    }
+
+    pub(super) fn observe_throttling(&self, throttling: &Throttling, now: Now) {
+        let was_throttled = self.is_throttled(now);
+        let until = now.instant + throttling.delay + THROTTLING_REMEMBERED;
+        self.tail.with(|tail| tail.throttled_until = Some(until));
+        if !was_throttled {
+            warn!(
+                "a fetch quota slows the tail: broker {} delayed it by {}; raise \
+                 consumer_byte_rate for lagtail's user or for its client id, {}",
+                throttling.broker,
+                humanize::span(throttling.delay),
+                throttling.client_id
+            );
+        }
+    }
+
+    pub(super) fn is_throttled(&self, now: Now) -> bool {
+        self.tail
+            .with(|tail| tail.throttled_until > Some(now.instant))
     }
 
     pub(super) fn observe_tail_failure(

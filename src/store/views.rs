@@ -11,6 +11,7 @@ use crate::core::partition::source::{Progress, Source};
 use crate::core::rebalance::Rebalance;
 use crate::core::time::Now;
 use crate::core::view::{GroupDetail, GroupView};
+use crate::core::zookeeper::Link;
 
 /// How lagtail itself is doing.
 pub struct Health {
@@ -19,6 +20,9 @@ pub struct Health {
     pub problem: Option<String>,
     pub activity: Activity,
     pub probes: ProbeCost,
+    pub share_topic_is_denied: bool,
+    pub zookeeper: Link,
+    pub skipped_zookeeper_nodes: u64,
 }
 
 /// How one offsets partition is doing.
@@ -61,7 +65,17 @@ impl Store {
         history
     }
 
+    /// The groups that a coordinator knows.
+    pub fn names_of_groups_to_poll(&self) -> Vec<Name> {
+        let mut names = Vec::new();
+        self.each_partition(|partition| {
+            names.extend(partition.names_of_groups_in_kafka().cloned())
+        });
+        names
+    }
+
     /// Every group that is kept, served or not.
+    #[cfg(test)]
     pub fn group_names(&self) -> Vec<Name> {
         let mut names = Vec::new();
         self.each_partition(|partition| names.extend(partition.group_names().cloned()));
@@ -90,11 +104,16 @@ impl Store {
     pub fn health(&self) -> Health {
         let activity = self.activity.get();
         let probes = self.probes.with(|planner| planner.cost());
+        let share_topic_is_denied = self.share_log.get().is_denied();
+        let registry = self.zookeeper.get();
         self.connectivity.with(|connectivity| Health {
             up: connectivity.is_up(),
             problem: connectivity.problem().map(String::from),
             activity,
             probes,
+            share_topic_is_denied,
+            zookeeper: registry.link().clone(),
+            skipped_zookeeper_nodes: registry.skipped_nodes(),
         })
     }
 

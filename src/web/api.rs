@@ -11,10 +11,12 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 
-use super::aside;
+use super::{Stores, aside};
 use crate::clock;
 use crate::core::view::GroupDetail;
-use crate::report::{Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery};
+use crate::report::{
+    ClusterList, Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery,
+};
 use crate::store::Store;
 
 /// A reply other than 200, with its reason in words.
@@ -75,6 +77,20 @@ pub fn routes() -> Router<Arc<Store>> {
         .route("/groups/{group}/location", get(location))
         .route("/rebalances", get(all_rebalances))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
+}
+
+pub async fn clusters(State(stores): State<Stores>) -> Json<ClusterList> {
+    Json(aside(move || ClusterList::of(&stores, clock::now())).await)
+}
+
+/// The answer of a route that is about one cluster, where there is a list of them.
+pub async fn ask_for_a_cluster(State(stores): State<Stores>) -> ApiError {
+    let names: Vec<_> = stores.iter().filter_map(|store| store.name()).collect();
+    let message = format!(
+        "choose a cluster, with --cluster NAME or under /clusters/NAME/api/v1: {}",
+        names.join(", ")
+    );
+    ApiError::new(StatusCode::BAD_REQUEST, message)
 }
 
 pub fn find(store: &Store, name: &str) -> Result<GroupDetail, ApiError> {

@@ -12,56 +12,120 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::Response;
-use axum::routing::get;
+use axum::response::{Redirect, Response};
+use axum::routing::{MethodRouter, get};
 pub use security::WebSecurity;
 pub use server::serve;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
+use self::scrape::Scrapes;
 use crate::config::WebConfig;
 use crate::metrics::Selection;
 use crate::store::Store;
 
+/// One without a name, or one for each cluster in the file's list.
+pub type Stores = Arc<[Arc<Store>]>;
+
 pub fn router(
-    store: Arc<Store>,
+    stores: Stores,
     selection: Selection,
     web: &WebConfig,
     security: Arc<WebSecurity>,
 ) -> Router {
-    let scrapes = Arc::new(scrape::Scrapes::new(store.clone(), selection));
-    let mut router = Router::new()
-        .route(&web.metrics_path, get(scrape::answer).with_state(scrapes))
-        .route("/healthz", get("ok"))
-        .route("/readyz", get(readiness));
-    if web.ui {
-        router = router
-            .nest("/api/v1", api::routes())
-            .route("/groups/{group}", get(page::group));
+    let scrapes = Arc::new(Scrapes::new(selection));
+    let mut router = Router::new().route("/healthz", get("ok"));
+    for store in stores.iter() {
+        router = router.merge(routes_of_a_cluster(store, &scrapes, web));
     }
-    if web.metrics_path != "/" {
-        let pointer = format!("lagtail serves metrics at {}\n", web.metrics_path);
-        router = router.route(
-            "/",
-            if web.ui {
-                get(page::list)
-            } else {
-                get(pointer)
-            },
-        );
+    if stores.iter().any(|store| store.name().is_some()) {
+        router = router.merge(routes_of_all_clusters(&stores, &scrapes, web));
+    }
+    if web.ui {
+        router = router.route("/api/v1/clusters", get(api::clusters).with_state(stores));
     }
     router
-        .with_state(store)
         .layer(map_response(forbid_scripts))
         .layer(from_fn_with_state(security, security::admit))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
 }
 
-async fn readiness(State(store): State<Arc<Store>>) -> (StatusCode, String) {
-    match store.unready_reason() {
-        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
-        None => (StatusCode::OK, "ok".into()),
+fn routes_of_a_cluster(store: &Arc<Store>, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+    let prefix = store
+        .name()
+        .map_or(String::new(), |name| format!("/clusters/{name}"));
+    let alone = Stores::from([store.clone()]);
+    let mut router = common_routes(
+        &prefix,
+        alone,
+        scrapes,
+        web,
+        get(page::list).with_state(store.clone()),
+    );
+    if let Some(name) = store.name() {
+        // The page's links are relative to a path that ends in a slash.
+        router = router.route(&prefix, get(Redirect::permanent(&format!("{name}/"))));
     }
+    if web.ui {
+        let pages = Router::new()
+            .nest(&format!("{prefix}/api/v1"), api::routes())
+            .route(&format!("{prefix}/groups/{{group}}"), get(page::group));
+        router = router.merge(pages.with_state(store.clone()));
+    }
+    router
+}
+
+fn routes_of_all_clusters(stores: &Stores, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+    let overview = get(page::clusters).with_state(stores.clone());
+    let router = common_routes("", stores.clone(), scrapes, web, overview);
+    if web.ui {
+        router.route(
+            "/api/v1/{*route}",
+            get(api::ask_for_a_cluster).with_state(stores.clone()),
+        )
+    } else {
+        router
+    }
+}
+
+fn common_routes(
+    prefix: &str,
+    stores: Stores,
+    scrapes: &Arc<Scrapes>,
+    web: &WebConfig,
+    page: MethodRouter,
+) -> Router {
+    let metrics_path = format!("{prefix}{}", web.metrics_path);
+    let router = Router::new()
+        .route(
+            &metrics_path,
+            get(scrape::answer).with_state((scrapes.clone(), stores.clone())),
+        )
+        .route(
+            &format!("{prefix}/readyz"),
+            get(readiness).with_state(stores),
+        );
+    if web.metrics_path == "/" {
+        return router;
+    }
+    let pointer = format!("lagtail serves metrics at {metrics_path}\n");
+    router.route(
+        &format!("{prefix}/"),
+        if web.ui { page } else { get(pointer) },
+    )
+}
+
+/// One cluster is enough, so that no other's trouble keeps its figures from being served.
+async fn readiness(State(stores): State<Stores>) -> (StatusCode, String) {
+    let mut reasons = String::new();
+    for store in stores.iter() {
+        reasons += &match (store.unready_reason(), store.name()) {
+            (None, _) => return (StatusCode::OK, "ok".into()),
+            (Some(reason), Some(name)) => format!("{name}: {reason}\n"),
+            (Some(reason), None) => format!("{reason}\n"),
+        };
+    }
+    (StatusCode::SERVICE_UNAVAILABLE, reasons)
 }
 
 /// A second line of defence: every reply holds text from other people's programs.

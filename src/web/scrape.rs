@@ -9,9 +9,9 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use parking_lot::Mutex;
 
+use super::Stores;
 use crate::clock;
 use crate::metrics::{Exposition, Selection};
-use crate::store::Store;
 
 /// Each holds a snapshot. Past this the oldest is cut off, so that slow clients cannot use up
 /// memory or turns.
@@ -22,16 +22,14 @@ type OpenScrape = Mutex<Option<Exposition>>;
 
 /// What to serve, and the scrapes that are being sent.
 pub struct Scrapes {
-    store: Arc<Store>,
     selection: Selection,
     /// Oldest first.
     open: Mutex<VecDeque<Weak<OpenScrape>>>,
 }
 
 impl Scrapes {
-    pub fn new(store: Arc<Store>, selection: Selection) -> Self {
+    pub fn new(selection: Selection) -> Self {
         Self {
-            store,
             selection,
             open: Mutex::default(),
         }
@@ -50,8 +48,8 @@ impl Scrapes {
     }
 }
 
-pub async fn answer(State(scrapes): State<Arc<Scrapes>>) -> impl IntoResponse {
-    let exposition = Exposition::new(&scrapes.store, &scrapes.selection, clock::now());
+pub async fn answer(State((scrapes, stores)): State<(Arc<Scrapes>, Stores)>) -> impl IntoResponse {
+    let exposition = Exposition::new(&stores, &scrapes.selection, clock::now());
     let scrape = Arc::new(Mutex::new(Some(exposition)));
     let oldest = scrapes.register(&scrape);
     if let Some(oldest) = oldest {

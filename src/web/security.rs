@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
@@ -12,13 +12,12 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use openssl::sha::{Sha256, sha256};
-use openssl::ssl::{SslAcceptor, SslFiletype, SslMethod, SslVerifyMode};
-use openssl::x509::X509Name;
+use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tracing::{info, warn};
 
-use crate::config::{ServerTls, WebSecurityConfig};
+use crate::config::WebSecurityConfig;
 
 const CHECK_FILES_EVERY: Duration = Duration::from_secs(1);
 
@@ -150,7 +149,7 @@ impl Watched {
 
 impl Loaded {
     fn new(config: WebSecurityConfig) -> Result<Arc<Self>> {
-        let acceptor = config.tls.as_ref().map(acceptor).transpose()?;
+        let acceptor = acceptor(&config)?;
         Ok(Arc::new(Self {
             config,
             acceptor,
@@ -173,15 +172,18 @@ impl Loaded {
             !drops_tls && !drops_users,
             "turning TLS or basic auth off needs a restart"
         );
-        Self::new(new)
+        Self::new(WebSecurityConfig {
+            key_password: old.key_password.clone(),
+            ..new
+        })
     }
 }
 
 fn fingerprint(config: &WebSecurityConfig) -> Digest {
-    let mut files = Vec::from_iter(&config.file);
-    if let Some(tls) = &config.tls {
-        files.extend([&tls.cert, &tls.key]);
-        files.extend(&tls.client_ca);
+    let mut files = Vec::from_iter(config.file.clone());
+    if let Some((identity, client_ca)) = config.key_files() {
+        files.extend(identity.paths());
+        files.extend(client_ca.map(|file| file.path));
     }
     let mut digest = Sha256::new();
     for file in files {
@@ -190,23 +192,24 @@ fn fingerprint(config: &WebSecurityConfig) -> Digest {
     digest.finish()
 }
 
-fn acceptor(tls: &ServerTls) -> Result<SslAcceptor> {
+/// `None` for plain HTTP.
+fn acceptor(config: &WebSecurityConfig) -> Result<Option<SslAcceptor>> {
+    let Some((tls, (identity, client_ca))) = config.tls.as_ref().zip(config.key_files()) else {
+        return Ok(None);
+    };
     let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
-    let cert = tls.cert.display();
-    let key = tls.key.display();
-    builder
-        .set_certificate_chain_file(&tls.cert)
-        .with_context(|| format!("{cert} holds no PEM certificate"))?;
-    builder
-        .set_private_key_file(&tls.key, SslFiletype::PEM)
-        .and_then(|()| builder.check_private_key())
-        .with_context(|| format!("{key} is not the PEM key of {cert}"))?;
+    let identity = identity.load().map_err(|why| anyhow!(why))?;
+    builder.set_certificate(&identity.certificate)?;
+    for issuer in identity.issuers {
+        builder.add_extra_chain_cert(issuer)?;
+    }
+    builder.set_private_key(&identity.key)?;
 
-    if let Some(ca) = &tls.client_ca {
-        builder
-            .set_ca_file(ca)
-            .with_context(|| format!("{} holds no PEM certificate", ca.display()))?;
-        builder.set_client_ca_list(X509Name::load_client_ca_file(ca)?);
+    if let Some(file) = client_ca {
+        for ca in file.certificates().map_err(|why| anyhow!(why))? {
+            builder.add_client_ca(&ca)?;
+            builder.cert_store_mut().add_cert(ca)?;
+        }
     }
     let client_auth = tls.client_auth;
     let mut mode = SslVerifyMode::NONE;
@@ -220,5 +223,5 @@ fn acceptor(tls: &ServerTls) -> Result<SslAcceptor> {
     builder.set_session_id_context(b"lagtail")?;
     builder.set_min_proto_version(tls.min_version)?;
     builder.set_max_proto_version(tls.max_version)?;
-    Ok(builder.build())
+    Ok(Some(builder.build()))
 }

@@ -60,6 +60,7 @@ fn every_query_answers_and_replicas_double_nothing() {
                 "--lag.status-window=6s",
                 "--config.file",
                 &policies,
+                "--kafka.labels=cluster=main",
             ],
         )
     });
@@ -67,6 +68,7 @@ fn every_query_answers_and_replicas_double_nothing() {
     let ask = |query: &Value, group: &str| {
         let variables = [
             ("$job", "lagtail"),
+            ("$cluster", ".*"),
             ("$group", group),
             ("$label", "team"),
             ("$value", ".*"),

@@ -202,7 +202,36 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
         "networkPolicy": {"enabled": true, "egress": [{"ports": [{"port": 9093}]}]},
         "config": {"kafka": {"server": secured().address("BOTH")}, "sasl": {"mechanism": "plain"}, "group": {"limit": 2_000_000}},
     });
+    let scram_user = json!({
+        "strimzi": {"userSecret": "strimzi-user"},
+        "config": {"kafka": {"server": secured().address("SASL")}},
+    });
+    let tls_user = json!({
+        "strimzi": {"userSecret": "strimzi-user", "authentication": "tls"},
+        "tls": {"caSecret": "main-cluster-ca-cert"},
+        "config": {"kafka": {"server": secured().address("MTLS")}},
+    });
+    secured().set_password("strimzi-user", "SCRAM-SHA-512", PASSWORD);
+    for user in ["strimzi-user", "CN=bob"] {
+        secured().kafka.grant(user, "read", "topic", "*");
+    }
+    let login = json!({
+        "enabled": true, "mechanism": "scram-sha512", "username": "strimzi-user",
+        "password_file": "/etc/lagtail/secrets/east/password",
+    });
+    let clusters = json!({
+        "secrets": ["east"],
+        "prometheusRule": on(),
+        "dashboards": on(),
+        "config": {
+            "metrics": {"cluster_label": "kafka"},
+            "clusters": [{"name": "east", "kafka": {"server": secured().address("SASL")}, "sasl": login}],
+        },
+    });
     for (release, kind, values, pods) in [
+        ("scram", "deployment", scram_user, 1),
+        ("tls", "deployment", tls_user, 1),
+        ("clusters", "deployment", clusters, 1),
         ("simple", "deployment", simple, 1),
         ("sharded", "statefulset", sharded, 2),
     ] {
@@ -222,10 +251,22 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
             ("ca/ca.crt", pem("ca.crt")),
             ("client/tls.crt", pem("alice.crt")),
             ("client/tls.key", pem("alice.key")),
+            ("user/user.crt", pem("bob.crt")),
+            ("user/user.key", pem("bob.key")),
+            ("user/password", write(PASSWORD)),
+            ("secrets/east/password", write(PASSWORD)),
         ];
         for (path, source) in files.into_iter().chain([
             ("sasl/password", write(PASSWORD)),
-            ("config/lagtail.yaml", write(config.as_str().unwrap())),
+            (
+                "config/lagtail.yaml",
+                write(
+                    config
+                        .as_str()
+                        .unwrap()
+                        .replace("/etc/lagtail", mounts.to_str().unwrap()),
+                ),
+            ),
         ]) {
             std::fs::create_dir_all(mounts.join(path).parent().unwrap()).unwrap();
             std::fs::copy(source, mounts.join(path)).unwrap();
@@ -257,6 +298,20 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
             "groups.json",
             "lagtail.json",
         ],
+    );
+
+    let rules = cluster.json("get prometheusrule/clusters-lagtail")["spec"].to_string();
+    assert_has(
+        &rules,
+        &["by (cluster, kafka, namespace", r#"{kafka=\"\"}"#],
+    );
+    output(tool("promtool", "check rules").arg(write(rules)));
+    let boards = cluster.json("get configmap/clusters-lagtail-dashboards")["data"].to_string();
+    assert!(boards.contains("$kafka") && !boards.contains("$cluster"));
+    let careless = "template helm/lagtail --set config.clusters[0].tls.key_password=hunter2";
+    assert_has(
+        finish(&mut cluster.run("helm", careless)).1,
+        &["tls.key_password would be stored"],
     );
 
     cluster.json("apply -f sidecars/pod-monitor.yaml");

@@ -186,6 +186,13 @@ fn a_replay_shows_nothing_from_its_middle_and_counts_nothing() {
         metrics.get("lagtail_ready", &[]) == Some(0.0)
             && metrics.get("lagtail_offsets_partitions", &["poll"]) > Some(0.0)
     );
+    assert_has(
+        slow.process.logs("a fetch quota slows the tail: broker "),
+        &["1"],
+    );
+    // A silent tail would be given a new connection after 10 seconds.
+    slow.refreshes(60);
+    assert!(!slow.process.log().contains("reconnecting"));
     drop(slow);
 
     reads_every_codec_and_skips_rubbish(&kafka, &lagtail);

@@ -11,7 +11,7 @@ use crate::secured::{PASSWORD, pem, secured};
 use crate::support::*;
 
 /// With all the logging there is, so that each test also shows that no secret gets out.
-fn talkative(listener: &str, flags: &[&str]) -> Command {
+pub fn talkative(listener: &str, flags: &[&str]) -> Command {
     let mut command = command(&secured().address(listener), flags);
     command.args([
         "--log.level=debug",
@@ -32,7 +32,7 @@ fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
 }
 
 #[track_caller]
-fn works(command: &mut Command) -> Lagtail {
+pub fn works(command: &mut Command) -> Lagtail {
     let lagtail = Lagtail::start(command).ready();
     lagtail.shows("group_lag", &["first"], 0);
     lagtail.shows("lagtail_offsets_partitions", &["tail"], 5);
@@ -41,7 +41,7 @@ fn works(command: &mut Command) -> Lagtail {
 }
 
 /// Shows that a lagtail still follows the log and the end offsets, and has not replayed.
-fn assert_follows(lagtail: &Lagtail, name: &str) {
+pub fn assert_follows(lagtail: &Lagtail, name: &str) {
     let kafka = &secured().kafka;
     kafka.create_topic(name, 1);
     kafka.produce(name, 0, 9);
@@ -247,6 +247,20 @@ fn a_token_file_is_read_again() {
 }
 
 #[test]
+fn oauth_extensions_reach_a_broker_that_checks_them() {
+    let file = write(jwt("admin", "lag", 600));
+    let login = |extensions: &str| {
+        let mut command = talkative("CLOUD", &["--sasl.enabled", "--sasl.mechanism=oauthbearer"]);
+        command
+            .args(["--sasl.oauthbearer-token-file", &file])
+            .args(["--sasl.oauthbearer-extensions", extensions]);
+        command
+    };
+    works(&mut login("logicalCluster=lkc-1,identityPoolId=pool-2"));
+    is_told(&mut login("logicalCluster=lkc-1"), "refused the login");
+}
+
+#[test]
 fn msk_iam_tokens_are_signed_by_awss_rules() {
     let login = |secret: &str| {
         let mut command = talkative("IAM", &["--sasl.enabled", "--sasl.mechanism=awsiam"]);
@@ -305,7 +319,7 @@ fn kerberos_by_keytab_and_by_password() {
 
 /// The message is in `/readyz`, and is the log's only warning.
 #[track_caller]
-fn is_told(command: &mut Command, message: &str) -> Lagtail {
+pub fn is_told(command: &mut Command, message: &str) -> Lagtail {
     let lagtail = Lagtail::start(command);
     until(
         || lagtail.get("/readyz"),

@@ -3,6 +3,9 @@
 
 mod api;
 mod broker_log;
+mod client_files;
+mod clusters;
+mod compat;
 mod dashboards;
 mod departures;
 mod deploy;
@@ -14,6 +17,7 @@ mod lifecycle;
 mod logins;
 mod losses;
 mod moves;
+mod other_brokers;
 mod page;
 mod policies;
 mod polling;
@@ -21,6 +25,8 @@ mod rebalances;
 mod seconds;
 mod secured;
 mod shards;
+mod share;
 mod status;
 mod support;
 mod web;
+mod zookeeper;

@@ -17,6 +17,8 @@ static CERTIFICATES: LazyLock<PathBuf> = LazyLock::new(|| {
         ("server", Some("intermediate")),
         ("alice", Some("ca")),
         ("bob", Some("ca")),
+        ("carol", Some("ca")),
+        ("dave", Some("intermediate")),
     ];
     for (name, issuer) in issued {
         let signer = issuer
@@ -182,6 +184,10 @@ pub fn secured() -> &'static Secured {
                principal=\"kafka/127.0.0.1@LAGTAIL.TEST\";
              listener.name.both.plain.sasl.jaas.config={module}.plain.PlainLoginModule required \
              user_admin=\"{PASSWORD}\";
+             listener.name.cloud.sasl.enabled.mechanisms=OAUTHBEARER
+             listener.name.cloud.oauthbearer.sasl.server.callback.handler.class=ExtensionsValidator
+             listener.name.cloud.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
+               unsecuredLoginStringClaim_sub=\"broker\";
              listener.name.iam.sasl.enabled.mechanisms=OAUTHBEARER
              listener.name.iam.oauthbearer.sasl.server.callback.handler.class=IamValidator
              listener.name.iam.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
@@ -193,6 +199,7 @@ pub fn secured() -> &'static Secured {
             ("SASL", "SASL_PLAINTEXT"),
             ("BOTH", "SASL_SSL"),
             ("IAM", "SASL_PLAINTEXT"),
+            ("CLOUD", "SASL_PLAINTEXT"),
         ];
         let mut listeners: Vec<_> = kinds
             .into_iter()

@@ -91,6 +91,21 @@ pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl 
     );
 }
 
+/// A panel's first query, with its dashboard's variables filled in.
+pub fn panel_query(dashboard: &str, title: &str, cluster: &str, group: &str) -> String {
+    let text = std::fs::read(repository().join(format!("dashboards/{dashboard}.json"))).unwrap();
+    let board: Value = serde_json::from_slice(&text).unwrap();
+    let mut panels = board["panels"].as_array().unwrap().iter();
+    let panel = panels.find(|panel| panel["title"] == title).unwrap();
+    let query = panel["targets"][0]["expr"].as_str().unwrap();
+    query
+        .replace("$job", ".*")
+        .replace("$label", "team")
+        .replace("$value", ".*")
+        .replace("$cluster", cluster)
+        .replace("$group", group)
+}
+
 #[track_caller]
 pub fn assert_has(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();

@@ -27,6 +27,17 @@ sasl:
   usernameKey: username
   passwordKey: password
 
+# Signs in with the Secret of a Strimzi KafkaUser. For a TLS listener, also set tls.caSecret to CLUSTER-cluster-ca-cert.
+strimzi:
+  userSecret: ""
+  # As in the KafkaUser: scram-sha-512 or tls.
+  authentication: scram-sha-512
+  # The KafkaUser's name, if the operator gives its Secrets a prefix.
+  username: ""
+
+# Further Secrets, for config.clusters or a properties file to refer to. Each is mounted at /etc/lagtail/secrets/NAME.
+secrets: []
+
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

@@ -4,6 +4,7 @@ use super::{Detection, FindingInput};
 use crate::core::diagnosis::capacity::flows;
 use crate::core::humanize::{count, quoted, span};
 use crate::core::lag::readers::{Flow, Reader};
+use crate::core::membership::GroupType;
 use crate::core::time::Span;
 
 /// It takes this many owners to blame the record, where the owner at hand shows nothing.
@@ -124,15 +125,25 @@ fn poison(flow: &Flow, input: &FindingInput) -> [String; 2] {
         .lag()
         .map_or(flow.travel.latest.commit, |lag| lag.next_offset());
     let owners = count(former_owners(flow), "earlier owner");
-    [
-        format!("It also stayed there under {owners}, so this is probably a poison record."),
+    let remedy = if input.membership.group_type == GroupType::ZooKeeper {
+        // Kafka's tool no longer reaches offsets that are kept there.
         format!(
-            "To skip it, stop the group and run: kafka-consumer-groups.sh --bootstrap-server \
-             BROKER --group={} --reset-offsets --topic={}:{} --to-offset {} --execute",
+            "set its offset on {} to {}.",
+            flow.describe(),
+            first_unread + 1
+        )
+    } else {
+        format!(
+            "run: kafka-consumer-groups.sh --bootstrap-server BROKER --group={} --reset-offsets \
+             --topic={}:{} --to-offset {} --execute",
             quoted(input.diagnosis.group),
             quoted(flow.topic),
             flow.committed.partition(),
             first_unread + 1
-        ),
+        )
+    };
+    [
+        format!("It also stayed there under {owners}, so this is probably a poison record."),
+        format!("To skip it, stop the group and {remedy}"),
     ]
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use super::{Detection, FindingInput};
 use crate::core::Name;
 use crate::core::humanize::{count, list, span};
+use crate::core::membership::GroupType;
 use crate::core::rebalance::{Cause, Departure, Reason, Rebalance};
 use crate::core::time::{BrokerTime, Span};
 
@@ -127,7 +128,7 @@ pub(super) fn storm(input: &FindingInput) -> Detection {
     }
     Detection {
         evidence,
-        advice: advice_for(&run),
+        advice: advice_for(&run, input.membership.group_type),
     }
 }
 
@@ -158,7 +159,7 @@ pub(super) fn flapping(input: &FindingInput) -> Detection {
     }
     Detection {
         evidence,
-        advice: advice_for(&all),
+        advice: advice_for(&all, input.membership.group_type),
     }
 }
 
@@ -187,18 +188,21 @@ fn flapping_run<'a>(stays: &[Stay<'a>], input: &FindingInput) -> Option<(Vec<Sta
     (run.len() >= needed && goes_on).then_some((run, longer_window))
 }
 
-/// A static id would only hide such a loop.
 fn holds_for_most(stays: &[Stay], test: impl Fn(&Stay) -> bool) -> bool {
     stays.iter().filter(|stay| test(stay)).count() * 2 > stays.len()
 }
 
+/// A static id would only hide such a loop.
 fn is_failing_at_once(stays: &[Stay]) -> bool {
     holds_for_most(stays, |stay| !stay.departure.made_progress())
 }
 
-fn advice_for(stays: &[Stay]) -> &'static str {
+fn advice_for(stays: &[Stay], group_type: GroupType) -> &'static str {
     let mostly = |reason| holds_for_most(stays, |stay| stay.departure.probable_reason == reason);
-    if mostly(Reason::PollTimeout) {
+    if group_type == GroupType::ZooKeeper {
+        "Members restart, or lose their ZooKeeper session. Look for crashes and long pauses, or \
+         raise zookeeper.session.timeout.ms."
+    } else if mostly(Reason::PollTimeout) {
         "Handlers outlast the poll limit. Lower max.poll.records, or raise max.poll.interval.ms."
     } else if mostly(Reason::SessionTimeout) {
         "Members die or lose the network. Look for out-of-memory kills, failed probes and long \

@@ -5,6 +5,7 @@ mod blocked;
 mod churn;
 mod commits;
 mod losses;
+mod redeliveries;
 mod stuck;
 mod throughput;
 
@@ -19,6 +20,7 @@ use super::lag::readers::Reader;
 use super::membership::Membership;
 use super::rebalance::Rebalance;
 use super::rules::Rules;
+use super::share::Redelivery;
 use super::time::{Now, Span};
 
 const MAX_EVIDENCE: usize = 20;
@@ -44,6 +46,7 @@ labelled! {
         RetentionRisk = "retention_risk",
         OffsetsExpiring = "offsets_expiring",
         CommitFlood = "commit_flood",
+        RedeliveredRecords = "redelivered_records",
     }
 }
 
@@ -65,6 +68,7 @@ pub struct FindingInput<'a> {
     pub offsets: &'a Offsets,
     /// The stand-ins for the commits that owned partitions lack.
     pub uncommitted: &'a Offsets,
+    pub redeliveries: &'a [Redelivery],
     /// Oldest first. `None` where the log is not served.
     pub history: Option<&'a VecDeque<Arc<Rebalance>>>,
     pub rebalancing_for: Option<Span>,
@@ -125,6 +129,7 @@ impl FindingKind {
             Self::RetentionRisk => losses::retention_risk(input),
             Self::OffsetsExpiring => losses::offsets_expiring(input),
             Self::CommitFlood => commits::commit_flood(input),
+            Self::RedeliveredRecords => redeliveries::redelivered_records(input),
         }
     }
 
@@ -157,7 +162,8 @@ impl FindingKind {
             | Self::NearPollLimit
             | Self::RetentionRisk
             | Self::OffsetsExpiring
-            | Self::CommitFlood => false,
+            | Self::CommitFlood
+            | Self::RedeliveredRecords => false,
         }
     }
 
@@ -170,6 +176,7 @@ impl FindingKind {
                 | Self::NearPollLimit
                 | Self::RetentionRisk
                 | Self::OffsetsExpiring
+                | Self::RedeliveredRecords
         )
     }
 

@@ -169,6 +169,10 @@ impl CommittedOffset {
         self.value != CommitValue::NONE
     }
 
+    pub fn value(&self) -> CommitValue {
+        self.value
+    }
+
     pub fn offset(&self) -> Option<i64> {
         self.value.offset()
     }

@@ -9,7 +9,7 @@ use crate::core::cluster::{Cluster, known_to_differ};
 use crate::core::observation::TopicPartition;
 use crate::core::record::TopicId;
 use crate::core::rules::Rules;
-use crate::core::time::{Now, Span};
+use crate::core::time::{BrokerTime, Now, Span};
 
 /// How one partition's offset takes over from its earlier self.
 pub type TakeOver = fn(&mut CommittedOffset, &mut CommittedOffset);
@@ -20,6 +20,8 @@ pub struct Offsets {
     topics: Vec<TopicOffsets>,
     /// Over which its rates are measured.
     period: Option<Period>,
+    /// As a share group's are. They then show no habit of a client's.
+    are_kept_by_the_broker: bool,
 }
 
 /// A group's offsets on one topic, sorted by partition.
@@ -35,6 +37,18 @@ pub struct TopicOffsets {
 }
 
 impl Offsets {
+    pub fn kept_by_the_broker() -> Self {
+        Self {
+            are_kept_by_the_broker: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn last_commit(&self) -> Option<BrokerTime> {
+        let all = self.topics.iter().flat_map(TopicOffsets::committed);
+        all.map(CommittedOffset::committed_at).max()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.topics.is_empty()
     }
@@ -93,7 +107,9 @@ impl Offsets {
         let mut one_short = 0;
         for topic in &mut self.topics {
             for committed in &mut topic.partitions {
-                one_short += usize::from(committed.judge_resting_place(has_members));
+                if !self.are_kept_by_the_broker {
+                    one_short += usize::from(committed.judge_resting_place(has_members));
+                }
                 if has_members && let Some(lag) = committed.lag_mut() {
                     lag.suspect_aborts(rules);
                 }

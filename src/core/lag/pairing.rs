@@ -5,8 +5,9 @@
 
 use super::committed::CommittedOffset;
 use super::offsets::Offsets;
-use super::partition_lag::PartitionLag;
+use super::partition_lag::{Finished, PartitionLag};
 use super::sampling::Round;
+use crate::core::Name;
 use crate::core::cluster::samples::{NeededOffsets, Samples, Watermarks};
 use crate::core::rules::Rules;
 use crate::core::time::{Instant, Now, Span};
@@ -24,6 +25,13 @@ pub enum Commits {
     Polled {
         at: Instant,
     },
+}
+
+/// What a sample is compared with.
+pub struct Meeting {
+    pub commit: i64,
+    /// Only for a share group.
+    pub finished: Option<Finished>,
 }
 
 /// One pass over the groups, with the samples that they all share.
@@ -55,9 +63,33 @@ impl<'a> Pairing<'a> {
         self.now.since(at) <= self.rules.refresh * 2 + Span::from_secs(1)
     }
 
+    pub fn is_prompt(&self, watermarks: &Watermarks) -> bool {
+        self.now.since(watermarks.answered_at) <= PROMPT
+    }
+
+    pub fn are_of_this_round(&self, samples: &[&Watermarks]) -> bool {
+        samples.iter().all(|sample| {
+            sample.answered_at >= self.round.began.instant && self.is_recent(sample.asked_at)
+        })
+    }
+
     /// Gives a new lag to each of a group's offsets that has a new sample to meet. Returns how many
     /// offsets have been deleted unread since their last.
     pub fn pair(&mut self, offsets: &mut Offsets, commits: Commits) -> i64 {
+        self.pair_with(offsets, |pairing, _, committed, watermarks| {
+            Some(Meeting {
+                commit: pairing.commit_to_meet(committed, watermarks, commits)?,
+                finished: None,
+            })
+        })
+    }
+
+    /// The same, where `meet` says what each new sample is compared with, if that is known.
+    pub fn pair_with(
+        &mut self,
+        offsets: &mut Offsets,
+        meet: impl Fn(&Self, &Name, &CommittedOffset, &Watermarks) -> Option<Meeting>,
+    ) -> i64 {
         let mut newly_lost = 0;
         // Taken out, so that it can change while the rest of `self` is read.
         let mut needed = std::mem::take(&mut self.needed);
@@ -70,7 +102,8 @@ impl<'a> Pairing<'a> {
                 continue;
             }
 
-            let needed = needed.topic(topic.name());
+            let name = topic.name().clone();
+            let needed = needed.topic(&name);
             for committed in topic.partitions_mut() {
                 let Some(samples) = topic_samples.partition(committed.partition()) else {
                     continue;
@@ -78,7 +111,11 @@ impl<'a> Pairing<'a> {
                 let Some(watermarks) = samples.watermarks() else {
                     continue;
                 };
-                let Some(commit) = self.commit_to_meet(committed, &watermarks, commits) else {
+                if committed.lag().map(PartitionLag::sampled_at) >= Some(watermarks.answered_at) {
+                    continue;
+                }
+                let Some(Meeting { commit, finished }) = meet(self, &name, committed, &watermarks)
+                else {
                     continue;
                 };
 
@@ -86,6 +123,9 @@ impl<'a> Pairing<'a> {
                 let stood_for = watermarks.answered_at.since(moved_at);
                 let mut lag =
                     PartitionLag::new(commit, stood_for, &watermarks, committed.lag(), self.rules);
+                if let Some(finished) = finished {
+                    lag.leave_out(finished, committed.lag());
+                }
                 newly_lost += committed
                     .lag()
                     .map_or(0, |previous| lag.lost_since(previous));
@@ -108,7 +148,7 @@ impl<'a> Pairing<'a> {
         self.needed
     }
 
-    /// `None` if the sample is not new, or if the commit that was held at its time is not known.
+    /// `None` if the commit that was held at the sample's time is not known.
     fn commit_to_meet(
         &self,
         committed: &CommittedOffset,
@@ -116,16 +156,11 @@ impl<'a> Pairing<'a> {
         commits: Commits,
     ) -> Option<i64> {
         let latest = committed.offset()?;
-        let paired_at = committed.lag().map(PartitionLag::sampled_at);
-        if paired_at >= Some(watermarks.answered_at) {
-            return None;
-        }
-
         match commits {
             Commits::Tailed { complete_as_of } => {
                 if watermarks.asked_at > complete_as_of || !self.is_recent(watermarks.asked_at) {
                     None
-                } else if self.now.since(watermarks.answered_at) <= PROMPT {
+                } else if self.is_prompt(watermarks) {
                     Some(latest)
                 } else if watermarks.answered_at >= self.round.began.instant {
                     // The sample waited for a slower broker, or for the tail.
@@ -137,6 +172,7 @@ impl<'a> Pairing<'a> {
             Commits::Polled { at } => {
                 // Only the first sample after a poll meets it. Later ones would add to the lag
                 // all that was written since, read or not.
+                let paired_at = committed.lag().map(PartitionLag::sampled_at);
                 let is_first = paired_at.is_none_or(|paired_at| paired_at <= at);
                 let follows = (at..=at + self.rules.refresh * 2).contains(&watermarks.asked_at);
                 (is_first && follows && self.is_recent(at)).then_some(latest)

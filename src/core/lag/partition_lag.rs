@@ -31,6 +31,16 @@ enum NextOffset {
     ProbablyRead,
 }
 
+/// What a share group has finished beyond its first unfinished offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Finished {
+    pub count: i64,
+    /// How many offsets retention has deleted before they were finished.
+    pub deleted_unfinished: i64,
+    /// The first that is neither finished nor deleted.
+    pub next_unfinished: i64,
+}
+
 /// How far behind one commit was at one sample.
 #[derive(Clone, Debug)]
 pub struct PartitionLag {
@@ -60,6 +70,8 @@ pub struct PartitionLag {
     is_left_alone: bool,
     /// How many owners have given the partition up while records waited at this commit.
     former_owners: u8,
+    /// How many offsets past the commit a share group has finished.
+    finished_ahead: i32,
     stamp: Stamp,
     stand_in: Option<Box<Self>>,
 }
@@ -92,6 +104,7 @@ impl PartitionLag {
             arrivals: 0,
             is_left_alone: false,
             former_owners: 0,
+            finished_ahead: 0,
             stamp: Stamp::default(),
             stand_in: None,
         };
@@ -154,10 +167,25 @@ impl PartitionLag {
         self.skip_to(start);
     }
 
+    /// A share group finishes records in any order, so these neither wait nor can be lost.
+    pub fn leave_out(&mut self, finished: Finished, previous: Option<&Self>) {
+        self.finished_ahead = finished.count.try_into().unwrap_or(i32::MAX);
+        self.lost = self.lost.min(finished.deleted_unfinished);
+        self.skip_to(finished.next_unfinished);
+        if self.offsets() == 0 {
+            self.skip_to(self.end);
+        }
+        // It has not stood still, although one record is still out.
+        if previous.is_some_and(|previous| previous.finished_ahead < self.finished_ahead) {
+            self.readable_since = None;
+            self.readable_from_the_start = false;
+        }
+    }
+
     /// How many offsets were deleted unread between the two samples.
     pub fn lost_since(&self, previous: &Self) -> i64 {
         if self.commit == previous.commit {
-            self.lost - previous.lost
+            (self.lost - previous.lost).max(0)
         } else {
             self.lost.min(self.next - previous.next).max(0)
         }
@@ -307,7 +335,9 @@ impl PartitionLag {
 
     /// The lag, as Kafka's own tool counts it.
     pub fn offsets(&self) -> i64 {
-        (self.end - self.commit).max(0)
+        (self.end - self.commit)
+            .saturating_sub(self.finished_ahead.into())
+            .max(0)
     }
 
     /// Offsets that were deleted before they were read.

@@ -12,7 +12,7 @@ use crate::core::observation::TopicPartition;
 use crate::core::partition::PartitionId;
 use crate::core::scope::Scope;
 use crate::core::time::{Instant, Now, Span};
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::{Name, OFFSETS_TOPIC, SHARE_TOPIC};
 
 /// How often pairing is tried again while a tail is behind.
 const RETRY: Span = Span::from_millis(10);
@@ -266,6 +266,7 @@ pub fn wanted_partitions(
     scope: &Scope,
     topics_in_use: &BTreeSet<Name>,
     own_offsets_partitions: &BTreeSet<PartitionId>,
+    has_share_groups: bool,
 ) -> WatermarkRequests {
     let mut wanted = WatermarkRequests::new();
     for (name, topic) in &cluster.topics {
@@ -276,7 +277,9 @@ pub fn wanted_partitions(
                 continue;
             };
             let is_own = &**name == OFFSETS_TOPIC && own_offsets_partitions.contains(&Some(number));
-            if is_own || (admitted && (in_use || scope.serves_partition(cluster, name, partition)))
+            let is_tailed = is_own || (has_share_groups && &**name == SHARE_TOPIC);
+            if is_tailed
+                || (admitted && (in_use || scope.serves_partition(cluster, name, partition)))
             {
                 wanted
                     .entry(leader)

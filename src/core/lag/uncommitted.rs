@@ -6,7 +6,7 @@
 use super::committed::{CommitValue, NewCommit};
 use super::offsets::Offsets;
 use crate::core::cluster::samples::Samples;
-use crate::core::membership::{GroupType, Membership, coverage};
+use crate::core::membership::{Membership, coverage};
 use crate::core::partition::Context;
 
 /// Brings `baselines`, the stand-ins for commits, in line with who owns what.
@@ -17,10 +17,7 @@ pub fn track(
     samples: &Samples,
     context: &Context,
 ) {
-    // A share group keeps its progress elsewhere.
-    if membership.group_type == GroupType::Share
-        || (committed.is_empty() && membership.members.is_empty())
-    {
+    if committed.is_empty() && membership.members.is_empty() {
         *baselines = Offsets::default();
         return;
     }

@@ -23,6 +23,8 @@ labelled! {
         Consumer = "consumer",
         Streams = "streams",
         Share = "share",
+        /// The old consumers, which register there.
+        ZooKeeper = "zookeeper",
         /// None: the group only commits.
         Simple = "simple",
     }
@@ -53,6 +55,7 @@ impl GroupType {
             Self::Consumer => &[Empty, Assigning, Reconciling, Stable],
             Self::Streams => &[Empty, NotReady, Assigning, Reconciling, Stable],
             Self::Share => &[Empty, Stable],
+            Self::ZooKeeper => &[Empty, PreparingRebalance, Stable],
             Self::Simple => &[],
         }
     }

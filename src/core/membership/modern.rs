@@ -123,7 +123,7 @@ impl ModernRecords {
                 self.topology = self.accept("topology", "", value);
                 self.forget_assembled_members();
             }
-            GroupPart::Bookkeeping => {}
+            GroupPart::ShareTopics(_) | GroupPart::Bookkeeping => {}
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod admission;
 mod apply;
 mod cursor;
+mod elsewhere;
 mod group;
 pub mod layout;
 pub mod polling;
@@ -103,6 +104,14 @@ impl OffsetsPartition {
         self.groups.keys()
     }
 
+    pub fn names_of_groups_in_kafka(&self) -> impl Iterator<Item = &Name> {
+        let in_kafka = self
+            .groups
+            .iter()
+            .filter(|(_, group)| group.exists_in_kafka());
+        in_kafka.map(|(name, _)| name)
+    }
+
     /// How many groups are left out because of the limit.
     pub fn refused_groups(&self) -> usize {
         self.admission.refused()
@@ -111,7 +120,8 @@ impl OffsetsPartition {
     /// Adds the topics that some group here commits to or subscribes to.
     pub fn add_topics_in_use(&self, topics: &mut BTreeSet<Name>) {
         for group in self.groups.values() {
-            for offsets in [group.offsets(), group.uncommitted()] {
+            let served = [group.offsets(), group.uncommitted()];
+            for offsets in served.into_iter().chain(group.offsets_in_zookeeper()) {
                 topics.extend(offsets.topics().iter().map(|topic| topic.name().clone()));
             }
             let Some(membership) = group.membership(true) else {

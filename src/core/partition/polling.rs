@@ -1,6 +1,6 @@
 //! Which groups to poll where the log cannot be tailed, and what to keep of their answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::source::Event;
 use super::{Context, OffsetsPartition, PartitionId};
@@ -42,12 +42,22 @@ impl OffsetsPartition {
     pub fn add_groups_to_poll(&self, groups: &mut GroupsToPoll, context: &Context) {
         let leader = self.coordinator(context);
         for (name, group) in &self.groups {
-            if group.exists() {
+            if group.exists_in_kafka() {
                 groups
                     .entry(name.clone())
                     .or_insert(leader.or(group.polled_coordinator()));
             }
         }
+    }
+
+    /// Adds the groups that brokers may answer for without listing them. Azure Event Hubs, which
+    /// has no offsets topic, lists only those that are running.
+    pub fn add_groups_to_look_for(&self, names: &mut BTreeSet<Name>, context: &Context) {
+        if self.id.is_some() {
+            return;
+        }
+        names.extend(self.names_of_groups_in_kafka().cloned());
+        names.extend(context.scope.named.iter().map(|name| name.as_str().into()));
     }
 
     pub fn observe_poll(&mut self, answer: PollAnswer, context: &Context) {

@@ -17,6 +17,8 @@ pub struct ReadinessInput<'a> {
     pub samples: &'a Samples,
     pub round: &'a RoundSummary,
     pub any_broker_answered: bool,
+    /// What has yet to be read outside the offsets topic, if anything.
+    pub unread_source: Option<&'static str>,
     pub started_at: Instant,
 }
 
@@ -26,6 +28,7 @@ pub enum Readiness {
         partitions: usize,
         offsets: i64,
     },
+    ReadingElsewhere(&'static str),
     /// The log named topics that this round did not sample, so another should follow at once.
     FoundNewTopics,
     Sampling,
@@ -54,6 +57,12 @@ impl Readiness {
             return Self::FoundNewTopics;
         }
 
+        if let Some(source) = input.unread_source
+            && context.now.since(input.started_at) < context.rules.max_sample_age
+        {
+            return Self::ReadingElsewhere(source);
+        }
+
         let no_answer_yet = input.round.asked != Asked::Nothing && !input.any_broker_answered;
         if no_answer_yet
             || input
@@ -76,6 +85,7 @@ impl Readiness {
                 let partitions = count(partitions, "offsets partition");
                 Some(format!("reading {partitions}, {offsets} offsets to go"))
             }
+            Self::ReadingElsewhere(source) => Some(format!("reading {source}")),
             Self::FoundNewTopics | Self::Sampling => Some("sampling end offsets".into()),
             Self::Ready => None,
         }

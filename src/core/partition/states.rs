@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Context, OffsetsPartition};
 use crate::core::Name;
-use crate::core::membership::{GroupType, State};
+use crate::core::membership::{GroupType, Membership, State};
 use crate::core::scope::Scope;
 use crate::core::time::Instant;
 
@@ -70,6 +70,30 @@ impl Census {
 }
 
 impl OffsetsPartition {
+    pub fn add_groups_with_unreadable_members(&self, names: &mut BTreeSet<Name>) {
+        if !self.source.serving().logged_membership {
+            return;
+        }
+        for (name, group) in &self.groups {
+            if group.logged_membership().is_none() {
+                names.insert(name.clone());
+            }
+        }
+    }
+
+    pub fn observe_members(
+        &mut self,
+        memberships: &BTreeMap<Name, Membership>,
+        asked_at: Instant,
+        context: &Context,
+    ) {
+        for (name, membership) in memberships {
+            if let Some(group) = self.groups.get_mut(name) {
+                group.observe_members(membership.clone(), asked_at, context);
+            }
+        }
+    }
+
     pub fn observe_states(
         &mut self,
         states: &BTreeMap<Name, State>,

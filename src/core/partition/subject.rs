@@ -8,13 +8,15 @@ use crate::core::diagnosis::CommitLoad;
 use crate::core::diagnosis::expiry::Expiry;
 use crate::core::lag::offsets::{Offsets, TopicOffsets};
 use crate::core::lag::readers::{self, Reader};
-use crate::core::membership::Membership;
+use crate::core::membership::{GroupType, Membership};
 use crate::core::rebalance::{Rebalance, Tracker};
+use crate::core::share::Redelivery;
 
 pub struct Subject<'a> {
     pub name: &'a str,
     pub offsets: &'a Offsets,
     pub uncommitted: &'a Offsets,
+    pub redeliveries: &'a [Redelivery],
     pub membership: Option<Arc<Membership>>,
     pub tracker: &'a Tracker,
     pub may_use_log: bool,
@@ -32,6 +34,12 @@ pub struct CountedTopics<'a> {
 impl<'a> Subject<'a> {
     pub fn history(&self) -> Option<&'a VecDeque<Arc<Rebalance>>> {
         self.may_use_log.then(|| self.tracker.history())
+    }
+
+    /// The members of a share group read the same partitions, so none has a rate of its own.
+    pub fn has_sole_owners(&self) -> bool {
+        let membership = self.membership.as_ref();
+        membership.is_none_or(|known| known.group_type != GroupType::Share)
     }
 
     pub fn has_members(&self) -> Option<bool> {
@@ -60,8 +68,10 @@ impl<'a> Subject<'a> {
         context: &Context<'b>,
     ) -> Vec<Reader<'b>> {
         match self.offsets.period() {
-            Some(period) => readers::readers(topics, period, self.membership.as_deref(), context),
-            None => Vec::new(),
+            Some(period) if self.has_sole_owners() => {
+                readers::readers(topics, period, self.membership.as_deref(), context)
+            }
+            _ => Vec::new(),
         }
     }
 }

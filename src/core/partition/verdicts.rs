@@ -120,6 +120,7 @@ impl Verdicts {
             membership,
             offsets: subject.offsets,
             uncommitted: subject.uncommitted,
+            redeliveries: subject.redeliveries,
             history: subject.history(),
             rebalancing_for: state.map(|(_, open_for)| open_for),
             patience: self.patience,
@@ -152,7 +153,10 @@ impl Verdicts {
             stuck: &judgement.stuck,
             topics: &topics.committed,
             readers: if_all_timed(&subject.readers(&topics.committed, context)),
-            membership: subject.membership.as_deref(),
+            membership: subject
+                .membership
+                .as_deref()
+                .filter(|_| subject.has_sole_owners()),
             cluster: context.cluster,
             rules: context.rules,
             now: context.now,

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::group::Group;
+use super::source::{Source, Stage};
 use super::{Context, OffsetsPartition};
 use crate::core::Name;
 use crate::core::lag::committed::CommittedOffset;
-use crate::core::lag::offsets::TopicOffsets;
+use crate::core::lag::offsets::{Offsets, TopicOffsets};
 use crate::core::lag::readers::if_all_timed;
 use crate::core::membership::{GroupType, Membership, coverage};
+use crate::core::observation::TopicPartition;
 use crate::core::rebalance::Rebalance;
 use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView};
 
@@ -55,7 +57,10 @@ impl OffsetsPartition {
             }
         }
 
-        let subject = group.subject(name, self.source.serving().logged_membership);
+        let subject = group.subject(
+            name,
+            group.has_history(self.source.serving().logged_membership),
+        );
         let mut rates = BTreeMap::new();
         let readers = subject.readers(&subject.counted_topics(context).committed, context);
         for reader in if_all_timed(&readers) {
@@ -75,12 +80,16 @@ impl OffsetsPartition {
 
     fn serves(&self, group: &Group) -> bool {
         let serving = self.source.serving();
+        if let Some(is_current) = group.has_offsets_from_zookeeper() {
+            // Until then, Kafka may turn out to have newer offsets for it.
+            return is_current && self.source.progress().stage == Stage::Done;
+        }
         let is_polled = serving.polled_offsets && group.polled_at().is_some();
-        group.exists() && (serving.logged_offsets || is_polled)
+        group.exists_in_kafka() && (serving.logged_offsets || is_polled)
     }
 
     fn history<'a>(&self, group: &'a Group) -> impl Iterator<Item = &'a Arc<Rebalance>> {
-        let is_served = self.source.serving().logged_membership;
+        let is_served = group.has_history(self.source.serving().logged_membership);
         is_served
             .then(|| group.tracker().history())
             .into_iter()
@@ -106,13 +115,16 @@ impl OffsetsPartition {
             name: name.clone(),
             offsets_partition: self.id,
             coordinator: group.polled_coordinator().or(self.coordinator(context)),
-            source: serving.source,
+            source: match group.has_offsets_from_zookeeper() {
+                Some(_) => Source::ZooKeeper,
+                None => serving.source,
+            },
             state: state.map(|(state, _)| state),
             rebalancing_for: state.map(|(_, open_for)| open_for),
             idle_members: membership.as_deref().and_then(coverage::idle_members),
             membership,
-            logged: serving
-                .logged_membership
+            logged: group
+                .has_history(serving.logged_membership)
                 .then(|| group.logged_view(context.now.broker_time())),
             status: group.verdicts().status(),
             findings: group.verdicts().raised_findings(),
@@ -121,6 +133,7 @@ impl OffsetsPartition {
             members_needed: outlook.members_needed,
             offsets_expire_at: outlook.expiry.as_ref().map(|expiry| expiry.at),
             topics,
+            lag_in_zookeeper: lag_in_zookeeper(group, context),
             last_write: group.last_write(),
         }
     }
@@ -149,9 +162,18 @@ fn committed_topics(
             show_all || owned.contains(&(offsets.name(), committed.partition()))
         });
         let mut topic = topic_view(offsets, shown, context);
-        if group.polled_at().is_some() {
-            // A poll shows no commit times.
+        if group.has_polled_offsets() {
             topic.last_commit = None;
+        }
+        if group.is_share_group() && topic.lag_sum.is_some() {
+            let own = group
+                .redeliveries()
+                .iter()
+                .filter(|it| it.topic == topic.name);
+            topic.redelivered = Some(
+                own.map(|it| it.batch.end - it.batch.first)
+                    .fold(0, i64::saturating_add),
+            );
         }
         if topic.lag_sum > Some(0) {
             let outlook = group.verdicts().outlook();
@@ -163,6 +185,25 @@ fn committed_topics(
         }
     }
     topics
+}
+
+fn lag_in_zookeeper(group: &Group, context: &Context) -> Vec<(TopicPartition, i64)> {
+    let mut lags = Vec::new();
+    let topics = group
+        .offsets_in_zookeeper()
+        .into_iter()
+        .flat_map(Offsets::topics);
+    for topic in topics.filter(|topic| topic.is_current(context.cluster)) {
+        for committed in topic.committed() {
+            if let Some(lag) = committed.served_lag(context.rules, context.now) {
+                lags.push((
+                    TopicPartition::new(topic.name(), committed.partition()),
+                    lag.offsets(),
+                ));
+            }
+        }
+    }
+    lags
 }
 
 /// Adds what has arrived on partitions that a member has owned and that have no commit.
@@ -219,7 +260,7 @@ fn add_subscriptions(topics: &mut Vec<TopicView>, membership: &Membership, conte
             continue;
         }
         let topic = topic_named(topics, name);
-        // A share group keeps its progress elsewhere.
+        // A share group's progress may just not be readable.
         if topic.partitions.is_empty() && membership.group_type != GroupType::Share {
             topic.uncommitted = Some(partitions.len());
         }

@@ -88,6 +88,14 @@ impl Tracker {
         self.pending = Pending::default();
     }
 
+    /// Takes the members as they are, with nothing known of how they came to be so.
+    pub fn resume_from(&mut self, membership: &Arc<Membership>, at: BrokerTime) {
+        self.forget_members();
+        self.presences.follow(&Membership::simple(), membership, at);
+        self.previous = Some(membership.clone());
+        self.pending = Pending::from_baseline(membership);
+    }
+
     /// A record could not be read, so the members may still be there, or not.
     pub fn lose_track(&mut self) {
         self.forget_members();
@@ -250,8 +258,13 @@ impl Tracker {
                 presence,
                 open_since: sighting.map(|sighting| sighting.since),
             };
-            let alone = Departure::new(member.who.clone(), Clues::gather(member, &circumstances));
-            let departure = self.history.judge_with_its_repeats(alone);
+            let clues = Clues::gather(member, &circumstances);
+            let departure = if before.group_type == GroupType::ZooKeeper {
+                Departure::from_zookeeper(member.who.clone(), &clues)
+            } else {
+                self.history
+                    .judge_with_its_repeats(Departure::new(member.who.clone(), clues))
+            };
             if is_news {
                 self.counters.left[departure.probable_reason as usize] += 1;
             }

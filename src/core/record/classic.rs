@@ -1,7 +1,7 @@
 //! Classic groups: record type 2, value versions 0 to 4.
 
-use super::embedded;
 use super::reader::{Reader, Result};
+use super::{Error, embedded};
 use crate::core::Name;
 use crate::core::membership::Member;
 use crate::core::time::BrokerTime;
@@ -23,8 +23,8 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
     let assignor = reader.nullable_string()?.unwrap_or_default().into();
     let _leader = reader.nullable_string()?;
     let state_changed_at = if version >= 2 { reader.time()? } else { None };
-    let members = reader.structs(|reader| member(reader, version, protocol_type))?;
-    reader.finish()?;
+    let members = members(reader.clone(), version, protocol_type, Layout::Apache)
+        .or_else(|_| members(reader.clone(), version, protocol_type, Layout::Redpanda))?;
     Ok(ClassicGroup {
         protocol_type: protocol_type.into(),
         generation,
@@ -32,6 +32,30 @@ pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
         state_changed_at,
         members,
     })
+}
+
+/// Nothing in a value says which broker wrote it, but only one layout will fill it exactly.
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Apache,
+    /// Each member begins with a version of its own.
+    Redpanda,
+}
+
+fn members(
+    mut reader: Reader,
+    version: i16,
+    protocol_type: &str,
+    layout: Layout,
+) -> Result<Vec<Member>> {
+    let members = reader.structs(|reader| {
+        if layout == Layout::Redpanda && reader.i16()? != version {
+            return Err(Error::Malformed);
+        }
+        member(reader, version, protocol_type)
+    })?;
+    reader.finish()?;
+    Ok(members)
 }
 
 fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Member> {

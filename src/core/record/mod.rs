@@ -6,6 +6,7 @@ mod commit;
 pub mod embedded;
 mod modern;
 mod reader;
+pub mod share;
 mod streams;
 #[cfg(test)]
 pub mod tests;
@@ -72,6 +73,8 @@ pub enum GroupPart<'a> {
     CurrentAssignment(&'a str, Value<CurrentAssignment>),
     Regex(&'a str, Value<Vec<Name>>),
     Topology(Value<Topology>),
+    /// The topics that a share group has state for.
+    ShareTopics(Vec<(TopicId, Name)>),
     /// Targets and topic metadata: the coordinator's working notes.
     Bookkeeping,
 }
@@ -148,6 +151,11 @@ impl<'a> RecordKey<'a> {
                 flexible(value, |reader| modern::current(reader, false)),
             ),
             22 => GroupPart::CurrentAssignment(key.string()?, flexible(value, streams::current)),
+            15 => match flexible(value, share::topics) {
+                Value::Set(topics) => GroupPart::ShareTopics(topics),
+                // Kafka 4.0's early access had another layout.
+                Value::Tombstone | Value::Unreadable(_) => GroupPart::ShareTopics(Vec::new()),
+            },
             16 => GroupPart::Regex(key.string()?, flexible(value, names)),
             23 => GroupPart::Topology(flexible(value, streams::topology)),
             _ => GroupPart::Bookkeeping,
@@ -177,7 +185,7 @@ impl Record<'_> {
             Self::Modern(_, GroupPart::CurrentAssignment(_, value)) => value.error(),
             Self::Modern(_, GroupPart::Regex(_, value)) => value.error(),
             Self::Modern(_, GroupPart::Topology(value)) => value.error(),
-            Self::Modern(_, GroupPart::Bookkeeping) => None,
+            Self::Modern(_, GroupPart::ShareTopics(_) | GroupPart::Bookkeeping) => None,
         }
     }
 }

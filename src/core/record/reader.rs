@@ -6,6 +6,7 @@ use crate::core::time::{BrokerTime, Span};
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What is left of a key or a value.
+#[derive(Clone)]
 pub struct Reader<'a> {
     bytes: &'a [u8],
     /// Flexible versions use varint lengths, and end every struct with tagged fields.

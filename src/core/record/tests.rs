@@ -21,6 +21,11 @@ pub static WRITTEN: LazyLock<Vec<Written>> = LazyLock::new(|| {
     fixture.lines().map(Written::parse).collect()
 });
 
+pub static WRITTEN_SHARE_STATES: LazyLock<Vec<Written>> = LazyLock::new(|| {
+    let fixture = include_str!("../../../tests/fixtures/share-records.txt");
+    fixture.lines().map(Written::parse).collect()
+});
+
 const TOPIC_ID: TopicId = TopicId::new(1 << 64 | 2).unwrap();
 
 impl Written {
@@ -234,7 +239,11 @@ fn regexes_topologies_and_bookkeeping() {
         let topics = vec!["SourceTopics".into(), "Name".into()];
         assert_eq!(topology.sources, [("SubtopologyId".into(), topics)]);
     }
-    for written in of_types(&[4, 7, 13, 15, 21]) {
+    for written in of_types(&[15]) {
+        let topics = vec![(TOPIC_ID, "TopicName".into()); 2];
+        assert_eq!(written.part(), GroupPart::ShareTopics(topics));
+    }
+    for written in of_types(&[4, 7, 13, 21]) {
         assert_eq!(written.part(), GroupPart::Bookkeeping);
     }
 }
@@ -259,4 +268,52 @@ fn what_cannot_be_read_says_why() {
     let false_count = [0, 0, 0x7f, 0xff, 0xff, 0xff];
     assert_eq!(embedded::subscription(&false_count), None);
     assert_eq!(embedded::assignment(&false_count), None);
+}
+
+#[test]
+fn redpanda_s_members_read_as_apache_kafka_s_do() {
+    let written = of_types(&[2])[3];
+    let member = written
+        .value
+        .windows(10)
+        .position(|bytes| bytes == b"\0\x08MemberId")
+        .unwrap();
+    let with_prefix = |prefix: [u8; 2]| {
+        let (head, members) = written.value.split_at(member);
+        decode(&written.key, Some(&[head, &prefix, members].concat()))
+    };
+    assert_eq!(with_prefix([0, 3]), written.decode());
+    assert_eq!(with_prefix([0, 9]).error(), Some(Error::Malformed));
+}
+
+#[test]
+fn share_snapshots_and_updates() {
+    assert_eq!(WRITTEN_SHARE_STATES.len(), 2);
+    for written in WRITTEN_SHARE_STATES.iter() {
+        let batch = share::StateBatch {
+            first: number("FirstOffset"),
+            end: 2001,
+            delivery: share::Delivery::Unfinished,
+            deliveries: number::<i32>("DeliveryCount") as i16,
+        };
+        let expected = share::ShareRecord {
+            group: "GroupId",
+            topic_id: TOPIC_ID,
+            partition: number("Partition"),
+            is_snapshot: written.number == 0,
+            value: Value::Set(share::ShareWrite {
+                start: Some(number("StartOffset")),
+                finished: Some(number("DeliveryCompleteCount")),
+                batches: vec![batch],
+            }),
+        };
+        let decode = |value| share::ShareRecord::decode(&written.key, Some(value)).unwrap();
+        assert_eq!(decode(&written.value), expected);
+        for length in 0..written.value.len() {
+            assert_eq!(
+                decode(&written.value[..length]).error(),
+                Some(Error::Malformed)
+            );
+        }
+    }
 }

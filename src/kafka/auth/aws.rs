@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use bytes::Bytes;
-use reqsign_aws_v4::{Credential, DefaultCredentialProvider};
+use reqsign_aws_v4::Credential;
 use reqsign_core::hash::{hex_hmac_sha256, hex_sha256, hmac_sha256};
-use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv, ProvideCredential};
+use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv};
 
 use super::Token;
+use super::aws_credentials::find_credential;
 use crate::core::time::{Span, WallTime};
 use crate::percent::escape;
 use crate::{VERSION, clock};
@@ -22,12 +23,7 @@ pub fn token(region: &str) -> Result<Token> {
         .with_env(OsEnv)
         .with_file_read(Blocking)
         .with_http_send(Blocking);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let credential =
-        runtime.block_on(DefaultCredentialProvider::new().provide_credential(&context))?;
-    let credential = credential.context("no AWS credentials were found")?;
+    let credential = find_credential(&context)?;
     let now = clock::now().wall;
     let host = format!("kafka.{region}.amazonaws.com");
     let request = Presign {

@@ -9,15 +9,12 @@ use tempfile::TempDir;
 use tracing::warn;
 
 use crate::kafka::ffi::process::set_variable;
-use crate::kafka::{Connection, Connector, Kerberos, Login};
+use crate::kafka::{Connector, Kerberos};
 
 const RENEWAL: Duration = Duration::from_secs(300);
 
 /// Call it before any thread is started. Returns the private folder that holds the ticket cache.
-pub fn prepare(connection: &Connection) -> Result<Option<TempDir>> {
-    let Some(Login::Kerberos(kerberos)) = &connection.login else {
-        return Ok(None);
-    };
+pub fn prepare(kerberos: &Kerberos) -> Result<Option<TempDir>> {
     if let Some(path) = &kerberos.config {
         set_variable("KRB5_CONFIG", path)?;
     }
@@ -43,7 +40,7 @@ impl Tickets {
         connector: &Connector,
         credentials_changed: bool,
     ) -> Result<(), String> {
-        let Some(Login::Kerberos(kerberos)) = &connector.connection().login else {
+        let Some(kerberos) = connector.connection().kerberos() else {
             return Ok(());
         };
         let is_due = self.renewed_at.is_none_or(|at| at.elapsed() > RENEWAL);

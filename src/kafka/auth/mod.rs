@@ -1,6 +1,7 @@
 //! Bearer tokens and Kerberos tickets.
 
 mod aws;
+mod aws_credentials;
 pub mod kerberos;
 mod oauth;
 

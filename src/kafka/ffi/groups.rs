@@ -73,8 +73,9 @@ impl Client {
         Ok(described)
     }
 
-    /// For a group that was listed as KIP-848. librdkafka does not pass its subscriptions on.
-    pub fn describe_kip_848_group(
+    /// Reads the answer as that of a KIP-848 group, whose subscriptions librdkafka does not pass
+    /// on.
+    pub fn describe_group(
         &self,
         name: &str,
         coordinator: i32,
@@ -142,6 +143,15 @@ fn state(state: rd_kafka_consumer_group_state_t) -> Option<State> {
     }
 }
 
+/// librdkafka has no word for Assigning or Reconciling, the only other states of such a group.
+fn state_of_kip_848_group(reported: rd_kafka_consumer_group_state_t) -> Option<State> {
+    if reported == rd_kafka_consumer_group_state_t::RD_KAFKA_CONSUMER_GROUP_STATE_UNKNOWN {
+        Some(State::Reconciling)
+    } else {
+        state(reported)
+    }
+}
+
 fn read_listed_group(group: &rd_kafka_ConsumerGroupListing_t) -> ListedGroup {
     // SAFETY: the listing is live, and owns its name.
     let name = unsafe { text(rd_kafka_ConsumerGroupListing_group_id(group)) };
@@ -149,10 +159,15 @@ fn read_listed_group(group: &rd_kafka_ConsumerGroupListing_t) -> ListedGroup {
     let listed_state = unsafe { rd_kafka_ConsumerGroupListing_state(group) };
     // SAFETY: the listing is live.
     let kind = unsafe { rd_kafka_ConsumerGroupListing_type(group) };
+    let is_kip_848 = kind == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER;
     ListedGroup {
         name: name.into(),
-        state: state(listed_state),
-        is_kip_848: kind == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER,
+        state: if is_kip_848 {
+            state_of_kip_848_group(listed_state)
+        } else {
+            state(listed_state)
+        },
+        is_kip_848,
     }
 }
 
@@ -237,8 +252,10 @@ fn read_kip_848_group(reply: &Reply) -> Result<Membership> {
     let assignor = unsafe { text(rd_kafka_ConsumerGroupDescription_partition_assignor(group)) };
     // SAFETY: the group is live.
     let described_state = unsafe { rd_kafka_ConsumerGroupDescription_state(group) };
+    let state = state_of_kip_848_group(described_state);
     Ok(Membership {
-        state: state(described_state),
+        state,
+        converged: !state.is_some_and(State::is_rebalancing),
         ..Membership::new(GroupType::Consumer, "consumer", &assignor, members)
     })
 }

@@ -14,6 +14,7 @@ mod groups;
 mod pointers;
 pub mod process;
 mod request;
+mod tokens;
 mod topics;
 
 pub use configs::{Config, ResourceKind};

@@ -113,17 +113,18 @@ pub fn sleep_until(time: Instant) {
 fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
     let flags = Flags::from([("kafka.server", vec![kafka.bootstrap.clone()])]);
     let config = Config::load(flags, |_| None, None).unwrap();
-    let store = Arc::new(config.cluster.new_store(clock::now()));
+    let cluster = &config.clusters[0];
+    let store = Arc::new(cluster.new_store(clock::now()));
     store.start_recording();
-    Monitor::new(
-        config.cluster.connection,
-        config.cluster.broker_logs,
-        store.clone(),
-    )
-    .start();
+    Monitor::new(cluster.inputs(), store.clone()).start();
 
     let security = WebSecurity::new(config.web.security.clone()).unwrap();
-    let router = web::router(store.clone(), config.metrics, &config.web, security.clone());
+    let router = web::router(
+        [store.clone()].into(),
+        config.metrics,
+        &config.web,
+        security.clone(),
+    );
     runtime.spawn(web::serve(
         listener,
         router,

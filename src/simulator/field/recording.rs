@@ -46,7 +46,7 @@ impl Recording {
     /// Makes the recorded calls on a new store, and holds it to the truth and to the script.
     pub fn replay(self) {
         let started = self.calls[0].0;
-        let store = Config::defaults().cluster.new_store(started);
+        let store = Config::defaults().clusters[0].new_store(started);
         let mut verdicts = Verdicts::new();
         let mut tally = Tally::default();
         let mut next_check = started.instant;

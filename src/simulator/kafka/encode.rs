@@ -1,6 +1,7 @@
 //! Writes the offsets topic's records as Kafka 4.4 does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use super::member::Seat;
 use crate::core::Name;
@@ -15,6 +16,10 @@ pub const MEMBER_METADATA: i16 = 5;
 pub const TARGET_EPOCH: i16 = 6;
 pub const MEMBER_TARGET: i16 = 7;
 pub const CURRENT_ASSIGNMENT: i16 = 8;
+const SHARE_MEMBER: i16 = 10;
+const SHARE_EPOCH: i16 = 11;
+const SHARE_TARGET_EPOCH: i16 = 12;
+const SHARE_ASSIGNMENT: i16 = 14;
 
 /// A key, and a value or a tombstone.
 pub type KeyValue = (Vec<u8>, Option<Vec<u8>>);
@@ -231,6 +236,68 @@ pub fn epoch(record_type: i16, group: &str, epoch: i32) -> KeyValue {
     let mut value = Writer::flexible(0);
     value.i32(epoch);
     (key(record_type, &[group]), value.finish())
+}
+
+/// A share group with one member that reads a topic's first partition, or with none.
+pub fn share_group(group: &str, topic: &str, epoch_number: i32, has_member: bool) -> Vec<KeyValue> {
+    let mut metadata = Writer::flexible(0);
+    metadata.nullable_string(None); // The rack.
+    metadata.string("worker");
+    metadata.string("/10.0.0.1");
+    metadata.names(&[topic.into()]);
+
+    let mut assignment = Writer::flexible(0);
+    assignment.i32(epoch_number);
+    assignment.i32(0); // Its previous epoch.
+    assignment.bytes.push(0); // It is stable.
+    assignment.partitions(&[TopicPartition::new(&topic.into(), 0)].into());
+
+    let of_the_member = |record_type, value: Writer| {
+        (
+            key(record_type, &[group, "worker-1"]),
+            value.finish().filter(|_| has_member),
+        )
+    };
+    vec![
+        of_the_member(SHARE_MEMBER, metadata),
+        epoch(SHARE_EPOCH, group, epoch_number),
+        epoch(SHARE_TARGET_EPOCH, group, epoch_number),
+        of_the_member(SHARE_ASSIGNMENT, assignment),
+    ]
+}
+
+/// A record of `__share_group_state` for a topic's first partition, as Kafka 4.1 writes it. Each
+/// batch has its offsets, its state and its number of deliveries.
+pub fn share_state(
+    group: &str,
+    topic: &str,
+    is_snapshot: bool,
+    start: i64,
+    batches: &[(RangeInclusive<i64>, u8, i16)],
+) -> KeyValue {
+    let mut key = key(i16::from(!is_snapshot), &[group]);
+    key.extend(topic_id(topic).get().to_be_bytes());
+    key.extend(0i32.to_be_bytes());
+
+    let mut value = Writer::flexible(0);
+    let epochs = if is_snapshot { 3 } else { 2 };
+    for _ in 0..epochs {
+        value.i32(0);
+    }
+    value.i64(start);
+    if is_snapshot {
+        value.i64(0); // When it was created.
+        value.i64(0); // When it was written.
+    }
+    value.count(batches.len());
+    for (offsets, state, deliveries) in batches {
+        value.i64(*offsets.start());
+        value.i64(*offsets.end());
+        value.bytes.push(*state);
+        value.bytes.extend(deliveries.to_be_bytes());
+        value.end_struct();
+    }
+    (key, value.finish())
 }
 
 pub fn member_metadata(group: &str, client: &Client, seat: &Seat) -> KeyValue {

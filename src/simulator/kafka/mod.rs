@@ -3,7 +3,7 @@
 mod answers;
 mod broker_log;
 mod classic;
-mod encode;
+pub mod encode;
 mod group;
 mod kip848;
 mod member;
@@ -331,6 +331,11 @@ impl Kafka {
         let tombstone = |record_type| (encode::key(record_type, &[name]), None);
         self.storage
             .write(name, record_types.into_iter().map(tombstone).collect());
+    }
+
+    /// For a kind of group that is not simulated.
+    pub fn write_group_records(&mut self, group: &str, records: Vec<encode::KeyValue>) {
+        self.storage.write(group, records);
     }
 
     /// Writes a record for the group's members that no version of lagtail can read.

@@ -99,7 +99,7 @@ fn half_a_day_out_of_touch_is_rebuilt_however_quick_the_catch_up() {
 }
 
 #[test]
-fn an_unreadable_record_is_counted_and_makes_the_members_unknown() {
+fn an_unreadable_record_is_counted_and_its_members_are_polled_where_that_is_allowed() {
     let mut sim = settled([java("one")]);
     sim.kafka.garble_membership(GROUP);
     sim.run(seconds(6));
@@ -113,7 +113,14 @@ fn an_unreadable_record_is_counted_and_makes_the_members_unknown() {
             .sum::<u64>(),
         1
     );
-    assert_eq!(sim.view(GROUP).membership, None);
+    assert_eq!(sim.view(GROUP).membership.unwrap().members.len(), 1);
+    assert_eq!(sim.status(GROUP), Some(Status::Ok));
+
+    sim.kafka.revoke(Right::DescribeGroups);
+    assert_within(
+        sim.run_until(|sim| sim.view(GROUP).membership.is_none()),
+        25..=40,
+    );
     assert!(sim.view(GROUP).logged.unwrap().rebalances.is_none());
     assert!(sim.lag().is_some());
 

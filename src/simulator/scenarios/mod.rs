@@ -18,9 +18,11 @@ mod probes;
 mod reasons;
 mod restarts;
 mod seconds;
+mod share;
 mod status;
 mod throughput;
 mod workloads;
+mod zookeeper;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;

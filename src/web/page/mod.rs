@@ -2,19 +2,51 @@
 //! work behind a proxy.
 
 mod charts;
+mod clusters;
 mod group;
 mod list;
 
+use axum::response::Html;
+pub use clusters::clusters;
 pub use group::group;
 pub use list::list;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::clock;
 use crate::core::lag::status::Status;
+use crate::core::zookeeper::Link;
 use crate::store::Store;
 
-fn frame(store: &Store, title: &str, home: &str, content: Markup) -> axum::response::Html<String> {
-    let problem = store.health().problem;
+/// `home` leads to the cluster's list of groups.
+fn frame(store: &Store, title: &str, home: &str, content: Markup) -> Html<String> {
+    let health = store.health();
+    let trail = html! {
+        @if let Some(name) = store.name() {
+            a href={ (home) "../../" } { "lagtail" } " / " a href=(home) { (name) }
+        } @else {
+            a href=(home) { "lagtail" }
+        }
+    };
+    let content = html! {
+        @if let Some(problem) = health.problem {
+            p.notice role="alert" {
+                "Kafka does not answer, so what is here may be out of date: " (problem)
+            }
+        } @else if let Some(reason) = store.unready_reason() {
+            p.notice role="status" { "Still starting: " (reason) }
+        }
+        @if let Link::Lost(why) = health.zookeeper {
+            p.notice role="alert" { "The groups in ZooKeeper are missing: " (why) }
+        }
+        (content)
+    };
+    match store.name() {
+        Some(name) => document(&format!("{title} · {name}"), trail, content),
+        None => document(title, trail, content),
+    }
+}
+
+fn document(title: &str, trail: Markup, content: Markup) -> Html<String> {
     let date_and_time = clock::format(clock::now().wall);
     let time = &date_and_time[11..19];
     let page = html! {
@@ -28,21 +60,12 @@ fn frame(store: &Store, title: &str, home: &str, content: Markup) -> axum::respo
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
-                header { a href=(home) { "lagtail" } span.quiet { "as of " (time) " UTC" } }
-                main {
-                    @if let Some(problem) = problem {
-                        p.notice role="alert" {
-                            "Kafka does not answer, so what is here may be out of date: " (problem)
-                        }
-                    } @else if let Some(reason) = store.unready_reason() {
-                        p.notice role="status" { "Still starting: " (reason) }
-                    }
-                    (content)
-                }
+                header { nav { (trail) } span.quiet { "as of " (time) " UTC" } }
+                main { (content) }
             }
         }
     };
-    axum::response::Html(page.into_string())
+    Html(page.into_string())
 }
 
 fn badge(status: Option<Status>) -> Markup {

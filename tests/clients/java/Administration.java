@@ -70,6 +70,8 @@ final class Administration {
             case "commit" -> admin.alterConsumerGroupOffsets(group, Map.of(partition, new OffsetAndMetadata(offset))).all();
             case "deleteOffset" -> admin.deleteConsumerGroupOffsets(group, Set.of(partition)).all();
             case "deleteGroup" -> admin.deleteConsumerGroups(List.of(group)).all();
+            case "deleteShareGroup" -> admin.deleteShareGroups(List.of(group)).all();
+            case "deleteShareOffsets" -> admin.deleteShareGroupOffsets(group, Set.of(topic)).all();
             case "describeGroup" -> admin.describeConsumerGroups(List.of(group)).describedGroups().get(group).thenApply(it -> {
                 Map<String, Object> facts = new HashMap<>(Map.of("state", it.groupState().toString(), "members", it.members().size()));
                 facts.put("coordinator", it.coordinator().id());

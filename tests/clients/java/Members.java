@@ -4,7 +4,9 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -41,6 +43,7 @@ final class Members extends Thread {
         switch (operation) {
             case "start" -> member.start();
             case "hang" -> member.hanging = true;
+            case "await" -> member.join();
             case "subscribe" -> member.topics = Driver.strings(request.get("topics"));
             default -> {
                 member.stopping = true;
@@ -153,12 +156,25 @@ final class Members extends Thread {
         consumer.commitSync(offsets);
     }
 
-    private void share(Map<String, Object> config) {
+    /** Acknowledges each record with one of the "outcomes" at random, and ends once it has had so many "records". */
+    private void share(Map<String, Object> config) throws InterruptedException {
         config.keySet().removeAll(List.of("auto.offset.reset", "enable.auto.commit"));
         try (var consumer = new KafkaShareConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
             consumer.subscribe(topics);
-            while (!stopping) {
-                consumer.poll(POLL);
+            Random random = new Random(request.path("seed").asLong());
+            List<String> outcomes = Driver.strings(request.path("outcomes"));
+            int left = request.path("records").asInt(Integer.MAX_VALUE);
+            while (!stopping && left > 0) {
+                var batch = consumer.poll(POLL);
+                left -= batch.count();
+                if (outcomes.isEmpty()) {
+                    continue;
+                }
+                for (var record : batch) {
+                    consumer.acknowledge(record, AcknowledgeType.valueOf(outcomes.get(random.nextInt(outcomes.size()))));
+                }
+                handle(batch.count());
+                consumer.commitSync();
             }
         }
     }

@@ -15,20 +15,30 @@ import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.coordinator.group.generated.CoordinatorRecordType;
 
 /**
- * Prints "type version key value" for every record type and version, as Kafka's own classes write them.
+ * Prints "type version key value" for every record type and version of the "group" or the "share" coordinator, as Kafka's own classes write them.
  * Each text field holds its own name, and each number the sum of its name's letters, so a misread field shows.
  */
 public final class Records {
     private Records() {}
 
     public static void main(String[] arguments) throws ReflectiveOperationException {
+        if (arguments[0].equals("share")) {
+            for (var type : org.apache.kafka.coordinator.share.generated.CoordinatorRecordType.values()) {
+                print(type.id(), type.highestSupportedVersion(), type.newRecordKey(), type.newRecordValue());
+            }
+            return;
+        }
         for (CoordinatorRecordType type : CoordinatorRecordType.values()) {
             for (short version = type.lowestSupportedVersion(); version <= type.highestSupportedVersion(); version++) {
-                byte[] key = MessageUtil.toCoordinatorTypePrefixedBytes((ApiMessage) fill(type.newRecordKey(), version));
-                byte[] value = MessageUtil.toVersionPrefixedBytes(version, (ApiMessage) fill(type.newRecordValue(), version));
-                System.out.println(type.id() + " " + version + " " + HexFormat.of().formatHex(key) + " " + HexFormat.of().formatHex(value));
+                print(type.id(), version, type.newRecordKey(), type.newRecordValue());
             }
         }
+    }
+
+    private static void print(short type, short version, Object emptyKey, Object emptyValue) throws ReflectiveOperationException {
+        byte[] key = MessageUtil.toCoordinatorTypePrefixedBytes((ApiMessage) fill(emptyKey, version));
+        byte[] value = MessageUtil.toVersionPrefixedBytes(version, (ApiMessage) fill(emptyValue, version));
+        System.out.println(type + " " + version + " " + HexFormat.of().formatHex(key) + " " + HexFormat.of().formatHex(value));
     }
 
     private static Object fill(Object message, short version) throws ReflectiveOperationException {
@@ -44,7 +54,8 @@ public final class Records {
         if (type instanceof ParameterizedType list) {
             return new ArrayList<>(List.of(value(name, list.getActualTypeArguments()[0], version)));
         }
-        int number = name.chars().sum();
+        // A batch must not end before it begins.
+        int number = name.equals("LastOffset") ? 2000 : name.chars().sum();
         short embedded = (short) Math.min(version, 3);
         return switch (((Class<?>) type).getSimpleName()) {
             case "String" -> name.equals("ProtocolType") ? "consumer" : name;

@@ -78,6 +78,8 @@ impl Default for Spec {
 pub struct Kafka {
     pub spec: Spec,
     pub bootstrap: String,
+    /// With its chroot. Only a cluster of version 2 has one.
+    pub zookeeper: String,
     pub(crate) id: String,
     folder: PathBuf,
     /// By broker id, from 1. 0 is ZooKeeper, or the controller of several brokers.
@@ -109,6 +111,7 @@ impl Kafka {
         let kafka = Self {
             spec,
             bootstrap,
+            zookeeper: format!("127.0.0.1:{}/kafka", ports[0]),
             id,
             folder: scratch(),
             nodes: Mutex::default(),
@@ -178,7 +181,8 @@ impl Kafka {
                 )
             }
             (true, ..) => {
-                format!("broker.id={id}\nlisteners={bound}\nzookeeper.connect=127.0.0.1:{quorum}")
+                let zookeeper = &self.zookeeper;
+                format!("broker.id={id}\nlisteners={bound}\nzookeeper.connect={zookeeper}")
             }
             (false, 0, _) => kraft("controller", &controller, 0),
             (false, _, 1) => kraft("broker,controller", &format!("{bound},{controller}"), 1),

@@ -108,6 +108,11 @@ impl Member {
         call(self.port, "member.hang", json!({"id": self.id})).unwrap();
     }
 
+    /// For one that ends by itself.
+    pub fn wait_for_its_end(&self) {
+        call(self.port, "member.await", json!({"id": self.id})).unwrap();
+    }
+
     pub fn subscribe(&self, topics: &[&str]) {
         call(
             self.port,

@@ -9,6 +9,7 @@ mod metrics;
 mod operations;
 mod process;
 mod prometheus;
+mod proxy;
 pub mod stage;
 pub mod tools;
 
@@ -26,6 +27,7 @@ pub use lagtail::{Lagtail, get};
 pub use metrics::Metrics;
 pub use process::{Process, is_root, output, scratch};
 pub use prometheus::{Jobs, Prometheus};
+pub use proxy::Proxy;
 pub use serde_json::{Value, json};
 
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -58,6 +58,11 @@ impl Prometheus {
         }
     }
 
+    pub fn values(&self, expression: &str) -> Vec<f64> {
+        let series = self.query(expression).unwrap();
+        series.into_iter().map(|(_, value)| value).collect()
+    }
+
     /// Each series' labels and value.
     pub fn query(&self, expression: &str) -> Result<Vec<(Value, f64)>, String> {
         let encoded: String = expression

@@ -2,21 +2,30 @@
 groups:
   - name: lagtail
     rules:
+      # Under --metrics.compat=kafka-lag-exporter the group_lag names are that program's, and have a member_host.
       - record: consumergroup:kafka_consumergroup_lag_seconds:max
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_group_lag_seconds)
+        expr: |-
+          max by (cluster, namespace, job, consumergroup)
+            (kafka_consumergroup_group_lag_seconds{member_host=""} or kafka_consumergroup_total_lag_seconds)
       - record: consumergroup:kafka_consumergroup_lag:max
-        expr: max by (cluster, namespace, job, consumergroup) (kafka_consumergroup_group_lag)
+        expr: |-
+          max by (cluster, namespace, job, consumergroup)
+            (kafka_consumergroup_group_lag{member_host=""} or kafka_consumergroup_total_lag)
       - record: consumergroup:kafka_consumergroup_rebalances:increase15m
         expr: max by (cluster, namespace, job, consumergroup) (increase(kafka_consumergroup_rebalances_total[15m]))
 
+      - record: instance:lagtail_settled:info
+        expr: lagtail_ready == 1 unless on (namespace, job, instance) time() - process_start_time_seconds < 240
+
       # The groups whose lagtail is away, or has just started. For those, each "held" series keeps its last value
-      # until there is a new one, so that a restart resolves no alert.
+      # until there is a new one, so that a restart resolves no alert. Where only --kafka.labels names the cluster,
+      # lagtail's own series lack that label.
       - record: consumergroup:lagtail_restarting:info
         expr: |-
           group by (cluster, namespace, job, consumergroup) (
-            last_over_time(kafka_consumergroup_coordinator[5m])
-              unless on (namespace, job, instance)
-                (lagtail_ready == 1 unless on (namespace, job, instance) time() - process_start_time_seconds < 240)
+            (last_over_time(kafka_consumergroup_coordinator[5m]) or last_over_time(kafka_consumergroup_members[5m]))
+              unless on (cluster, namespace, job, instance) instance:lagtail_settled:info
+              unless on (namespace, job, instance) instance:lagtail_settled:info{cluster=""}
           )
       - record: consumergroup:kafka_consumergroup_lag_seconds:held
         expr: |-
@@ -47,9 +56,15 @@ groups:
             (increase(kafka_consumergroup_skipped_offsets_total[15m])) > 0
       - record: consumergroup:lagtail_named_group:vanished
         expr: |-
-          max by (cluster, namespace, job, consumergroup) (last_over_time(lagtail_named_group[6h]))
-            unless on (namespace, consumergroup) (kafka_consumergroup_members or kafka_consumergroup_coordinator)
-            unless on (namespace, consumergroup) last_over_time(kafka_consumergroup_muted[6h])
+          (
+            max by (cluster, namespace, job, consumergroup) (last_over_time(lagtail_named_group{cluster!=""}[6h]))
+              unless on (cluster, namespace, consumergroup)
+                (kafka_consumergroup_members or kafka_consumergroup_coordinator or last_over_time(kafka_consumergroup_muted[6h]))
+          ) or (
+            max by (cluster, namespace, job, consumergroup) (last_over_time(lagtail_named_group{cluster=""}[6h]))
+              unless on (namespace, consumergroup)
+                (kafka_consumergroup_members or kafka_consumergroup_coordinator or last_over_time(kafka_consumergroup_muted[6h]))
+          )
       # Without a policy, a group may be ten minutes behind, on top of the pauses that are normal for it.
       - record: consumergroup:kafka_consumergroup_lag_objective_seconds:max
         expr: |-
@@ -219,6 +234,17 @@ groups:
           summary: "{{ $labels.consumergroup }} floods its offsets partition with commits."
           runbook_url: docs/runbook.md#kafkagroupcommitflood
 
+      - alert: KafkaGroupRedeliveries
+        expr: |-
+          max by (cluster, namespace, job, consumergroup) (
+            consumergroup:kafka_consumergroup_finding:held{finding="redelivered_records"}
+          ) * on (cluster, namespace, job, consumergroup) group_right consumergroup:lagtail_routing:info
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.consumergroup }} keeps getting records that it does not accept."
+          runbook_url: docs/runbook.md#kafkagroupredeliveries
+
       - alert: KafkaGroupRebalanceStuck
         expr: |-
           max by (cluster, namespace, job, consumergroup) (
@@ -277,6 +303,14 @@ groups:
         annotations:
           summary: "lagtail gets no fresh figures from Kafka."
           runbook_url: docs/runbook.md#lagtailstale
+
+      - alert: LagtailZooKeeperDown
+        expr: max by (cluster, namespace, job) (lagtail_zookeeper_up) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "lagtail cannot watch ZooKeeper, so the groups there are missing."
+          runbook_url: docs/runbook.md#lagtailzookeeperdown
 
       - alert: LagtailShardMissing
         expr: |-

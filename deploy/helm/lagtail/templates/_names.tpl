@@ -15,3 +15,7 @@ labels:
   app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
+
+{{- define "lagtail.clusterLabel" -}}
+{{- dig "metrics" "cluster_label" "cluster" .Values.config }}
+{{- end }}

@@ -4,5 +4,6 @@ kind: ConfigMap
 metadata:
   name: {{ include "lagtail.name" . }}-dashboards
   {{- merge (include "lagtail.metadata" . | fromYaml) (pick .Values.dashboards "labels" "annotations") | toYaml | nindent 2 }}
-data: {{- (.Files.Glob "files/dashboards/*.json").AsConfig | nindent 2 }}
+{{- $boards := (.Files.Glob "files/dashboards/*.json").AsConfig }}
+data: {{- regexReplaceAllLiteral "\\bcluster\\b" $boards (include "lagtail.clusterLabel" .) | nindent 2 }}
 {{- end }}

@@ -1,5 +1,11 @@
 {{- $sharded := gt (int .Values.shards) 1 }}
-{{- $secrets := dict "ca" .Values.tls.caSecret "client" .Values.tls.clientSecret "sasl" .Values.sasl.secret }}
+{{- $secrets := dict "ca" .Values.tls.caSecret "client" .Values.tls.clientSecret "sasl" .Values.sasl.secret "user" .Values.strimzi.userSecret }}
+{{- if and $secrets.user (or $secrets.sasl $secrets.client) }}
+{{- fail "strimzi.userSecret takes the place of sasl.secret and tls.clientSecret; set only one" }}
+{{- end }}
+{{- /* Policies are taken up without a restart. */}}
+{{- $fixed := list (omit .Values.config "policies" "clusters") }}
+{{- range .Values.config.clusters }}{{ $fixed = append $fixed (omit . "policies") }}{{ end }}
 {{- $guarded := dig "web" "config" "file" "" .Values.config }}
 apiVersion: apps/v1
 kind: {{ ternary "StatefulSet" "Deployment" $sharded }}
@@ -17,7 +23,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "lagtail.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- merge (dict "checksum/config" (omit .Values.config "policies" | toYaml | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "checksum/config" (toYaml $fixed | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -54,6 +60,16 @@ spec:
             - --sasl.enabled
             - --sasl.password-file=/etc/lagtail/sasl/{{ .Values.sasl.passwordKey }}
             {{- end }}
+            {{- if and $secrets.user (eq .Values.strimzi.authentication "tls") }}
+            - --tls.enabled
+            - --tls.cert-file=/etc/lagtail/user/user.crt
+            - --tls.key-file=/etc/lagtail/user/user.key
+            {{- else if $secrets.user }}
+            - --sasl.enabled
+            - --sasl.mechanism=scram-sha512
+            - --sasl.username={{ .Values.strimzi.username | default $secrets.user }}
+            - --sasl.password-file=/etc/lagtail/user/password
+            {{- end }}
           env:
             - name: POD_INDEX
               valueFrom:
@@ -88,6 +104,9 @@ spec:
             {{- range $name, $secret := $secrets }}{{ if $secret }}
             - {name: {{ $name }}, mountPath: /etc/lagtail/{{ $name }}, readOnly: true}
             {{- end }}{{ end }}
+            {{- range $index, $secret := .Values.secrets }}
+            - {name: secret-{{ $index }}, mountPath: /etc/lagtail/secrets/{{ $secret }}, readOnly: true}
+            {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -96,6 +115,9 @@ spec:
         {{- range $name, $secret := $secrets }}{{ if $secret }}
         - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
         {{- end }}{{ end }}
+        {{- range $index, $secret := .Values.secrets }}
+        - {name: secret-{{ $index }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}

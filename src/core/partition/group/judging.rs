@@ -12,13 +12,12 @@ use crate::core::partition::verdicts::Surroundings;
 impl Group {
     /// Advances the status and the findings.
     pub fn assess(&mut self, name: &str, surroundings: &Surroundings, context: &Context) {
-        let may_use_log = surroundings.may_use_log;
+        let may_use_log = self.has_history(surroundings.may_use_log);
         self.verdicts.follow_policies(name, context);
-        if !may_use_log
-            && !self
-                .polled_at()
-                .is_some_and(|at| context.rules.is_fresh(at, context.now))
-        {
+        let is_fresh = |at| context.rules.is_fresh(at, context.now);
+        self.described.take_if(|described| !is_fresh(described.at));
+        let is_polled = self.has_polled_offsets() && self.polled_at().is_some_and(is_fresh);
+        if !may_use_log && !is_polled {
             self.verdicts.withdraw();
             return;
         }
@@ -46,7 +45,7 @@ impl Group {
         let mut verdicts = std::mem::take(&mut self.verdicts);
         let mut subject = self.subject(name, may_use_log);
         // A poll shows neither the times of commits nor their number.
-        if self.overlay.is_none() {
+        if self.overlay.is_none() && !self.has_offsets_elsewhere() {
             subject.expiry = self.expiry(surroundings, context);
             subject.commit_load = Some(CommitLoad {
                 of_the_group: self.commit_rate.per_second(context.now.broker_time()),
@@ -62,8 +61,9 @@ impl Group {
             name,
             offsets: self.offsets(),
             uncommitted: &self.uncommitted,
+            redeliveries: self.redeliveries(),
             membership: self.membership(may_use_log),
-            tracker: &self.tracker,
+            tracker: self.tracker(),
             may_use_log,
             expiry: None,
             commit_load: None,

@@ -2,9 +2,11 @@
 
 mod judging;
 mod records;
+mod zookeeper;
 
 use std::sync::Arc;
 
+use self::zookeeper::InZooKeeper;
 use super::Context;
 use super::verdicts::Verdicts;
 use crate::core::diagnosis::expiry::ExpiryClues;
@@ -19,10 +21,11 @@ use crate::core::membership::records::{Logged, MembershipRecords};
 use crate::core::membership::{GroupType, Membership, State};
 use crate::core::observation::PolledGroup;
 use crate::core::rebalance::Tracker;
+use crate::core::share::{Redelivery, ShareProgress, ShareSources};
 use crate::core::time::{BrokerTime, Instant};
 use crate::core::view::LoggedView;
 
-/// What the log says of a group, what polling says, and the verdicts on both.
+/// What the log, polling and any other source say of a group, and the verdicts on it.
 #[derive(Default)]
 pub struct Group {
     logged_offsets: Offsets,
@@ -35,6 +38,9 @@ pub struct Group {
     commit_rate: CommitRate,
     tracker: Tracker,
     overlay: Option<Box<Overlay>>,
+    described: Option<Box<Described>>,
+    share: Option<Box<ShareProgress>>,
+    zookeeper: Option<Box<InZooKeeper>>,
     /// The stand-ins for the commits that owned partitions lack.
     uncommitted: Offsets,
     skips: Skips,
@@ -50,6 +56,12 @@ struct Overlay {
     coordinator: Option<i32>,
 }
 
+/// The members as the coordinator last gave them, in place of a record that cannot be read.
+struct Described {
+    membership: Arc<Membership>,
+    at: Instant,
+}
+
 impl Overlay {
     fn group_exists(&self) -> bool {
         !self.offsets.is_empty() || self.coordinator.is_some()
@@ -63,10 +75,12 @@ impl Group {
             .overlay
             .as_ref()
             .is_some_and(|overlay| overlay.group_exists());
-        self.logged_offsets.is_empty() && self.records.is_empty() && !is_polled
+        let is_elsewhere =
+            self.zookeeper.is_some() || self.share.as_ref().is_some_and(|share| share.has_topics());
+        self.logged_offsets.is_empty() && self.records.is_empty() && !is_polled && !is_elsewhere
     }
 
-    pub fn exists(&self) -> bool {
+    pub fn exists_in_kafka(&self) -> bool {
         match &self.overlay {
             Some(overlay) => overlay.group_exists(),
             None => {
@@ -75,16 +89,59 @@ impl Group {
         }
     }
 
+    pub fn is_share_group(&self) -> bool {
+        matches!(&self.logged_members, Logged::Known(known) if known.group_type == GroupType::Share)
+    }
+
+    /// Those that are served, from wherever the group keeps them.
     pub fn offsets(&self) -> &Offsets {
+        match (&self.share, &self.zookeeper) {
+            (Some(share), _) if self.is_share_group() => share.offsets(),
+            (_, Some(zookeeper)) if zookeeper.holds_offsets => &zookeeper.offsets,
+            _ => self.offsets_in_kafka(),
+        }
+    }
+
+    fn offsets_mut(&mut self) -> &mut Offsets {
+        let is_share_group = self.is_share_group();
+        match (&mut self.share, &mut self.zookeeper, &mut self.overlay) {
+            (Some(share), ..) if is_share_group => share.offsets_mut(),
+            (_, Some(zookeeper), _) if zookeeper.holds_offsets => &mut zookeeper.offsets,
+            (.., Some(overlay)) => &mut overlay.offsets,
+            _ => &mut self.logged_offsets,
+        }
+    }
+
+    fn offsets_in_kafka(&self) -> &Offsets {
         self.overlay
             .as_ref()
             .map_or(&self.logged_offsets, |overlay| &overlay.offsets)
     }
 
-    fn offsets_mut(&mut self) -> &mut Offsets {
+    fn offsets_in_kafka_mut(&mut self) -> &mut Offsets {
         self.overlay
             .as_mut()
             .map_or(&mut self.logged_offsets, |overlay| &mut overlay.offsets)
+    }
+
+    fn has_offsets_elsewhere(&self) -> bool {
+        self.is_share_group() || self.has_offsets_from_zookeeper().is_some()
+    }
+
+    /// Whether its commits are seen only by polling, which does not show their times.
+    pub fn has_polled_offsets(&self) -> bool {
+        self.overlay.is_some() && !self.has_offsets_elsewhere()
+    }
+
+    /// Whether its members' comings and goings are being followed.
+    pub fn has_history(&self, may_use_log: bool) -> bool {
+        self.has_offsets_from_zookeeper().unwrap_or(may_use_log)
+    }
+
+    fn members_in_zookeeper(&self) -> Option<&InZooKeeper> {
+        self.zookeeper
+            .as_deref()
+            .filter(|zookeeper| zookeeper.holds_members)
     }
 
     /// The membership by the log alone; `None` if one of its records was unreadable.
@@ -96,16 +153,40 @@ impl Group {
         }
     }
 
-    /// The polled membership, or else the log's if `may_use_log`.
     pub fn membership(&self, may_use_log: bool) -> Option<Arc<Membership>> {
-        match self
+        match self.members_in_zookeeper() {
+            Some(zookeeper) => zookeeper.membership.clone(),
+            None => self.membership_in_kafka(may_use_log),
+        }
+    }
+
+    /// The polled membership, or else the log's if `may_use_log`.
+    fn membership_in_kafka(&self, may_use_log: bool) -> Option<Arc<Membership>> {
+        let polled = self
             .overlay
             .as_ref()
-            .and_then(|overlay| overlay.membership.clone())
-        {
-            None if may_use_log => self.logged_membership(),
-            polled => polled,
+            .and_then(|overlay| overlay.membership.clone());
+        if polled.is_some() || !may_use_log {
+            return polled;
         }
+        let described = || Some(self.described.as_ref()?.membership.clone());
+        self.logged_membership().or_else(described)
+    }
+
+    /// For a group whose members cannot be read from the log.
+    pub fn observe_members(
+        &mut self,
+        membership: Membership,
+        asked_at: Instant,
+        context: &Context,
+    ) {
+        if let Some(state) = membership.state {
+            self.observe_listed_state(state, asked_at, context);
+        }
+        self.described = Some(Box::new(Described {
+            membership: Arc::new(membership),
+            at: context.now.instant,
+        }));
     }
 
     pub fn polled_at(&self) -> Option<Instant> {
@@ -121,7 +202,8 @@ impl Group {
     }
 
     pub fn tracker(&self) -> &Tracker {
-        &self.tracker
+        self.members_in_zookeeper()
+            .map_or(&self.tracker, |zookeeper| &zookeeper.tracker)
     }
 
     pub fn uncommitted(&self) -> &Offsets {
@@ -132,23 +214,38 @@ impl Group {
         &self.verdicts
     }
 
+    pub fn redeliveries(&self) -> &[Redelivery] {
+        self.share
+            .as_ref()
+            .map_or(&[], |share| share.redeliveries())
+    }
+
     pub fn logged_view(&self, now: BrokerTime) -> LoggedView {
-        let membership = self.logged_membership();
+        let membership = match self.members_in_zookeeper() {
+            Some(zookeeper) => zookeeper.membership.clone(),
+            None => self.logged_membership(),
+        };
         let has_members_to_count = membership
             .as_ref()
             .is_some_and(|membership| membership.group_type != GroupType::Simple);
+        let (commits, rewinds, commit_rate) = match &self.zookeeper {
+            Some(own) if own.holds_offsets => (own.commits, own.rewinds, own.commit_rate),
+            _ => (self.commits, self.rewinds, self.commit_rate),
+        };
         let mut view = LoggedView {
-            commits: self.commits,
-            rewinds: self.rewinds,
+            commits,
+            rewinds,
             skipped: self.skips.counts(),
-            commit_rate: self.commit_rate.per_second(now),
-            generation: membership.and_then(|membership| membership.generation),
+            commit_rate: commit_rate.per_second(now),
+            generation: membership
+                .filter(|membership| membership.group_type != GroupType::ZooKeeper)
+                .and_then(|membership| membership.generation),
             rebalances: None,
             last_rebalance: None,
         };
         if has_members_to_count {
-            view.rebalances = Some(self.tracker.counters());
-            view.last_rebalance = self.tracker.last_completed().cloned();
+            view.rebalances = Some(self.tracker().counters());
+            view.last_rebalance = self.tracker().last_completed().cloned();
         }
         view
     }
@@ -176,7 +273,7 @@ impl Group {
             };
             offsets.commit(&target.topic, None, target.partition, commit);
         }
-        offsets.inherit(self.offsets_mut(), CommittedOffset::follow_by_poll);
+        offsets.inherit(self.offsets_in_kafka_mut(), CommittedOffset::follow_by_poll);
 
         let membership = poll
             .membership
@@ -206,9 +303,34 @@ impl Group {
         may_use_log: bool,
         context: &Context,
     ) {
-        let newly_lost = pairing.pair(self.offsets_mut(), commits);
+        if self.has_offsets_elsewhere() {
+            return;
+        }
+        let newly_lost = pairing.pair(self.offsets_in_kafka_mut(), commits);
         self.skips.count_lost(newly_lost);
+        self.pair_uncommitted(pairing, commits, may_use_log, context);
+    }
 
+    pub fn pair_share_group(
+        &mut self,
+        name: &str,
+        sources: &ShareSources,
+        pairing: &mut Pairing,
+        context: &Context,
+    ) {
+        let share = self.share.get_or_insert_default();
+        let newly_lost = share.pair(name, sources, pairing, context);
+        self.skips.count_lost(newly_lost);
+        self.uncommitted = Offsets::default();
+    }
+
+    fn pair_uncommitted(
+        &mut self,
+        pairing: &mut Pairing,
+        commits: Commits,
+        may_use_log: bool,
+        context: &Context,
+    ) {
         if let Some(membership) = self.membership(may_use_log) {
             let mut baselines = std::mem::take(&mut self.uncommitted);
             uncommitted::track(

@@ -7,7 +7,7 @@ use crate::core::membership::records::Logged;
 use crate::core::observation::TopicPartition;
 use crate::core::partition::Context;
 use crate::core::rebalance::OperationContext;
-use crate::core::record::{Commit, Record, Value};
+use crate::core::record::{Commit, GroupPart, Record, Value};
 use crate::core::time::BrokerTime;
 
 impl Group {
@@ -27,6 +27,9 @@ impl Group {
                         .observe_classic_record(group.state_changed_at);
                 }
                 self.records.set_classic(value);
+            }
+            Record::Modern(_, GroupPart::ShareTopics(topics)) => {
+                self.share.get_or_insert_default().set_topics(topics)
             }
             Record::Modern(group_type, part) => self.records.set_modern(group_type, part),
             Record::Offset {

@@ -28,6 +28,8 @@ labelled! {
         Tail = "tail",
         Poll = "poll",
         Unavailable = "unavailable",
+        /// Only of a group, whose offsets are there.
+        ZooKeeper = "zookeeper",
     }
 }
 

@@ -64,6 +64,24 @@ impl Departure {
         Self::with_verdict(who, clues, judgement::judge(&clues))
     }
 
+    /// Its node goes in the same way however it ends, and it commits too seldom to be timed.
+    pub fn from_zookeeper(who: Identity, clues: &Clues) -> Self {
+        Self {
+            explanation: format!(
+                "{} left ZooKeeper: it closed, or lost its session through a crash, a long pause \
+                 or the network.",
+                who.describe()
+            ),
+            who,
+            probable_reason: Reason::Unknown,
+            evidence: None,
+            since_last_commit_seconds: clues.has_committed.then_some(clues.silence.as_secs_f64()),
+            session_timeout_seconds: None,
+            poll_timeout_seconds: None,
+            clues: Clues::default(),
+        }
+    }
+
     /// Whether any of its offsets moved while it was in the group.
     pub fn made_progress(&self) -> bool {
         self.clues.made_progress

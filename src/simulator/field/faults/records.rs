@@ -95,7 +95,8 @@ pub fn unreadable_membership(scene: &Scene) {
         json!({"topic": "__consumer_offsets", "key": key, "timestamps": [null],
             "config": {"client.id": "__admin_client"}}),
     );
-    lagtail.shows("members", &[], None);
+    lagtail.shows("rebalances_total", &[], None);
+    lagtail.shows("members", &[], 1);
     scene.check_to_the_end(&[&lagtail], |metrics| {
         assert_eq!(metrics.get("rebalances_total", &[]), None);
     });
