@@ -81,11 +81,12 @@ impl OffsetsPartition {
         let partitions = context.cluster.offsets_partitions().len();
         match self.id {
             Some(number) => partition_for(name, partitions) == number,
+            // The offsets topic is new. The group stays in sight until its partition is served.
+            None if partitions > 0 => self.groups.contains_key(name),
             // A cluster whose consumers are all old has no offsets topic, and no coordinators.
             None => {
                 let first_broker = context.cluster.brokers.keys().next();
-                partitions == 0
-                    && first_broker.is_some_and(|&id| context.scope.polls_unplaced_group(name, id))
+                first_broker.is_some_and(|&id| context.scope.polls_unplaced_group(name, id))
             }
         }
     }
