@@ -37,7 +37,7 @@ lint:
 	rustfmt --edition 2024 --check fuzz/src/lib.rs fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets --features kerberos -- -D warnings
 	for module in dashboards/generator tests/clients/go; do (cd $$module && test -z "$$(gofmt -l .)" && go vet ./...) || exit; done
-	cd tests/clients/node && npm ci --no-audit --no-fund && npm run lint
+	cd tests/clients/node && npm ci --no-audit --no-fund && npm run lint && npm run lint-page
 	shellcheck .ci/run deploy/*.sh tests/*.sh
 	helm lint --quiet deploy/helm/lagtail
 	actionlint

@@ -150,6 +150,13 @@ findings:
   # The age at which an open rebalance is stuck.
   stuck_after: 60s
 
+history:
+  # A SQLite file in which events and lag outlast a restart. See docs/history.md.
+  path:
+  # How long it keeps them, and the size past which the oldest make way.
+  retention: 7d
+  max_megabytes: 256
+
 # Labels, lag objectives and muting, by the group's name. See docs/status.md.
 policies: []
 

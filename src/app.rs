@@ -10,14 +10,15 @@ use tracing::{info, warn};
 
 use crate::cli::{self, Command, Invocation};
 use crate::config::{ClusterConfig, Config};
+use crate::history::History;
 use crate::monitor::Monitor;
 use crate::reload::Reloader;
-use crate::store::Store;
-use crate::web::{self, Stores, WebSecurity};
+use crate::web::{self, Served, WebSecurity};
 use crate::{VERSION, clock, kafka, logging};
 
 const EXIT_FAILED: i32 = 1;
 const EXIT_BAD_CONFIGURATION: i32 = 2;
+const EXIT_NOT_DRAINED: i32 = 3;
 const EXIT_PANICKED: i32 = 70;
 
 pub fn main() -> ! {
@@ -34,6 +35,9 @@ pub fn main() -> ! {
         check_only,
         command,
     } = cli::parse();
+    if let Some(command) = &command {
+        command.note_unused(&flags);
+    }
     let reloader = file.clone().map(|file| Reloader::new(file, flags.clone()));
     let config = match Config::load(flags, |name| std::env::var(name).ok(), file.as_deref()) {
         Ok(config) => config,
@@ -47,6 +51,9 @@ pub fn main() -> ! {
     }
     match start(config, reloader, check_only, command) {
         Ok(()) => finish(0, &[]),
+        Err(error) if error.is::<cli::NotDrained>() => {
+            finish(EXIT_NOT_DRAINED, &[error.to_string()])
+        }
         Err(error) => finish(EXIT_FAILED, &[format!("{error:#}")]),
     }
 }
@@ -132,20 +139,25 @@ async fn run(
         warn!("{note}");
     }
 
-    let stores: Stores = config.clusters.iter().map(watch).collect();
+    let clusters: Vec<_> = config.clusters.iter().map(watch).collect();
     if let Some(reloader) = reloader {
-        reloader.start(stores.clone());
+        reloader.start(clusters.iter().map(|served| served.store.clone()).collect());
     }
 
-    let router = web::router(stores, config.metrics, &config.web, security.clone());
+    let router = web::router(&clusters, config.metrics, &config.web, security.clone());
     web::serve(listener, router, security, shutdown).await;
     Ok(())
 }
 
 /// Each cluster has its own store, threads and clients, so that none can hold up another.
-fn watch(cluster: &ClusterConfig) -> Arc<Store> {
+fn watch(cluster: &ClusterConfig) -> Served {
     let store = Arc::new(cluster.new_store(clock::now()));
     let monitor = Monitor::new(cluster.inputs(), store.clone());
-    cluster.span().in_scope(|| monitor.start());
-    store
+    let _in_its_span = cluster.span().entered();
+    let history = cluster
+        .history
+        .clone()
+        .map(|config| History::start(config, store.clone()));
+    monitor.start();
+    Served { store, history }
 }

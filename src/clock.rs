@@ -32,7 +32,33 @@ pub fn parse(text: &str) -> Option<WallTime> {
     humantime::parse_rfc3339(text).ok().map(wall_time)
 }
 
+/// A time as people give it: RFC 3339, or a duration that means "ago".
+pub fn parse_moment(text: &str, now: WallTime) -> Result<WallTime, String> {
+    let text = text.trim();
+    if let Ok(at) = text.parse::<jiff::Timestamp>() {
+        return Ok(WallTime::from_unix_millis(at.as_millisecond()));
+    }
+    match humantime::parse_duration(text) {
+        Ok(ago) => Ok(now - Span::from_millis(ago.as_millis().try_into().unwrap_or(i64::MAX))),
+        Err(_) => Err(format!(
+            "expected a time with its zone, such as 2026-03-01T14:30:00Z, or a duration such as \
+             90m, not {text:?}"
+        )),
+    }
+}
+
 fn wall_time(time: SystemTime) -> WallTime {
     let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     WallTime::from_unix_millis(since_epoch.as_millis() as i64)
+}
+
+#[test]
+fn a_moment_is_a_time_in_any_zone_or_a_while_ago() {
+    let now = parse("2026-03-01T14:30:00Z").unwrap();
+    for text in ["2026-03-01T13:00:00Z", "2026-03-01 15:00+02:00", " 1h 30m "] {
+        assert_eq!(parse_moment(text, now), Ok(now - Span::from_mins(90)));
+    }
+    for ambiguous in ["2026-03-01T13:00:00", "90"] {
+        assert!(parse_moment(ambiguous, now).is_err());
+    }
 }

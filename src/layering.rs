@@ -42,7 +42,7 @@ fn used_modules(text: &str) -> Vec<&str> {
 
 #[test]
 fn each_module_uses_only_those_inside_it() {
-    let layers: [(&str, &[&str]); 8] = [
+    let layers: [(&str, &[&str]); 9] = [
         ("core", &[]),
         ("store", &[]),
         ("keys", &["secret"]),
@@ -56,7 +56,8 @@ fn each_module_uses_only_those_inside_it() {
             &["store", "kafka", "zookeeper", "clock", "spawn"],
         ),
         ("metrics", &["store", "kafka", "VERSION"]),
-        ("report", &["store", "clock", "percent"]),
+        ("history", &["store", "clock", "spawn"]),
+        ("report", &["store", "history", "clock", "percent"]),
     ];
     for (module, allowed) in layers {
         for (path, text) in sources(module) {

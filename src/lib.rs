@@ -8,6 +8,7 @@
 //! - `kafka`: requests and replies. The only user of librdkafka, and it knows no store.
 //! - `zookeeper`: a watch on the consumers that register there.
 //! - `monitor`: the threads that carry answers from those two to `store`.
+//! - `history`: the file in which events and lag outlast a restart.
 //! - `metrics`, `report`: the store's views as Prometheus text, and as JSON shapes.
 //! - `config`, `web`, `cli`, `app`: settings, routes, commands and wiring.
 
@@ -18,6 +19,7 @@ mod config;
 mod core;
 #[doc(hidden)]
 pub mod exercise;
+mod history;
 mod kafka;
 mod keys;
 #[cfg(test)]

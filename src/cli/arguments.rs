@@ -5,14 +5,19 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 
-use super::{Command, Question};
-use crate::config::setting::{Compatibility, Declaration, Syntax};
+use clap_complete::Shell;
+
+use super::settings::flags_for;
+use super::wait::Limits;
+use super::{Command, Question, Task};
+use crate::clock;
 use crate::config::{Flags, parse, settings};
+use crate::core::events::EventKind;
 use crate::core::findings::FindingKind;
 use crate::core::lag::status::Status;
 use crate::core::rebalance::Cause;
-use crate::core::time::Span;
-use crate::report::{GroupQuery, RebalanceQuery, Sort};
+use crate::core::time::{Span, WallTime};
+use crate::report::{EventQuery, GroupQuery, RebalanceQuery, Sort, TopicQuery};
 
 const ABOUT: &str = "A Prometheus exporter for Kafka consumer groups. Without a command, it runs \
                      the daemon.";
@@ -28,9 +33,19 @@ pub struct Invocation {
     pub command: Option<Command>,
 }
 
-/// Prints help, the version or a usage error and exits, if the arguments call for that.
+/// Prints help, the version, completions or a usage error and exits, if the arguments call for
+/// that.
 pub fn parse() -> Invocation {
     let matches = grammar().get_matches();
+    if let Some(shell) = matches
+        .subcommand()
+        .and_then(|(_, matches)| get::<Shell>(matches, "SHELL"))
+    {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut grammar(), "lagtail", &mut script);
+        let outcome = super::print(&String::from_utf8_lossy(&script));
+        std::process::exit(outcome.is_err().into());
+    }
 
     let mut flags = Flags::new();
     for setting in settings::ALL {
@@ -70,11 +85,16 @@ fn grammar() -> clap::Command {
         .subcommands(subcommands())
 }
 
-fn subcommands() -> [clap::Command; 5] {
+fn subcommands() -> [clap::Command; 10] {
     let group = Arg::new("GROUP")
         .help("The group's exact name")
         .required(true);
     let limit = option("limit", "Show at most this many").value_parser(value_parser!(usize));
+    let offset = option("offset", "Pass over this many").value_parser(value_parser!(usize));
+    let since = time(
+        "since",
+        "Only from this time on: RFC 3339, or a duration such as 1h",
+    );
     let partition = option("offsets-partition", "Only groups on this offsets partition")
         .value_parser(value_parser!(i32));
     [
@@ -93,6 +113,7 @@ fn subcommands() -> [clap::Command; 5] {
                 FindingKind::ALL,
                 FindingKind::label,
             ),
+            option("topic", "Only groups that read this topic"),
             partition,
             option(
                 "label",
@@ -101,6 +122,7 @@ fn subcommands() -> [clap::Command; 5] {
             option("muted", "Only groups that are muted, or that are not")
                 .value_parser(parse::switch),
             limit.clone(),
+            offset.clone(),
         ]),
         question("describe", "Show a group's findings, lag and members").arg(group.clone()),
         question("rebalances", "Explain recent rebalances, newest first").args([
@@ -111,11 +133,85 @@ fn subcommands() -> [clap::Command; 5] {
                 Cause::ALL,
                 Cause::label,
             ),
-            limit.default_value("50"),
+            since.clone(),
+            limit.clone().default_value("50"),
+        ]),
+        question("events", "Show what has changed, newest first").args([
+            group.clone().required(false),
+            since,
+            time("until", "Only up to this time"),
+            choice(
+                "kind",
+                "Only events of this kind",
+                EventKind::ALL,
+                EventKind::label,
+            ),
+            option("follow", "Print them oldest first, and then each new one")
+                .short('f')
+                .action(ArgAction::SetTrue)
+                .conflicts_with_all(["until", "offset"]),
+            limit.clone(),
+            offset.clone(),
+        ]),
+        question("topics", "List the topics, or the groups that read one").args([
+            Arg::new("TOPIC")
+                .help("The topic's exact name")
+                .conflicts_with_all(["search", "limit", "offset"]),
+            option("search", "Part of a topic's name"),
+            limit,
+            offset,
+        ]),
+        wait_command().arg(group.clone()),
+        subcommand(
+            "offsets",
+            "Print a group's past offsets, as kafka-consumer-groups takes them",
+        )
+        .args([
+            group.clone(),
+            option("at", "The time: RFC 3339, or a duration such as 1h")
+                .value_parser(moment)
+                .required(true),
         ]),
         question("locate", "Show a group's offsets partition and coordinator").arg(group),
         subcommand("check", "Try the connection, the login and each right"),
+        clap::Command::new("completions")
+            .about("Print the completions for a shell")
+            .arg(
+                Arg::new("SHELL")
+                    .value_parser(value_parser!(Shell))
+                    .required(true),
+            ),
     ]
+}
+
+fn wait_command() -> clap::Command {
+    question("wait", "End with 0 once a group has drained, or with 3")
+        .mut_arg("timeout", |timeout| {
+            timeout.help("How long to wait").default_value("5m")
+        })
+        .args([
+            option("max-lag", "The lag that may be left")
+                .value_parser(value_parser!(i64).range(0..)),
+            option("max-seconds", "How far behind it may be, such as 30 or 2m")
+                .value_parser(seconds),
+        ])
+}
+
+/// The flag's name gives a bare number its unit.
+fn seconds(text: &str) -> Result<Span, String> {
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(Span::from_secs(seconds.into())),
+        Err(_) => parse::duration::<0>(text),
+    }
+}
+
+fn moment(text: &str) -> Result<WallTime, String> {
+    clock::parse_moment(text, clock::now().wall)
+}
+
+/// It stays text, since "ago" is by the clock of whoever answers.
+fn time(name: &'static str, help: &'static str) -> Arg {
+    option(name, help).value_parser(|text: &str| moment(text).map(|_| text.to_owned()))
 }
 
 fn subcommand(name: &'static str, about: &'static str) -> clap::Command {
@@ -163,91 +259,90 @@ fn choice<T: Copy + Send + Sync>(
     option(name, help).value_parser(labels.try_map(find))
 }
 
-fn flags_for(setting: &Declaration) -> Vec<Arg> {
-    let is_native = setting.compatibility == Compatibility::Native;
-    let flag = Arg::new(setting.flag)
-        .long(setting.flag)
-        .visible_aliases(setting.alias)
-        .help(help_for(setting))
-        .help_heading(if is_native {
-            "Settings"
-        } else {
-            "From kafka_exporter"
-        })
-        .hide_short_help(!is_native)
-        .value_name("VALUE")
-        .global(true);
-
-    match setting.syntax {
-        Syntax::Text => {
-            vec![flag.allow_hyphen_values(setting.flag.ends_with("password"))]
-        }
-        Syntax::List | Syntax::Pairs => vec![flag.action(ArgAction::Append)],
-        Syntax::Switch => {
-            let on = flag
-                .num_args(0..=1)
-                .require_equals(true)
-                .default_missing_value("true")
-                .value_name("BOOL");
-            let name = format!("no-{}", setting.flag);
-            let off = Arg::new(&name)
-                .long(&name)
-                .action(ArgAction::SetTrue)
-                .overrides_with(setting.flag)
-                .hide(true)
-                .global(true);
-            vec![on, off]
-        }
-    }
-}
-
-fn help_for(setting: &Declaration) -> String {
-    let Declaration { flag, help, .. } = *setting;
-    if setting.compatibility == Compatibility::Refused {
-        return format!("Not supported: {help}");
-    }
-    match setting.default {
-        "" | "false" => help.into(),
-        "true" => format!("{help} [on; --no-{flag} turns it off]"),
-        default => format!("{help} [default: {default}]"),
-    }
-}
-
 /// `None` if it was not given, or if this command has no such argument.
 fn get<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, name: &str) -> Option<T> {
     matches.try_get_one(name).ok()?.cloned()
 }
 
 fn read_command(name: &str, matches: &ArgMatches) -> Command {
-    let group: Option<String> = get(matches, "GROUP");
-    let limit = get(matches, "limit");
-    let question = match name {
-        "groups" => Some(Question::Groups(GroupQuery {
-            search: get(matches, "search"),
-            status: get(matches, "status"),
-            finding: get(matches, "finding"),
-            offsets_partition: get(matches, "offsets-partition"),
-            label: get(matches, "label"),
-            muted: get(matches, "muted"),
-            sort: get(matches, "sort"),
-            limit,
-        })),
-        "describe" => group.map(Question::Describe),
-        "locate" => group.map(Question::Locate),
-        "rebalances" => Some(Question::Rebalances(
-            group,
-            RebalanceQuery {
-                cause: get(matches, "cause"),
-                limit,
-            },
-        )),
-        _ => None,
-    };
     Command {
-        question,
+        task: read_task(name, matches).expect("the grammar requires what each command needs"),
         json: get(matches, "output") == Some("json".to_owned()),
         url: get(matches, "url"),
         cluster: get(matches, "cluster"),
         timeout: get::<Span>(matches, "timeout").unwrap_or_default().into(),
     }
+}
+
+fn read_task(name: &str, matches: &ArgMatches) -> Option<Task> {
+    let group: Option<String> = get(matches, "GROUP");
+    let search = get(matches, "search");
+    let since = get(matches, "since");
+    let limit = get(matches, "limit");
+    let offset = get(matches, "offset");
+    let question = match name {
+        "groups" => Question::Groups(GroupQuery {
+            search,
+            status: get(matches, "status"),
+            finding: get(matches, "finding"),
+            topic: get(matches, "topic"),
+            offsets_partition: get(matches, "offsets-partition"),
+            label: get(matches, "label"),
+            muted: get(matches, "muted"),
+            sort: get(matches, "sort"),
+            limit,
+            offset,
+        }),
+        "describe" => Question::Describe(group?),
+        "locate" => Question::Locate(group?),
+        "rebalances" => {
+            let cause = get(matches, "cause");
+            Question::Rebalances(
+                group,
+                RebalanceQuery {
+                    cause,
+                    since,
+                    limit,
+                },
+            )
+        }
+        "topics" => match get(matches, "TOPIC") {
+            Some(topic) => Question::Topic(topic),
+            None => Question::Topics(TopicQuery {
+                search,
+                limit,
+                offset,
+            }),
+        },
+        "events" => {
+            let query = EventQuery {
+                since,
+                until: get(matches, "until"),
+                group,
+                kind: get(matches, "kind"),
+                limit,
+                offset,
+            };
+            if matches.get_flag("follow") {
+                return Some(Task::Follow(query));
+            }
+            Question::Events(query)
+        }
+        "wait" => {
+            let limits = Limits {
+                lag: get(matches, "max-lag"),
+                age: get(matches, "max-seconds"),
+            };
+            return Some(Task::Wait(group?, limits));
+        }
+        "offsets" => return Some(Task::Offsets(group?, get(matches, "at")?)),
+        "check" => return Some(Task::Check),
+        _ => return None,
+    };
+    Some(Task::Ask(question))
+}
+
+#[test]
+fn the_grammar_is_sound() {
+    grammar().debug_assert();
 }

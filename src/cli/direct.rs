@@ -1,18 +1,23 @@
 //! Answers a question by reading Kafka, with no daemon.
 
-use std::io::IsTerminal;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Answer, Question, printable};
+use super::progress::ProgressLine;
+use super::{Answer, Command, Question, Task};
 use crate::clock;
 use crate::config::ClusterConfig;
 use crate::core::scope::Shard;
 use crate::core::time::Span;
+use crate::core::view::GroupDetail;
+use crate::history::History;
 use crate::monitor::Monitor;
-use crate::report::{Group, GroupList, Location, RebalanceList};
+use crate::report::{
+    EventList, EventQuery, Group, GroupList, Location, RebalanceList, TopicDetail, TopicList,
+};
 use crate::store::{Store, Worker};
 
 /// How long the probes may take. Offsets that they have not reached by then show no seconds.
@@ -23,51 +28,117 @@ pub fn monitor(config: &ClusterConfig) -> Arc<Monitor> {
     Monitor::new(config.inputs(), store)
 }
 
-pub fn ask(mut config: ClusterConfig, question: &Question, timeout: Duration) -> Result<Answer> {
-    // One look cannot wait out a hold time.
-    config.rules.hold = Span::ZERO;
-    if let Some(name) = question.group() {
-        config.scope.named = vec![name.into()];
-        config.scope.shard = Shard::Whole;
-    }
-    let monitor = monitor(&config);
-    let store = monitor.store();
-    let detail = |name: &str| {
-        store
-            .group(name, clock::now())
-            .with_context(|| format!("no group is named {name}"))
-    };
+/// A lagtail that lasts as long as one command.
+pub struct Direct {
+    monitor: Arc<Monitor>,
+    /// Events come from this alone if there is one, so that they can be read while Kafka is down.
+    history: Option<History>,
+    timeout: Duration,
+    has_started: Cell<bool>,
+}
 
-    match question {
-        Question::Locate(name) => {
-            monitor.start_worker(Worker::Discovery);
-            wait(store, timeout, || store.cluster().seen_at.is_some())?;
-            let location =
-                Location::of(name, None, &store.cluster()).map_err(|why| anyhow!(why))?;
-            Ok(Answer::Location(location))
+impl Direct {
+    pub fn new(mut config: ClusterConfig, command: &Command) -> Result<Self> {
+        if let Task::Ask(_) = command.task {
+            // One look cannot wait out a hold time.
+            config.rules.hold = Span::ZERO;
         }
-        Question::Rebalances(name, query) => {
-            read_the_log(&monitor, timeout)?;
-            store.assess(clock::now());
-            let history = match name {
-                Some(name) => detail(name)?.named_history().collect(),
-                None => store.history(),
-            };
-            Ok(Answer::Rebalances(RebalanceList::of(history, query)))
+        if let Some(name) = command.task.group() {
+            config.scope.named = vec![name.into()];
+            config.scope.shard = Shard::Whole;
         }
-        Question::Groups(query) => {
-            read_the_log(&monitor, timeout)?;
-            time_the_lag(&monitor, timeout)?;
-            Ok(Answer::Groups(GroupList::of(store, query, clock::now())))
-        }
-        Question::Describe(name) => {
-            read_the_log(&monitor, timeout)?;
-            time_the_lag(&monitor, timeout)?;
-            Ok(Answer::Group(
-                Group::of(&detail(name)?, &store.cluster()).into(),
-            ))
-        }
+        let wants_events = matches!(
+            command.task,
+            Task::Ask(Question::Events(_)) | Task::Follow(_)
+        );
+        let file = config.history.as_ref().filter(|_| wants_events);
+        Ok(Self {
+            monitor: monitor(&config),
+            history: file
+                .map(|file| History::open_to_read(&file.path))
+                .transpose()?,
+            timeout: command.timeout,
+            has_started: Cell::new(false),
+        })
     }
+
+    pub fn ask(&self, question: &Question) -> Result<Answer> {
+        let store = self.monitor.store();
+        Ok(match question {
+            Question::Locate(name) => Answer::Location(locate(&self.monitor, name, self.timeout)?),
+            Question::Events(query) => Answer::Events(self.events(query)?),
+            Question::Rebalances(name, query) => {
+                read_the_log(&self.monitor, self.timeout)?;
+                store.assess(clock::now());
+                let history = match name {
+                    Some(name) => self.detail(name)?.named_history().collect(),
+                    None => store.history(),
+                };
+                let list = RebalanceList::of(history, query, clock::now().wall);
+                Answer::Rebalances(list.map_err(|why| anyhow!(why))?)
+            }
+            Question::Groups(query) => {
+                self.look()?;
+                Answer::Groups(GroupList::of(store, query, clock::now()))
+            }
+            Question::Describe(name) => {
+                self.look()?;
+                Answer::Group(self.group_now(name)?.into())
+            }
+            Question::Topics(query) => {
+                self.look()?;
+                Answer::Topics(TopicList::of(store, query, clock::now()))
+            }
+            Question::Topic(name) => {
+                self.look()?;
+                let topic = TopicDetail::of(name, store, clock::now());
+                Answer::Topic(topic.with_context(|| format!("no topic is named {name}"))?)
+            }
+        })
+    }
+
+    pub fn events(&self, query: &EventQuery) -> Result<EventList> {
+        let store = self.history.is_none().then(|| self.monitor.store());
+        if store.is_some() {
+            self.look()?;
+        }
+        EventList::of(store, self.history.as_ref(), query, clock::now().wall)
+            .map_err(|why| anyhow!(why))
+    }
+
+    pub fn group_now(&self, name: &str) -> Result<Group> {
+        if !self.has_started.replace(true) {
+            self.monitor.start();
+        }
+        Ok(Group::of(
+            &self.detail(name)?,
+            self.monitor.store(),
+            clock::now(),
+        ))
+    }
+
+    /// Only the first look has to wait.
+    fn look(&self) -> Result<()> {
+        if self.has_started.replace(true) {
+            return Ok(());
+        }
+        read_the_log(&self.monitor, self.timeout)?;
+        time_the_lag(&self.monitor, self.timeout)
+    }
+
+    fn detail(&self, name: &str) -> Result<GroupDetail> {
+        let store = self.monitor.store();
+        let unready = store.unready_reason();
+        let detail = store.group(name, clock::now());
+        detail.with_context(|| unready.unwrap_or(format!("no group is named {name}")))
+    }
+}
+
+pub fn locate(monitor: &Arc<Monitor>, name: &str, timeout: Duration) -> Result<Location> {
+    let store = monitor.store();
+    monitor.start_worker(Worker::Discovery);
+    wait(store, timeout, || store.cluster().seen_at.is_some())?;
+    Location::of(name, None, &store.cluster()).map_err(|why| anyhow!(why))
 }
 
 /// Also waits for the settings by which its contents are judged.
@@ -117,26 +188,4 @@ fn wait(store: &Store, timeout: Duration, is_done: impl Fn() -> bool) -> Result<
         std::thread::sleep(Duration::from_millis(20));
     }
     Ok(())
-}
-
-/// One line on a terminal, which is rewritten in place and cleared at the end.
-#[derive(Default)]
-struct ProgressLine {
-    shown: String,
-}
-
-impl ProgressLine {
-    fn show(&mut self, line: String) {
-        if std::io::stderr().is_terminal() && line != self.shown {
-            let fitting: String = printable(&line).chars().take(78).collect();
-            eprint!("\r\x1b[K{fitting}");
-            self.shown = line;
-        }
-    }
-}
-
-impl Drop for ProgressLine {
-    fn drop(&mut self) {
-        self.show(String::new());
-    }
 }

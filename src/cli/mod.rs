@@ -3,8 +3,14 @@
 mod arguments;
 mod check;
 mod direct;
+mod follow;
+mod offsets;
+mod progress;
 mod remote;
+mod settings;
+mod source;
 mod tables;
+mod wait;
 
 use std::io::Write;
 use std::time::Duration;
@@ -12,9 +18,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 pub use arguments::{Invocation, parse};
 use serde::Serialize;
+pub use wait::NotDrained;
 
-use crate::config::ClusterConfig;
-use crate::report::{Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery};
+use self::source::Source;
+use crate::config::{ClusterConfig, Flags};
+use crate::core::time::WallTime;
+use crate::report::{
+    EventList, EventQuery, Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery,
+    TopicDetail, TopicList, TopicQuery,
+};
 
 /// What a command wants to know.
 pub enum Question {
@@ -22,27 +34,51 @@ pub enum Question {
     Describe(String),
     Rebalances(Option<String>, RebalanceQuery),
     Locate(String),
+    Events(EventQuery),
+    Topics(TopicQuery),
+    Topic(String),
 }
 
-impl Question {
+enum Task {
+    Ask(Question),
+    Follow(EventQuery),
+    Wait(String, wait::Limits),
+    Offsets(String, WallTime),
+    Check,
+}
+
+impl Task {
     /// The one group that it is about, if it is about one.
     fn group(&self) -> Option<&str> {
         match self {
-            Self::Groups(_) => None,
-            Self::Describe(name) | Self::Locate(name) => Some(name),
-            Self::Rebalances(name, _) => name.as_deref(),
+            Self::Ask(Question::Describe(name) | Question::Locate(name)) => Some(name),
+            Self::Wait(name, _) | Self::Offsets(name, _) => Some(name),
+            Self::Ask(Question::Rebalances(name, _)) => name.as_deref(),
+            Self::Ask(Question::Events(query)) | Self::Follow(query) => query.group.as_deref(),
+            Self::Ask(Question::Groups(_) | Question::Topics(_) | Question::Topic(_)) => None,
+            Self::Check => None,
         }
     }
 }
 
 /// A subcommand, with its own options.
 pub struct Command {
-    /// `None` for `check`.
-    question: Option<Question>,
+    task: Task,
     json: bool,
     url: Option<String>,
     cluster: Option<String>,
     timeout: Duration,
+}
+
+impl Command {
+    pub fn note_unused(&self, flags: &Flags) {
+        if self.url.is_none() {
+            return;
+        }
+        for flag in flags.keys().filter(|flag| !flag.starts_with("log.")) {
+            eprintln!("note: --{flag} has no effect with --url; that lagtail has its own settings");
+        }
+    }
 }
 
 /// As JSON, each is what the API would reply.
@@ -53,29 +89,38 @@ enum Answer {
     Group(Box<Group>),
     Rebalances(RebalanceList),
     Location(Location),
+    Events(EventList),
+    Topics(TopicList),
+    Topic(TopicDetail),
 }
 
 pub fn run(command: &Command, clusters: Vec<ClusterConfig>) -> Result<()> {
-    let Some(question) = &command.question else {
-        return check::run(command, choose(clusters, command.cluster.as_deref())?);
-    };
-    let answer = match &command.url {
-        Some(url) => remote::ask(url, command.cluster.as_deref(), question, command.timeout)?,
-        None => {
-            let mut chosen = choose(clusters, command.cluster.as_deref())?;
-            ensure!(
-                chosen.len() == 1,
-                "choose a cluster with --cluster: {}",
-                names(&chosen)
-            );
-            direct::ask(chosen.remove(0), question, command.timeout)?
+    match &command.task {
+        Task::Check => check::run(command, choose(clusters, command.cluster.as_deref())?),
+        Task::Offsets(group, at) => offsets::run(command, &the_one(clusters, command)?, group, *at),
+        Task::Follow(query) => follow::run(&Source::open(command, clusters)?, query, command.json),
+        Task::Wait(group, limits) => {
+            wait::run(command, &Source::open(command, clusters)?, group, limits)
         }
-    };
-    print(&if command.json {
-        serde_json::to_string_pretty(&answer)?
-    } else {
-        tables::draw(&answer)
-    })
+        Task::Ask(question) => {
+            let answer = Source::open(command, clusters)?.ask(question)?;
+            print(&if command.json {
+                serde_json::to_string_pretty(&answer)?
+            } else {
+                tables::draw(&answer)
+            })
+        }
+    }
+}
+
+fn the_one(clusters: Vec<ClusterConfig>, command: &Command) -> Result<ClusterConfig> {
+    let mut chosen = choose(clusters, command.cluster.as_deref())?;
+    ensure!(
+        chosen.len() == 1,
+        "choose a cluster with --cluster: {}",
+        names(&chosen)
+    );
+    Ok(chosen.remove(0))
 }
 
 /// The one with this name, or all if none is given.

@@ -10,46 +10,61 @@ use serde_json::Value;
 use super::{Answer, Question};
 use crate::kafka::http_client;
 use crate::percent::escape;
-use crate::report::{GroupList, group_path};
-
-pub fn ask(
-    url: &str,
-    cluster: Option<&str>,
-    question: &Question,
-    timeout: Duration,
-) -> Result<Answer> {
-    let scheme = if url.contains("://") { "" } else { "http://" };
-    let prefix = cluster.map_or(String::new(), |name| format!("/clusters/{}", escape(name)));
-    let api = Api {
-        has_cluster: cluster.is_some(),
-        base: format!("{scheme}{}{prefix}/api/v1", url.trim_end_matches('/')),
-        timeout,
-    };
-    Ok(match question {
-        Question::Groups(query) => {
-            let list: GroupList = api.get("groups?", query)?;
-            if !list.ready {
-                eprintln!("That lagtail is still starting, so groups may be missing.");
-            }
-            Answer::Groups(list)
-        }
-        Question::Describe(name) => Answer::Group(api.get(&group_path(name, ""), &())?),
-        Question::Rebalances(None, query) => Answer::Rebalances(api.get("rebalances?", query)?),
-        Question::Rebalances(Some(name), query) => {
-            Answer::Rebalances(api.get(&group_path(name, "/rebalances"), query)?)
-        }
-        Question::Locate(name) => Answer::Location(api.get(&group_path(name, "/location"), &())?),
-    })
-}
+use crate::report::{EventList, EventQuery, Group, GroupList, group_path};
 
 /// A running lagtail's API.
-struct Api {
+pub struct Api {
     base: String,
     has_cluster: bool,
     timeout: Duration,
 }
 
 impl Api {
+    pub fn new(url: &str, cluster: Option<&str>, timeout: Duration) -> Self {
+        let scheme = if url.contains("://") { "" } else { "http://" };
+        let prefix = cluster.map_or(String::new(), |name| format!("/clusters/{}", escape(name)));
+        Self {
+            base: format!("{scheme}{}{prefix}/api/v1", url.trim_end_matches('/')),
+            has_cluster: cluster.is_some(),
+            timeout,
+        }
+    }
+
+    pub fn ask(&self, question: &Question) -> Result<Answer> {
+        Ok(match question {
+            Question::Groups(query) => {
+                let list: GroupList = self.get("groups?", query)?;
+                if !list.ready {
+                    eprintln!("That lagtail is still starting, so groups may be missing.");
+                }
+                Answer::Groups(list)
+            }
+            Question::Describe(name) => Answer::Group(self.group(name)?.into()),
+            Question::Rebalances(None, query) => {
+                Answer::Rebalances(self.get("rebalances?", query)?)
+            }
+            Question::Rebalances(Some(name), query) => {
+                Answer::Rebalances(self.get(&group_path(name, "/rebalances"), query)?)
+            }
+            Question::Locate(name) => {
+                Answer::Location(self.get(&group_path(name, "/location"), &())?)
+            }
+            Question::Events(query) => Answer::Events(self.events(query)?),
+            Question::Topics(query) => Answer::Topics(self.get("topics?", query)?),
+            Question::Topic(name) => {
+                Answer::Topic(self.get(&format!("topics/{}", escape(name)), &())?)
+            }
+        })
+    }
+
+    pub fn group(&self, name: &str) -> Result<Group> {
+        self.get(&group_path(name, ""), &())
+    }
+
+    pub fn events(&self, query: &EventQuery) -> Result<EventList> {
+        self.get("events?", query)
+    }
+
     fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T> {
         let query = serde_urlencoded::to_string(query)?;
         let request = http_client(self.timeout).get(format!("{}/{path}{query}", self.base));

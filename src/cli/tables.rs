@@ -1,12 +1,15 @@
 //! Answers as text for a terminal.
 
-use comfy_table::{Table, presets};
+use comfy_table::{ContentArrangement, Table, presets};
 
 use super::{Answer, printable};
 use crate::core::humanize::list;
 use crate::core::lag::status::Status;
 use crate::core::membership::{Identity, State};
-use crate::report::{Group, GroupList, Location, RebalanceList, or_dash, span};
+use crate::report::{
+    EventList, Group, GroupList, Location, RebalanceList, TopicDetail, TopicList, TopicSummary,
+    or_dash, span, to_the_second,
+};
 
 pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
     header: &[&str],
@@ -14,6 +17,8 @@ pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
 ) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
+    // On a terminal, long cells wrap. In a pipe, each row stays one line.
+    table.set_content_arrangement(ContentArrangement::Dynamic);
     if !header.is_empty() {
         table.set_header(header);
     }
@@ -36,6 +41,9 @@ pub(super) fn draw(answer: &Answer) -> String {
         Answer::Group(group) => describe(group),
         Answer::Rebalances(list) => rebalances(list),
         Answer::Location(place) => location(place),
+        Answer::Events(list) => events(list),
+        Answer::Topics(list) => topics(list),
+        Answer::Topic(detail) => topic(detail),
     }
 }
 
@@ -101,12 +109,7 @@ fn describe(group: &Group) -> String {
 
     for note in group.notes() {
         text += &format!("\n{}\n", note.title);
-        for line in note
-            .evidence
-            .iter()
-            .map(String::as_str)
-            .chain([note.advice])
-        {
+        for line in note.evidence.into_iter().chain(note.advice) {
             text += &format!("  {}\n", printable(line));
         }
     }
@@ -133,11 +136,28 @@ fn describe(group: &Group) -> String {
         let rows = group.members.iter().map(|member| {
             let [subscribes_to, owns] = member.duties();
             let [read, written] = member.throughput.cells();
-            [member.who.describe(), subscribes_to, owns, read, written]
+            let behind = span(member.lag_seconds);
+            [
+                member.who.describe(),
+                subscribes_to,
+                owns,
+                or_dash(member.lag),
+                behind,
+                read,
+                written,
+            ]
         });
         text += "\n";
         text += &table(
-            &["MEMBER", "SUBSCRIBES-TO", "OWNS", "READ/S", "WRITTEN/S"],
+            &[
+                "MEMBER",
+                "SUBSCRIBES-TO",
+                "OWNS",
+                "LAG",
+                "BEHIND",
+                "READ/S",
+                "WRITTEN/S",
+            ],
             rows,
         );
     }
@@ -167,6 +187,61 @@ fn rebalances(all: &RebalanceList) -> String {
         "WHAT HAPPENED",
     ];
     table(&header, rows) + &remainder(all.rebalances.len(), all.total)
+}
+
+fn next_page(offset: Option<usize>) -> String {
+    offset.map_or(String::new(), |offset| {
+        format!("\nThere are more; go on with --offset {offset}\n")
+    })
+}
+
+fn events(all: &EventList) -> String {
+    let rows = all.events.iter().map(|event| {
+        [
+            to_the_second(&event.at),
+            event.group.to_string(),
+            event.kind_in_words(),
+            event.summary.clone(),
+        ]
+    });
+    let mut text = table(&["WHEN (UTC)", "GROUP", "KIND", "WHAT HAPPENED"], rows)
+        + &next_page(all.next_offset);
+    if let Some(problem) = &all.history_problem {
+        text += &format!("\nOlder events may be missing: {}\n", printable(problem));
+    }
+    text
+}
+
+fn topics(all: &TopicList) -> String {
+    let header = [
+        "TOPIC",
+        "PARTITIONS",
+        "WRITTEN/S",
+        "RETENTION",
+        "GROUPS",
+        "FURTHEST-BEHIND",
+    ];
+    let rows = all
+        .topics
+        .iter()
+        .map(|topic| [topic.topic.to_string()].into_iter().chain(topic.cells()));
+    table(&header, rows) + &next_page(all.next_offset)
+}
+
+fn topic(detail: &TopicDetail) -> String {
+    let cells = detail.summary.cells();
+    let facts = TopicSummary::TITLES
+        .into_iter()
+        .zip(&cells)
+        .map(|(name, value)| [name, value]);
+    let rows = detail.groups.iter().map(|reader| {
+        let status = or_dash(reader.status.map(Status::label));
+        [reader.group.to_string(), status]
+            .into_iter()
+            .chain(reader.cells())
+    });
+    let header = ["GROUP", "STATUS", "BEHIND", "LAG", "LOST", "SAFE-FOR"];
+    format!("{}\n{}", table(&[], facts), table(&header, rows))
 }
 
 fn location(location: &Location) -> String {

@@ -11,6 +11,7 @@ use crate::core::policy::Policy;
 use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::{Filter, Scope, Shard};
 use crate::core::time::Now;
+use crate::history::HistoryConfig;
 use crate::kafka::Connection;
 use crate::monitor::Inputs;
 use crate::store::{Naming, Store};
@@ -25,6 +26,7 @@ pub struct ClusterConfig {
     pub broker_logs: Vec<PathBuf>,
     /// As `host:port,host:port/chroot`, if it is to be watched.
     pub zookeeper: Option<String>,
+    pub history: Option<HistoryConfig>,
     pub permissions: Permissions,
     pub scope: Scope,
     pub rules: Rules,
@@ -40,6 +42,7 @@ impl ClusterConfig {
             connection: connection::read(sources),
             broker_logs: read_broker_logs(sources),
             zookeeper: read_zookeeper(sources),
+            history: read_history(sources),
             permissions: read_permissions(sources),
             scope: read_scope(sources),
             rules: read_rules(sources),
@@ -114,6 +117,16 @@ fn read_labels(sources: &mut Sources) -> BTreeMap<String, String> {
         }
     }
     labels
+}
+
+fn read_history(sources: &mut Sources) -> Option<HistoryConfig> {
+    let retention = sources.get(&settings::HISTORY_RETENTION);
+    let megabytes = sources.get(&settings::HISTORY_MAX_MEGABYTES);
+    Some(HistoryConfig {
+        path: sources.get(&settings::HISTORY_PATH)?,
+        retention,
+        most_bytes: i64::from(megabytes) * 1_000_000,
+    })
 }
 
 fn read_zookeeper(sources: &mut Sources) -> Option<String> {

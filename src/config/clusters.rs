@@ -52,6 +52,10 @@ fn read_list(top: &mut Sources, document: &Document, items: &[Node]) -> Vec<Clus
             Ok(name) => cluster.name = Some(name),
             Err(error) => sources.add_errors(vec![error]),
         }
+        if has_the_default_history(&sources, top) {
+            name_its_history(&mut cluster);
+        }
+        check_history(&cluster, &clusters, &mut sources);
         check_kerberos(&cluster, &clusters, &mut sources);
         top.absorb(sources);
         clusters.push(cluster);
@@ -77,6 +81,31 @@ fn read_name(section: Section, earlier: &[ClusterConfig]) -> Result<String, Stri
         ));
     }
     Ok(name)
+}
+
+fn has_the_default_history(own: &Sources, top: &Sources) -> bool {
+    let declaration = &settings::HISTORY_PATH.declaration;
+    own.place(declaration) == top.place(declaration)
+}
+
+/// A file holds one cluster, so history.db becomes history.NAME.db.
+fn name_its_history(cluster: &mut ClusterConfig) {
+    if let (Some(history), Some(name)) = (&mut cluster.history, &cluster.name) {
+        let ending = match history.path.extension() {
+            Some(extension) => format!("{name}.{}", extension.display()),
+            None => name.clone(),
+        };
+        history.path.set_extension(ending);
+    }
+}
+
+fn check_history(cluster: &ClusterConfig, earlier: &[ClusterConfig], sources: &mut Sources) {
+    let mut taken = earlier.iter().flat_map(|other| &other.history);
+    if let Some(own) = &cluster.history
+        && taken.any(|other| other.path == own.path)
+    {
+        sources.reject(&settings::HISTORY_PATH, "another cluster has this file too");
+    }
 }
 
 fn check_kerberos(cluster: &ClusterConfig, earlier: &[ClusterConfig], sources: &mut Sources) {

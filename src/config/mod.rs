@@ -73,6 +73,14 @@ impl Config {
         let clusters = clusters::read(&mut sources, readable);
         let metrics = read_selection(&mut sources, &clusters);
         let web = read_web(&mut sources);
+        if clusters.iter().any(|cluster| cluster.name.is_some())
+            && web.metrics_path.starts_with("/clusters/")
+        {
+            sources.reject(
+                &settings::WEB_TELEMETRY_PATH,
+                "that is among the clusters' own routes",
+            );
+        }
         let is_verbose = sources.get(&settings::VERBOSITY) > 0;
         let log_format = sources.get(&settings::LOG_FORMAT);
         Ok(Self {

@@ -57,12 +57,19 @@ pub fn at_least<T: FromStr + PartialOrd + Display>(text: &str, least: T) -> Resu
 }
 
 pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Span, String> {
-    const MONTH: Duration = Duration::from_secs(30 * 86_400);
-    let allowed = Duration::from_millis(LEAST_MILLIS)..=MONTH;
+    duration_within(text, LEAST_MILLIS, 30)
+}
+
+pub fn retention(text: &str) -> Result<Span, String> {
+    duration_within(text, 1000, 3650)
+}
+
+fn duration_within(text: &str, least_millis: u64, most_days: u64) -> Result<Span, String> {
+    let allowed = Duration::from_millis(least_millis)..=Duration::from_secs(most_days * 86_400);
     match humantime::parse_duration(text.trim()) {
         Ok(length) if allowed.contains(&length) => Ok(Span::from_millis(length.as_millis() as i64)),
         Ok(_) => Err(format!(
-            "expected between {LEAST_MILLIS}ms and 30d, not {text}"
+            "expected between {least_millis}ms and {most_days}d, not {text}"
         )),
         Err(_) => Err(format!(
             "expected a duration with a unit, such as 5s or 2m, not {text:?}"
@@ -85,10 +92,18 @@ pub fn readable_file(text: &str) -> Result<PathBuf, String> {
 
 /// It need not exist, since a sidecar can start before its broker.
 pub fn log_file(text: &str) -> Result<PathBuf, String> {
+    not_a_folder(text, "server.log")
+}
+
+pub fn file_to_write(text: &str) -> Result<PathBuf, String> {
+    not_a_folder(text, "history.db")
+}
+
+fn not_a_folder(text: &str, example: &str) -> Result<PathBuf, String> {
     let path = PathBuf::from(text);
     if path.is_dir() {
         return Err(format!(
-            "{text} is a folder; name the file in it, such as server.log"
+            "{text} is a folder; name the file in it, such as {example}"
         ));
     }
     Ok(path)
@@ -229,7 +244,6 @@ pub fn metrics_path(path: &str) -> Result<String, String> {
     if matches!(path, "/healthz" | "/readyz")
         || path.starts_with("/api/")
         || path.starts_with("/groups/")
-        || path.starts_with("/clusters/")
     {
         return Err(format!("{path} is one of lagtail's other routes"));
     }

@@ -183,6 +183,14 @@ settings! {
     FINDINGS_FLOOD_COMMITS: One<u32> =
         one("findings.flood-commits", "500", |text| parse::at_least(text, 1));
 
+    /// A SQLite file in which events and lag outlast a restart
+    HISTORY_PATH: Optional<PathBuf> = optional("history.path", parse::file_to_write);
+    /// How long that file keeps them
+    HISTORY_RETENTION: One<Span> = one("history.retention", "7d", parse::retention);
+    /// Past this many megabytes, the oldest in that file make way
+    HISTORY_MAX_MEGABYTES: One<u32> =
+        one("history.max-megabytes", "256", |text| parse::at_least(text, 1));
+
     /// Opt-in metric families to serve; * matches any ending
     METRICS_ENABLE: Words<Vec<&'static str>> =
         words("metrics.enable", families_matching).for_the_process();

@@ -214,6 +214,10 @@ fn bad_settings_name_their_cause() {
             "different chroots",
         ),
         ("clusters: {name: a}", "with a dash before each cluster"),
+        (
+            "clusters: [{name: a, history.path: x}, {name: b, history.path: x}]",
+            "has this file too",
+        ),
         ("clusters: [a]", "expected keys in item 1"),
         (
             "clusters: [{name: a, kafka.labels: {cluster: b}}]",
@@ -364,6 +368,20 @@ fn clusters_may_share_a_kerberos_identity_but_not_have_two() {
         "{errors:?}"
     );
     assert!(errors[0].ends_with("of west differs from that of east"));
+}
+
+#[test]
+fn each_cluster_has_a_history_file_of_its_own() {
+    let file = "clusters: [{name: east}, {name: west, history.path: own.db}]";
+    let clusters = load(&[("history.path", "/data/history.db")], &[], file)
+        .unwrap()
+        .clusters;
+    let paths = Vec::from_iter(
+        clusters
+            .into_iter()
+            .map(|cluster| cluster.history.unwrap().path),
+    );
+    assert_eq!(paths, ["/data/history.east.db", "own.db"].map(Path::new));
 }
 
 #[test]

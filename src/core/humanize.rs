@@ -91,6 +91,11 @@ pub fn suggestion<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>
     }
 }
 
+/// The start of a finding's evidence, as one line. It can take two sentences to show what differs.
+pub fn gist(evidence: &[String]) -> String {
+    evidence[..evidence.len().min(2)].join(" ")
+}
+
 #[test]
 fn spans_use_a_readable_unit() {
     let millis = [0, 1200, 4000, 29_000, 600_000, 10_800_000, 259_200_000];

@@ -6,12 +6,14 @@
 pub mod broker_log;
 pub mod cluster;
 pub mod diagnosis;
+pub mod events;
 pub mod findings;
 pub mod humanize;
 pub mod lag;
 pub mod membership;
 pub mod observation;
 pub mod partition;
+pub mod past_offsets;
 pub mod policy;
 pub mod rebalance;
 pub mod record;
@@ -19,6 +21,7 @@ pub mod rules;
 pub mod scope;
 pub mod share;
 pub mod time;
+pub mod trends;
 pub mod view;
 pub mod zookeeper;
 
@@ -36,7 +39,7 @@ macro_rules! labelled {
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $label)] $variant),+
         }

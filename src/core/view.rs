@@ -17,7 +17,7 @@ use super::partition::PartitionId;
 use super::partition::source::Source;
 use super::policy::GroupPolicy;
 use super::rebalance::{Counters, Rebalance};
-use super::time::{BrokerTime, Span, WallTime};
+use super::time::{BrokerTime, Instant, Span, WallTime};
 
 /// One group, as it may be served.
 #[derive(Debug)]
@@ -150,7 +150,7 @@ impl PartitionView {
 
 impl GroupView {
     /// The topics that count against the group: all but those that its members no longer read.
-    fn counted_topics(&self) -> impl Iterator<Item = &TopicView> {
+    pub fn counted_topics(&self) -> impl Iterator<Item = &TopicView> {
         self.topics
             .iter()
             .filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
@@ -197,6 +197,12 @@ impl GroupView {
         committed.chain(uncommitted).max()
     }
 
+    /// Whether it has a bad status or a finding, and is not muted.
+    pub fn is_in_trouble(&self) -> bool {
+        let has_a_bad_status = self.status.is_some_and(|status| status != Status::Ok);
+        !self.is_muted() && (has_a_bad_status || !self.findings.is_empty())
+    }
+
     pub fn is_muted(&self) -> bool {
         self.policy.as_ref().is_some_and(|policy| policy.muted)
     }
@@ -212,11 +218,14 @@ impl GroupView {
     }
 }
 
-/// The two offsets that a partition's lag was computed from.
+/// The two offsets that a partition's lag was computed from, and what came with them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pair {
     pub commit: i64,
     pub end: i64,
+    pub lost: i64,
+    /// When the end was received.
+    pub sampled_at: Instant,
 }
 
 /// What one group's page shows beyond its view.

@@ -55,6 +55,15 @@ pub const FAMILIES: &[Family] = &[
         }),
     ),
     family(
+        "lagtail_history_up",
+        &[],
+        "Whether the history file can be written, where there should be one.",
+        Custom(|snapshot, out| {
+            let outcome = snapshot.health.activity.history.as_ref();
+            out.series(&[], outcome.map(|outcome| whole(outcome.is_ok())))
+        }),
+    ),
+    family(
         "lagtail_groups",
         &[],
         "Groups served.",

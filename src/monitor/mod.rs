@@ -7,6 +7,7 @@ mod broker_logs;
 pub mod check;
 mod discovery;
 mod log_file;
+pub mod past;
 mod poller;
 mod prober;
 mod sampler;

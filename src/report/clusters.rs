@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Sort, Summary};
@@ -15,12 +16,12 @@ use crate::store::Store;
 const WORST_GROUPS: usize = 10;
 
 /// The reply of the `clusters` route, worst first.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ClusterList {
     pub clusters: Vec<ClusterSummary>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ClusterSummary {
     pub name: String,
     pub ready: bool,
@@ -66,7 +67,7 @@ impl ClusterSummary {
 
         let mut views = store.groups(now);
         let group_count = views.len();
-        views.retain(is_in_trouble);
+        views.retain(GroupView::is_in_trouble);
         Sort::Worst.apply(&mut views);
         Some(Self {
             name,
@@ -78,9 +79,4 @@ impl ClusterSummary {
             worst_groups: views.iter().take(WORST_GROUPS).map(Summary::of).collect(),
         })
     }
-}
-
-fn is_in_trouble(view: &GroupView) -> bool {
-    let has_a_bad_status = view.status.is_some_and(|status| status != Status::Ok);
-    !view.is_muted() && (has_a_bad_status || !view.findings.is_empty())
 }

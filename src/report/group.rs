@@ -2,23 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::throughput::Throughput;
 use crate::clock;
 use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
+use crate::core::cluster::samples::Watermarks;
 use crate::core::findings::FindingKind;
 use crate::core::lag::skips::Skip;
 use crate::core::lag::status::Status;
 use crate::core::membership::{self, GroupType, Identity, State, coverage};
 use crate::core::partition::source::Source;
-use crate::core::time::Span;
-use crate::core::view::{GroupDetail, GroupView, TopicView};
+use crate::core::time::{Now, Span};
+use crate::core::view::{GroupDetail, GroupView, PartitionView, TopicView};
 use crate::core::{Name, OFFSETS_TOPIC};
+use crate::store::Store;
 
 /// A group's row in the list.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     pub name: Name,
     pub status: Option<Status>,
@@ -50,7 +53,7 @@ pub struct Summary {
 }
 
 /// Something that is wrong with a group, and what to change.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub finding: FindingKind,
     pub since: String,
@@ -59,14 +62,14 @@ pub struct Finding {
 }
 
 /// Why a group has its bad status, and what to do.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
     pub evidence: Vec<String>,
     pub advice: String,
 }
 
 /// The reply for one group.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     #[serde(flatten)]
     pub summary: Summary,
@@ -79,18 +82,21 @@ pub struct Group {
 }
 
 /// A member, with what it reads and owns.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Member {
     #[serde(flatten)]
     pub who: Identity,
     pub subscription: Option<Vec<Name>>,
     pub assignment: Option<BTreeMap<Name, Vec<i32>>>,
+    /// Over the partitions that it alone owns.
+    pub lag: Option<i64>,
+    pub lag_seconds: Option<f64>,
     #[serde(flatten)]
     pub throughput: Throughput,
 }
 
 /// A group's figures for one topic.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Topic {
     pub topic: Name,
     pub subscribed: Option<bool>,
@@ -110,11 +116,15 @@ pub struct Topic {
 }
 
 /// A group's figures for one partition.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Partition {
     pub partition: i32,
     pub offset: Option<i64>,
+    pub start_offset: Option<i64>,
     pub end_offset: Option<i64>,
+    /// How long ago the end was asked for.
+    pub sample_age_seconds: Option<f64>,
+    pub lost_offsets: Option<i64>,
     pub lag: Option<i64>,
     pub lag_seconds: Option<f64>,
     #[serde(flatten)]
@@ -123,7 +133,7 @@ pub struct Partition {
 }
 
 /// A topic's lag at one moment.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     pub at: String,
     pub lag: i64,
@@ -175,12 +185,13 @@ impl Summary {
 }
 
 impl Group {
-    pub fn of(detail: &GroupDetail, cluster: &Cluster) -> Self {
+    pub fn of(detail: &GroupDetail, store: &Store, now: Now) -> Self {
+        let cluster = &store.cluster();
         let topics = detail
             .view
             .topics
             .iter()
-            .map(|topic| Topic::of(topic, detail, cluster));
+            .map(|topic| Topic::of(topic, detail, store, now));
         let mut group = Self {
             summary: Summary::of(&detail.view),
             status_explanation: detail.explanation.as_ref().map(|explanation| Explanation {
@@ -214,8 +225,15 @@ impl Member {
                 partitions.sort();
             }
         }
+        let owned = owned_partitions(&topics, &detail.view);
+        let lags = owned.iter().map(PartitionView::lag);
+        let ages: Option<Vec<_>> = owned.iter().map(PartitionView::age).collect();
         Self {
             who: member.who.clone(),
+            lag: lags.reduce(|sum, lag| sum?.checked_add(lag?)).flatten(),
+            lag_seconds: ages
+                .and_then(|ages| ages.into_iter().max())
+                .map(Span::as_secs_f64),
             throughput: Throughput::of(detail, |topic, partition| {
                 topics
                     .get(topic)
@@ -227,8 +245,32 @@ impl Member {
     }
 }
 
+/// Those of a member's that have a commit. The members of a share group have none of their own.
+fn owned_partitions(
+    assignment: &BTreeMap<Name, Vec<i32>>,
+    group: &GroupView,
+) -> Vec<PartitionView> {
+    let mut owned = Vec::new();
+    if group
+        .membership
+        .as_ref()
+        .is_some_and(|known| known.group_type == GroupType::Share)
+    {
+        return owned;
+    }
+    for topic in &group.topics {
+        for number in assignment.get(&topic.name).into_iter().flatten() {
+            let position = topic
+                .partitions
+                .binary_search_by_key(number, PartitionView::number);
+            owned.extend(position.map(|index| topic.partitions[index]));
+        }
+    }
+    owned
+}
+
 impl Topic {
-    fn of(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Self {
+    fn of(topic: &TopicView, detail: &GroupDetail, store: &Store, now: Now) -> Self {
         let trend = detail.trends.get(&topic.name).into_iter().flatten();
         Self {
             topic: topic.name.clone(),
@@ -243,7 +285,7 @@ impl Topic {
             uncommitted_partitions: topic.uncommitted,
             uncommitted_lag: topic.uncommitted_lag.and_then(|unread| unread.lag),
             unassigned_partitions: topic.unassigned,
-            partitions: partitions(topic, detail, cluster),
+            partitions: partitions(topic, detail, store, now),
             recent_lag: trend
                 .map(|&(at, lag)| Point {
                     at: clock::format(at),
@@ -255,27 +297,46 @@ impl Topic {
 }
 
 /// A row for each partition that the topic has, or that the group has a commit on.
-fn partitions(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Vec<Partition> {
+fn partitions(topic: &TopicView, detail: &GroupDetail, store: &Store, now: Now) -> Vec<Partition> {
+    let cluster = &store.cluster();
+    let samples = store.samples();
+    let sample_of = |number| {
+        let watermarks = samples.watermarks(&topic.name, number)?;
+        store
+            .rules()
+            .is_fresh(watermarks.answered_at, now)
+            .then_some(watermarks)
+    };
+    let age_of = |sample: Watermarks| now.since(sample.asked_at).as_secs_f64();
+
     let mut rows = BTreeMap::new();
     let existing = cluster.partitions(&topic.name).unwrap_or_default().len();
     for partition in 0..existing as i32 {
-        rows.insert(
+        let sample = sample_of(partition);
+        let row = Partition {
             partition,
-            Partition {
-                partition,
-                ..Partition::default()
-            },
-        );
+            start_offset: sample.map(|sample| sample.bounds.start),
+            end_offset: sample.map(|sample| sample.bounds.end),
+            sample_age_seconds: sample.map(age_of),
+            ..Partition::default()
+        };
+        rows.insert(partition, row);
     }
 
     for view in &topic.partitions {
         // A row adds up only with the commit that was held when the end was sampled.
         let key = (topic.name.clone(), view.number());
         let pair = detail.pairs.get(&key);
+        let sample = sample_of(view.number());
+        let is_paired =
+            |sample: &Watermarks| pair.is_some_and(|pair| pair.sampled_at == sample.answered_at);
         let row = Partition {
             partition: view.number(),
             offset: pair.map(|pair| pair.commit).or(view.commit()),
+            start_offset: sample.map(|sample| sample.bounds.start),
             end_offset: pair.map(|pair| pair.end),
+            sample_age_seconds: sample.filter(is_paired).map(age_of),
+            lost_offsets: pair.map(|pair| pair.lost),
             lag: view.lag(),
             lag_seconds: view.age().map(Span::as_secs_f64),
             throughput: detail.rates.get(&key).copied().into(),
@@ -297,7 +358,7 @@ fn partitions(topic: &TopicView, detail: &GroupDetail, cluster: &Cluster) -> Vec
 }
 
 /// Where a group lives, or would.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     pub group: String,
     pub offsets_partition: i32,

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
@@ -24,23 +25,27 @@ labelled! {
 }
 
 /// Which groups to list, and in what order.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupQuery {
     /// Part of the name of the group or of one of its topics, in any case.
     pub search: Option<String>,
     pub status: Option<Status>,
     pub finding: Option<FindingKind>,
+    /// The exact name of a topic that it reads.
+    pub topic: Option<String>,
     pub offsets_partition: Option<i32>,
     /// `name=value`, or only a name for any value.
     pub label: Option<String>,
     pub muted: Option<bool>,
     pub sort: Option<Sort>,
     pub limit: Option<usize>,
+    /// How many to pass over.
+    pub offset: Option<usize>,
 }
 
 /// The reply of the `groups` route.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct GroupList {
     /// False while the list may be incomplete.
     pub ready: bool,
@@ -52,11 +57,17 @@ pub struct GroupList {
 impl GroupList {
     pub fn of(store: &Store, query: &GroupQuery, now: Now) -> Self {
         let ready = store.is_ready();
-        let mut views = store.groups(now);
+        Self::from_views(store.groups(now), ready, query)
+    }
+
+    pub fn from_views(mut views: Vec<GroupView>, ready: bool, query: &GroupQuery) -> Self {
         query.filter(&mut views);
         query.sort.unwrap_or(Sort::Worst).apply(&mut views);
 
-        let shown = views.iter().take(query.limit.unwrap_or(usize::MAX));
+        let shown = views
+            .iter()
+            .skip(query.offset.unwrap_or(0))
+            .take(query.limit.unwrap_or(usize::MAX));
         Self {
             ready,
             total: views.len(),
@@ -66,9 +77,9 @@ impl GroupList {
 }
 
 impl GroupQuery {
-    fn filter(&self, views: &mut Vec<GroupView>) {
+    pub fn filter(&self, views: &mut Vec<GroupView>) {
         if let Some(search) = &self.search {
-            let search = search.to_lowercase();
+            let search = search.trim().to_lowercase();
             let matches = |name: &str| name.to_lowercase().contains(&search);
             views.retain(|view| {
                 matches(&view.name) || view.topics.iter().any(|topic| matches(&topic.name))
@@ -79,6 +90,9 @@ impl GroupQuery {
         }
         if let Some(kind) = self.finding {
             views.retain(|view| view.findings.iter().any(|finding| finding.kind == kind));
+        }
+        if let Some(name) = &self.topic {
+            views.retain(|view| view.topics.iter().any(|topic| *topic.name == **name));
         }
         if let Some(label) = &self.label {
             views.retain(|view| has_label(view, label));

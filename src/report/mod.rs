@@ -2,21 +2,41 @@
 //! means unknown.
 
 mod clusters;
+mod events;
 mod group;
 mod list;
 mod rebalances;
 mod text;
 mod throughput;
+mod topics;
 
 pub use clusters::{ClusterList, ClusterSummary};
-pub use group::{Group, Location, Summary, Topic};
+pub use events::{Event, EventList, EventQuery, LagHistory, LagQuery, LagSample};
+pub use group::{Group, Location, Member, Partition, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
+pub use topics::{TopicDetail, TopicList, TopicQuery, TopicSummary};
 
 pub use rebalances::{Rebalance, RebalanceList, RebalanceQuery};
 
-pub use text::{or_dash, span};
+pub use text::{or_dash, span, to_the_second};
 
+use crate::clock;
+use crate::core::time::WallTime;
 use crate::percent::escape;
+
+/// How many items a list has unless more are asked for, and the most that it can have.
+const PAGE: usize = 200;
+const LARGEST_PAGE: usize = 5000;
+
+pub fn page_size(limit: Option<usize>) -> usize {
+    limit.unwrap_or(PAGE).min(LARGEST_PAGE)
+}
+
+/// The error begins with the parameter's name.
+fn moment(name: &str, text: Option<&String>, now: WallTime) -> Result<Option<WallTime>, String> {
+    let parsed = text.map(|text| clock::parse_moment(text, now)).transpose();
+    parsed.map_err(|why| format!("{name}: {why}"))
+}
 
 /// `groups/NAME` and what follows, ready for more of a query. URLs cannot hold three of the names
 /// in their path.

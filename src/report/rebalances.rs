@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
 use crate::core::Name;
 use crate::core::membership::Identity;
 use crate::core::rebalance::{self, Cause, Departure, Move, SubscriptionChange};
-use crate::core::time::Span;
+use crate::core::time::{Span, WallTime};
 
 /// Which rebalances to list.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct RebalanceQuery {
     pub cause: Option<Cause>,
+    /// RFC 3339, or a duration that means "ago".
+    pub since: Option<String>,
     pub limit: Option<usize>,
 }
 
 /// The reply of the `rebalances` routes.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RebalanceList {
     /// How many matched, before the limit.
     pub total: usize,
@@ -26,7 +29,7 @@ pub struct RebalanceList {
 }
 
 /// One completed rebalance.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Rebalance {
     pub group: Name,
     pub at: String,
@@ -52,20 +55,23 @@ impl RebalanceList {
     pub fn of(
         history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>,
         query: &RebalanceQuery,
-    ) -> Self {
+        now: WallTime,
+    ) -> Result<Self, String> {
+        let since = super::moment("since", query.since.as_ref(), now)?;
         let mut history = Vec::from_iter(history);
+        history.retain(|(_, rebalance)| Some(rebalance.at.as_wall_time()) >= since);
         if query.cause.is_some() {
             history.retain(|(_, rebalance)| rebalance.cause == query.cause);
         }
         history.sort_by_key(|(_, rebalance)| rebalance.at);
 
         let newest = history.iter().rev().take(query.limit.unwrap_or(usize::MAX));
-        Self {
+        Ok(Self {
             total: history.len(),
             rebalances: newest
                 .map(|(group, rebalance)| Rebalance::of(group, rebalance))
                 .collect(),
-        }
+        })
     }
 }
 

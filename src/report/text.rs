@@ -1,7 +1,10 @@
 //! The reports in words, as the page and the commands both show them.
 
+use std::collections::BTreeSet;
+
 use super::group::{Member, Partition};
-use super::{Group, Rebalance, Summary, Topic};
+use super::topics::{Retention, TopicReader};
+use super::{Event, Group, Rebalance, Summary, Topic, TopicSummary};
 use crate::core::humanize::{self, count, list};
 use crate::core::membership::{GroupType, Identity, State};
 use crate::core::rebalance::Cause;
@@ -16,7 +19,7 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
-fn to_the_second(time: &str) -> String {
+pub fn to_the_second(time: &str) -> String {
     time.get(..19).unwrap_or(time).replace('T', " ")
 }
 
@@ -79,8 +82,9 @@ impl Summary {
 /// Something to tell of a group: a heading, the evidence, and what to do.
 pub struct Note<'a> {
     pub title: &'static str,
-    pub evidence: &'a [String],
-    pub advice: &'a str,
+    pub evidence: Vec<&'a str>,
+    /// `None` if an earlier note gives the same.
+    pub advice: Option<&'a str>,
 }
 
 impl Group {
@@ -92,21 +96,24 @@ impl Group {
         facts
     }
 
-    /// Its status if that is bad, and then its findings.
+    /// Its status if that is bad, and then its findings. No sentence comes twice.
     pub fn notes(&self) -> Vec<Note<'_>> {
-        let mut notes = Vec::new();
+        let mut whole = Vec::new();
         if let (Some(status), Some(explanation)) = (self.summary.status, &self.status_explanation) {
-            notes.push(Note {
-                title: status.label(),
-                evidence: &explanation.evidence,
-                advice: &explanation.advice,
-            });
+            whole.push((status.label(), &explanation.evidence, &explanation.advice));
         }
         for finding in &self.summary.findings {
+            whole.push((finding.finding.label(), &finding.evidence, &finding.advice));
+        }
+
+        let mut said = BTreeSet::new();
+        let mut notes = Vec::new();
+        for (title, evidence, advice) in whole {
+            let lines = evidence.iter().map(String::as_str);
             notes.push(Note {
-                title: finding.finding.label(),
-                evidence: &finding.evidence,
-                advice: &finding.advice,
+                title,
+                evidence: lines.filter(|line| said.insert(*line)).collect(),
+                advice: said.insert(advice).then_some(advice),
             });
         }
         notes
@@ -187,6 +194,68 @@ impl Topic {
             parts.push("no longer subscribed".into());
         }
         parts.join(", ")
+    }
+}
+
+impl TopicSummary {
+    pub const TITLES: [&str; 5] = [
+        "Partitions",
+        "Written/s",
+        "Retention",
+        "Groups",
+        "Furthest behind",
+    ];
+
+    pub fn cells(&self) -> [String; 5] {
+        [
+            self.partition_count.to_string(),
+            or_dash(
+                self.written_per_second
+                    .map(|rate| humanize::rate(rate.into())),
+            ),
+            or_dash(self.retention.as_ref().map(Retention::in_words)),
+            self.group_count.to_string(),
+            span(self.max_lag_seconds),
+        ]
+    }
+}
+
+impl TopicReader {
+    /// How far behind it is, its lag, what it has lost, and how long it is safe from retention.
+    pub fn cells(&self) -> [String; 4] {
+        [
+            span(self.lag_seconds),
+            or_dash(self.lag),
+            or_dash(self.lost_offsets),
+            span(self.retention_headroom_seconds),
+        ]
+    }
+}
+
+impl Retention {
+    fn in_words(&self) -> String {
+        let mut limits = Vec::new();
+        if self.seconds.is_some() {
+            limits.push(span(self.seconds));
+        }
+        if let Some(bytes) = self.bytes_per_partition {
+            limits.push(format!("{:.1} MB a partition", bytes as f64 / 1e6));
+        }
+        if self.compacted {
+            limits.push("compacted".into());
+        }
+        if limits.is_empty() {
+            "for ever".into()
+        } else {
+            limits.join(", ")
+        }
+    }
+}
+
+impl Event {
+    pub fn kind_in_words(&self) -> String {
+        let mark = if self.replayed { " (replayed)" } else { "" };
+        format!("{}{mark}", self.kind.label())
     }
 }
 

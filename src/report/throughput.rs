@@ -1,5 +1,6 @@
 //! How fast a partition, a member, a topic or a group is read and written.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::or_dash;
@@ -9,7 +10,7 @@ use crate::core::lag::readers::Rates;
 use crate::core::view::GroupDetail;
 
 /// Offsets a second, over the last minute or two.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Throughput {
     pub read_per_second: Option<f64>,
     pub written_per_second: Option<f64>,

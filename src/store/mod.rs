@@ -5,6 +5,7 @@
 //! carries data between its parts, one lock at a time, and writes the log.
 
 mod discovery;
+mod events;
 mod guarded;
 mod polling;
 mod probes;
@@ -30,6 +31,7 @@ use crate::core::cluster::connectivity::Connectivity;
 use crate::core::cluster::placement::PlacementCheck;
 use crate::core::cluster::samples::Samples;
 use crate::core::cluster::settings::{CoordinatorSettings, SettingsSchedule};
+use crate::core::events::{EventSink, EventStream, LogBudget};
 use crate::core::lag::probes::ProbePlanner;
 use crate::core::lag::sampling::Sampling;
 use crate::core::observation::Observation;
@@ -41,6 +43,7 @@ use crate::core::rules::{Permissions, Rules};
 use crate::core::scope::Scope;
 use crate::core::share::ShareLog;
 use crate::core::time::{Instant, Now, WallTime};
+use crate::core::trends::Trends;
 use crate::core::zookeeper::Registry;
 use crate::core::{Name, SHARE_TOPIC};
 
@@ -112,6 +115,9 @@ pub struct Store {
     share_log: Guarded<Arc<ShareLog>>,
     share_log_at_start_of_round: Guarded<Arc<ShareLog>>,
     zookeeper: Guarded<Arc<Registry>>,
+    events: Guarded<EventStream>,
+    log_budget: Guarded<LogBudget>,
+    trends: Guarded<Trends>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
     placement: Guarded<PlacementCheck>,
@@ -146,6 +152,8 @@ pub struct Activity {
     pub broker_log_lines: Option<[u64; LineKind::ALL.len()]>,
     /// Whether the policies in force are older than the file, which has an error.
     pub policies_are_outdated: bool,
+    /// How the last attempt to write the history file went. `None` without one.
+    pub history: Option<Result<(), String>>,
 }
 
 impl Store {
@@ -174,6 +182,9 @@ impl Store {
             share_log: Guarded::default(),
             share_log_at_start_of_round: Guarded::default(),
             zookeeper: Guarded::default(),
+            events: Guarded::default(),
+            log_budget: Guarded::default(),
+            trends: Guarded::default(),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
             placement: Guarded::default(),
@@ -289,20 +300,25 @@ impl Store {
         actions
     }
 
-    /// Lends a snapshot of what surrounds the partitions. No lock is held meanwhile.
+    /// Lends a snapshot of what surrounds the partitions, and keeps the events that come of the
+    /// work. No lock is held meanwhile.
     fn in_context<R>(&self, now: Now, work: impl FnOnce(&Context) -> R) -> R {
         let cluster = self.cluster();
         let round = self.sampling.with(|sampling| sampling.round());
-        work(&Context {
+        let events = EventSink::default();
+        let result = work(&Context {
             scope: &self.scope,
             rules: &self.rules,
             cluster: &cluster,
             policies: &self.policies.get(),
             settings: &self.settings.get(),
             broker_log: &self.broker_log.get(),
+            events: &events,
             round,
             now,
-        })
+        });
+        self.record_events(events.into_events(), now);
+        result
     }
 
     fn held_partitions(&self) -> Vec<Arc<HeldPartition>> {

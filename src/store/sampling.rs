@@ -191,6 +191,7 @@ impl Store {
         if !self.is_ready() && self.is_laid_out() {
             self.review_readiness(&round, now, actions);
         }
+        self.keep_the_timeline(now);
         actions.insert(Action::Wake(Worker::Prober));
     }
 

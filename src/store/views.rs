@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::{Activity, Store};
 use crate::core::Name;
+use crate::core::cluster::placement::partition_for;
 use crate::core::lag::probes::ProbeCost;
 use crate::core::partition::PartitionId;
-use crate::core::partition::source::{Progress, Source};
+use crate::core::partition::source::{Progress, Source, Stage};
 use crate::core::rebalance::Rebalance;
 use crate::core::time::Now;
 use crate::core::view::{GroupDetail, GroupView};
@@ -56,6 +57,48 @@ impl Store {
         copies
             .into_iter()
             .max_by_key(|detail| detail.view.last_write)
+    }
+
+    /// Why a group that is not served may exist all the same. `None` if it would be served.
+    pub fn doubt_about(&self, name: &str) -> Option<String> {
+        if let Some(reason) = self.unready_reason() {
+            return Some(reason);
+        }
+        if let Link::Lost(why) = self.zookeeper_link() {
+            return Some(why);
+        }
+        if !self.scope.admits_group(name) || self.is_another_shard_s(name) {
+            return None;
+        }
+        let home = self.home_of(name);
+        match self
+            .partition_reports()
+            .iter()
+            .find(|report| report.id == home)
+        {
+            Some(report) if report.progress.stage != Stage::Done => {
+                Some("its offsets partition is being read again".into())
+            }
+            Some(report) if report.source == Source::Unavailable => {
+                Some("its offsets partition cannot be read".into())
+            }
+            Some(_) => None,
+            None => Some("its offsets partition is being taken over".into()),
+        }
+    }
+
+    pub fn is_another_shard_s(&self, name: &str) -> bool {
+        let is_read = |number| {
+            self.scope
+                .reads_offsets_partition(&self.cluster(), number, true)
+        };
+        self.scope.admits_group(name) && !self.home_of(name).is_none_or(is_read)
+    }
+
+    /// The offsets partition that a group's name belongs to.
+    fn home_of(&self, name: &str) -> Option<i32> {
+        let partitions = self.cluster().offsets_partitions().len();
+        (partitions > 0).then(|| partition_for(name, partitions))
     }
 
     /// Every group's rebalances.

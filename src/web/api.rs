@@ -9,13 +9,14 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Stores, aside};
+use super::{Served, Stores, aside, openapi};
 use crate::clock;
 use crate::core::view::GroupDetail;
 use crate::report::{
-    ClusterList, Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery,
+    ClusterList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory, LagQuery,
+    Location, RebalanceList, RebalanceQuery, TopicDetail, TopicList, TopicQuery,
 };
 use crate::store::Store;
 
@@ -23,6 +24,8 @@ use crate::store::Store;
 pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
+    /// Whether another instance would know.
+    pub is_elsewhere: bool,
 }
 
 impl ApiError {
@@ -30,6 +33,22 @@ impl ApiError {
         Self {
             status,
             message: message.into(),
+            is_elsewhere: false,
+        }
+    }
+
+    fn bad_request(message: String) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    /// `doubt` says why it may exist all the same.
+    fn missing(what: &str, name: &str, doubt: Option<String>) -> Self {
+        match doubt {
+            Some(reason) => Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("not ready: {reason}"),
+            ),
+            None => Self::new(StatusCode::NOT_FOUND, format!("no {what} is named {name}")),
         }
     }
 }
@@ -69,13 +88,18 @@ impl<S: Send + Sync> FromRequestParts<S> for GroupName {
     }
 }
 
-pub fn routes() -> Router<Arc<Store>> {
+pub fn routes() -> Router<Served> {
     Router::new()
         .route("/groups", get(groups))
         .route("/groups/{group}", get(group))
         .route("/groups/{group}/rebalances", get(group_rebalances))
         .route("/groups/{group}/location", get(location))
+        .route("/groups/{group}/lag", get(lag))
         .route("/rebalances", get(all_rebalances))
+        .route("/events", get(events))
+        .route("/topics", get(topics))
+        .route("/topics/{topic}", get(topic))
+        .route("/openapi.json", get(openapi::document))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
 }
 
@@ -95,16 +119,22 @@ pub async fn ask_for_a_cluster(State(stores): State<Stores>) -> ApiError {
 
 pub fn find(store: &Store, name: &str) -> Result<GroupDetail, ApiError> {
     // First, so that a group which appears meanwhile is not called unknown.
-    let unready = store.unready_reason();
-    store
-        .group(name, clock::now())
-        .ok_or_else(|| match unready {
-            Some(reason) => ApiError::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("not ready: {reason}"),
-            ),
-            None => ApiError::new(StatusCode::NOT_FOUND, format!("no group is named {name}")),
-        })
+    let doubt = store.doubt_about(name);
+    if let Some(detail) = store.group(name, clock::now()) {
+        return Ok(detail);
+    }
+    let mut error = ApiError::missing("group", name, doubt.or_else(|| store.doubt_about(name)));
+    if error.status == StatusCode::NOT_FOUND && store.is_another_shard_s(name) {
+        error.message += " here; another shard reads its offsets partition";
+        error.is_elsewhere = true;
+    }
+    Err(error)
+}
+
+pub fn find_topic(store: &Store, name: &str) -> Result<TopicDetail, ApiError> {
+    let doubt = store.unready_reason();
+    TopicDetail::of(name, store, clock::now())
+        .ok_or_else(|| ApiError::missing("topic", name, doubt))
 }
 
 async fn groups(
@@ -112,11 +142,11 @@ async fn groups(
     query: Asked<GroupQuery>,
 ) -> Result<Response, ApiError> {
     let query = query?;
-    Ok(aside(move || Json(GroupList::of(&store, &query, clock::now())).into_response()).await)
+    answer_aside(move || Ok(GroupList::of(&store, &query, clock::now()))).await
 }
 
 async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Group> {
-    Ok(Json(Group::of(&find(&store, &name)?, &store.cluster())))
+    Ok(Json(Group::of(&find(&store, &name)?, &store, clock::now())))
 }
 
 async fn group_rebalances(
@@ -126,7 +156,8 @@ async fn group_rebalances(
 ) -> Reply<RebalanceList> {
     let detail = find(&store, &name)?;
     let Query(query) = query?;
-    Ok(Json(RebalanceList::of(detail.named_history(), &query)))
+    let list = RebalanceList::of(detail.named_history(), &query, clock::now().wall);
+    list.map(Json).map_err(ApiError::bad_request)
 }
 
 async fn all_rebalances(
@@ -134,7 +165,51 @@ async fn all_rebalances(
     query: Asked<RebalanceQuery>,
 ) -> Result<Response, ApiError> {
     let query = query?;
-    Ok(aside(move || Json(RebalanceList::of(store.history(), &query)).into_response()).await)
+    answer_aside(move || RebalanceList::of(store.history(), &query, clock::now().wall)).await
+}
+
+async fn events(
+    State(served): State<Served>,
+    query: Asked<EventQuery>,
+) -> Result<Response, ApiError> {
+    let query = query?;
+    let Served { store, history } = served;
+    answer_aside(move || EventList::of(Some(&store), history.as_deref(), &query, clock::now().wall))
+        .await
+}
+
+/// A group that was deleted can still have its past.
+async fn lag(
+    State(served): State<Served>,
+    GroupName(name): GroupName,
+    query: Asked<LagQuery>,
+) -> Result<Response, ApiError> {
+    let query = query?;
+    let Served { store, history } = served;
+    answer_aside(move || {
+        LagHistory::of(&name, &store, history.as_deref(), &query, clock::now().wall)
+    })
+    .await
+}
+
+async fn topics(
+    State(store): State<Arc<Store>>,
+    query: Asked<TopicQuery>,
+) -> Result<Response, ApiError> {
+    let query = query?;
+    answer_aside(move || Ok(TopicList::of(&store, &query, clock::now()))).await
+}
+
+async fn topic(State(store): State<Arc<Store>>, Path(name): Path<String>) -> Reply<TopicDetail> {
+    aside(move || find_topic(&store, &name)).await.map(Json)
+}
+
+/// The work's error is about a parameter.
+async fn answer_aside<T: Serialize>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<Response, ApiError> {
+    let outcome = aside(move || work().map(|reply| Json(reply).into_response())).await;
+    outcome.map_err(ApiError::bad_request)
 }
 
 async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Location> {

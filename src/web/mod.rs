@@ -1,6 +1,7 @@
 //! lagtail's HTTP routes.
 
 mod api;
+mod openapi;
 mod page;
 mod scrape;
 mod security;
@@ -9,7 +10,7 @@ mod server;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{Redirect, Response};
@@ -21,22 +22,37 @@ use tower_http::compression::CompressionLayer;
 
 use self::scrape::Scrapes;
 use crate::config::WebConfig;
+use crate::history::History;
 use crate::metrics::Selection;
 use crate::store::Store;
 
 /// One without a name, or one for each cluster in the file's list.
 pub type Stores = Arc<[Arc<Store>]>;
 
+/// What the routes of one cluster answer from.
+#[derive(Clone)]
+pub struct Served {
+    pub store: Arc<Store>,
+    pub history: Option<Arc<History>>,
+}
+
+impl FromRef<Served> for Arc<Store> {
+    fn from_ref(served: &Served) -> Self {
+        served.store.clone()
+    }
+}
+
 pub fn router(
-    stores: Stores,
+    clusters: &[Served],
     selection: Selection,
     web: &WebConfig,
     security: Arc<WebSecurity>,
 ) -> Router {
     let scrapes = Arc::new(Scrapes::new(selection));
     let mut router = Router::new().route("/healthz", get("ok"));
-    for store in stores.iter() {
-        router = router.merge(routes_of_a_cluster(store, &scrapes, web));
+    let stores: Stores = clusters.iter().map(|served| served.store.clone()).collect();
+    for served in clusters {
+        router = router.merge(routes_of_a_cluster(served, &scrapes, web));
     }
     if stores.iter().any(|store| store.name().is_some()) {
         router = router.merge(routes_of_all_clusters(&stores, &scrapes, web));
@@ -45,12 +61,13 @@ pub fn router(
         router = router.route("/api/v1/clusters", get(api::clusters).with_state(stores));
     }
     router
-        .layer(map_response(forbid_scripts))
+        .layer(map_response(forbid_foreign_content))
         .layer(from_fn_with_state(security, security::admit))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
 }
 
-fn routes_of_a_cluster(store: &Arc<Store>, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+fn routes_of_a_cluster(served: &Served, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+    let store = &served.store;
     let prefix = store
         .name()
         .map_or(String::new(), |name| format!("/clusters/{name}"));
@@ -67,10 +84,13 @@ fn routes_of_a_cluster(store: &Arc<Store>, scrapes: &Arc<Scrapes>, web: &WebConf
         router = router.route(&prefix, get(Redirect::permanent(&format!("{name}/"))));
     }
     if web.ui {
-        let pages = Router::new()
-            .nest(&format!("{prefix}/api/v1"), api::routes())
-            .route(&format!("{prefix}/groups/{{group}}"), get(page::group));
-        router = router.merge(pages.with_state(store.clone()));
+        let mut pages = Router::new().nest(&format!("{prefix}/api/v1"), api::routes());
+        for (path, page) in page::routes() {
+            if path != web.metrics_path {
+                pages = pages.route(&format!("{prefix}{path}"), page);
+            }
+        }
+        router = router.merge(pages.with_state(served.clone()));
     }
     router
 }
@@ -78,14 +98,15 @@ fn routes_of_a_cluster(store: &Arc<Store>, scrapes: &Arc<Scrapes>, web: &WebConf
 fn routes_of_all_clusters(stores: &Stores, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
     let overview = get(page::clusters).with_state(stores.clone());
     let router = common_routes("", stores.clone(), scrapes, web, overview);
-    if web.ui {
-        router.route(
+    if !web.ui {
+        return router;
+    }
+    router
+        .route("/api/v1/openapi.json", get(openapi::document))
+        .route(
             "/api/v1/{*route}",
             get(api::ask_for_a_cluster).with_state(stores.clone()),
         )
-    } else {
-        router
-    }
 }
 
 fn common_routes(
@@ -96,7 +117,7 @@ fn common_routes(
     page: MethodRouter,
 ) -> Router {
     let metrics_path = format!("{prefix}{}", web.metrics_path);
-    let router = Router::new()
+    let mut router = Router::new()
         .route(
             &metrics_path,
             get(scrape::answer).with_state((scrapes.clone(), stores.clone())),
@@ -105,6 +126,9 @@ fn common_routes(
             &format!("{prefix}/readyz"),
             get(readiness).with_state(stores),
         );
+    if web.ui && web.metrics_path != page::SCRIPT_PATH {
+        router = router.route(&format!("{prefix}{}", page::SCRIPT_PATH), get(page::script));
+    }
     if web.metrics_path == "/" {
         return router;
     }
@@ -129,9 +153,9 @@ async fn readiness(State(stores): State<Stores>) -> (StatusCode, String) {
 }
 
 /// A second line of defence: every reply holds text from other people's programs.
-async fn forbid_scripts(mut response: Response) -> Response {
-    let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action \
-                  'self'; base-uri 'none'";
+async fn forbid_foreign_content(mut response: Response) -> Response {
+    let policy = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src \
+                  'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'";
     response.headers_mut().insert(
         header::CONTENT_SECURITY_POLICY,
         HeaderValue::from_static(policy),

@@ -1,129 +1,94 @@
-//! The page, in Chromium. Screenshots are left in target/screenshots.
-
-use std::process::Command;
+//! The page, in Chromium. These tests stage the groups, and tests/clients/node/page.mjs uses the
+//! page. Screenshots are left in target/screenshots.
 
 use crate::support::*;
 
-fn chromium(arguments: &[&str], url: &str) -> String {
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]);
-    chromium.args([
-        "--disable-component-update",
-        "--disable-sync",
-        "--no-proxy-server",
-        "--hide-scrollbars",
-        "--window-size=1180,900",
-    ]);
-    chromium
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-        .arg(format!("--user-data-dir={}", scratch().display()));
-    // Chromium refuses to use its sandbox as root.
-    chromium.args(is_root().then_some("--no-sandbox"));
-    output(chromium.args(arguments).arg(url))
-}
-
-/// Returns the red value of the top left pixel.
-fn screenshot(name: &str, dark: bool, url: &str) -> u8 {
-    let file = repository().join(format!("target/screenshots/{name}.png"));
-    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-    chromium(
-        &[
-            &format!("--screenshot={}", file.display()),
-            &format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)),
-        ],
-        url,
+fn browse(lagtail: &Lagtail, scene: &str) {
+    let screenshots = repository().join("target/screenshots");
+    output(
+        tools::node("page.mjs")
+            .arg(&lagtail.url)
+            .arg(screenshots)
+            .arg(scene),
     );
-    let mut image = png::Decoder::new(std::io::Cursor::new(std::fs::read(file).unwrap()))
-        .read_info()
-        .unwrap();
-    image.next_row().unwrap().unwrap().data()[0]
 }
 
 #[test]
-fn shows_the_worst_first_and_keeps_names_as_text() {
+fn an_incident_can_be_worked_from_the_page() {
     let _turn = heavy();
     let kafka = shared();
-    let hostile = "page-<img src=x onerror=alert(1)>";
-    let lagtail = watch(
-        kafka,
-        "page",
-        &[
-            "--findings.hold=1s",
-            "--findings.flapping-departures=1",
-            "--refresh.offsets=1s",
-        ],
-    );
+    let flags = [
+        "--findings.hold=1s",
+        "--findings.flapping-departures=2",
+        "--lag.status-window=20s",
+        "--refresh.offsets=1s",
+    ];
+    let lagtail = watch(kafka, "page", &flags);
     stage::with_demo_groups(kafka, "page-", || {
-        kafka.commit(hostile, "page-invoices", 0, 500);
+        kafka.commit("page-<img src=x onerror=alert(1)>", "page-invoices", 0, 500);
         lagtail.shows("finding", &["member_flapping"], 1);
-        let group = format!("{}/groups/page-billing", lagtail.url);
-        assert_has(
-            chromium(&["--dump-dom"], &group),
-            &[
-                "member_flapping",
-                "billing-1 on 127.0.0.1",
-                "class=\"timeline\"",
-                "<circle",
-                "<polyline",
-            ],
-        );
-        assert_eq!(
-            [
-                screenshot("group-light", false, &group),
-                screenshot("group-dark", true, &group)
-            ],
-            [0xff, 0x12]
-        );
-        let found = chromium(&["--dump-dom"], &format!("{}/?search=%3Cimg", lagtail.url));
-        let link = found
-            .split("href=\"groups/")
-            .nth(1)
-            .unwrap()
-            .split('"')
-            .next()
-            .unwrap();
-        for page in [
-            chromium(&["--dump-dom"], &format!("{}/groups/{link}", lagtail.url)),
-            found.clone(),
-        ] {
-            assert_has(
-                &page,
-                &["<bdi>page-&lt;img src=x onerror=alert(1)&gt;</bdi>"],
-            );
-            assert!(
-                !page.contains("<img src") && !page.contains("<script") && !page.contains("//")
-            );
-        }
-
-        load::in_parallel(&kafka.bootstrap, 0..2000, |it, group| {
-            it.commit(&format!("page-idle-{group}"), "page-invoices", 0..1, |_| {
-                500
-            })
-        });
         until(
-            || lagtail.api("groups?limit=0")["total"].take(),
-            |total| *total == 2008,
+            || lagtail.api("events?group=page-billing&since=1h"),
+            |reply| reply["events"][5].is_object() && reply.to_string().contains("poll_timeout"),
         );
-        let all = chromium(&["--dump-dom"], &format!("{}/?limit=2008", lagtail.url));
-        assert_eq!(all.matches("href=\"groups/").count(), 2008);
-        assert!(
-            all.find("page-archiver") < all.find("page-idle")
-                && all.find("page-notifier") < all.find("page-idle")
-        );
-        assert_eq!(
-            [
-                screenshot("list-light", false, &lagtail.url),
-                screenshot("list-dark", true, &lagtail.url)
-            ],
-            [0xff, 0x12]
-        );
+        browse(&lagtail, "incident");
     });
-    load::Connection::new(&kafka.bootstrap)
-        .delete_groups((0..2000).map(|group| format!("page-idle-{group}")));
+}
+
+#[test]
+fn it_copes_with_many_groups_partitions_and_members() {
+    let _turn = heavy();
+    let kafka = with_offsets_topic(Kafka::with(
+        "group.consumer.session.timeout.ms=600000\ngroup.consumer.max.session.timeout.ms=600000",
+    ));
+    let long_name = format!("crowd-{}", "unbroken".repeat(25));
+    kafka.create_topic("crowd-quiet", 1);
+    kafka.create_topic("crowd-wide", 200);
+    for partition in 0..200 {
+        kafka.produce(
+            "crowd-wide",
+            partition,
+            if partition == 137 { 7 } else { 9 },
+        );
+    }
+    load::in_parallel(&kafka.bootstrap, 0..20_000, |it, group| {
+        it.commit(&format!("crowd-idle-{group}"), "crowd-quiet", 0..1, |_| 0)
+    });
+    let mut connection = load::Connection::new(&kafka.bootstrap);
+    for member in 0..1000 {
+        connection.add_member("crowd-members", &format!("member-{member}"), "crowd-quiet");
+    }
+    connection.commit(&long_name, "crowd-wide", 0..200, |_| 1);
+    kafka.call(
+        "admin.deleteRecords",
+        json!({"topic": "crowd-wide", "partition": 137, "offset": 6}),
+    );
+
+    let lagtail = watch(&kafka, "crowd", &["--refresh.offsets=2s"]);
+    let group = until(
+        || lagtail.api(&format!("groups/{long_name}")),
+        |group| group["status"] == "losing_data",
+    );
+    assert_eq!(group["topics"][0]["partitions"][137]["lost_offsets"], 5);
+    assert_has(&group["status_explanation"], &["crowd-wide 137"]);
+    browse(&lagtail, "crowd");
+}
+
+#[test]
+fn before_kafka_is_read_a_group_is_not_called_missing() {
+    let lagtail = Lagtail::start(&mut command(&format!("127.0.0.1:{}", free_port()), &[]));
+    for path in ["/groups/billing", "/topics/orders"] {
+        let (status, page) = lagtail.get(path);
+        assert_eq!(status, 503);
+        assert!(page.contains("Not known yet") && !page.contains("Not found"));
+    }
+}
+
+#[test]
+fn a_metrics_path_that_a_page_has_too_serves_the_metrics() {
+    for path in ["/events", "/topics/all", "/page.js"] {
+        let flags = ["--web.telemetry-path", path];
+        let lagtail = Lagtail::start(&mut command(&format!("127.0.0.1:{}", free_port()), &flags));
+        assert_has(lagtail.get(path).1, &["# HELP"]);
+    }
 }

@@ -66,6 +66,9 @@ fn shards_add_up_to_one_instance_and_hand_over_without_counting_twice() {
     let new = old % 3 + 1;
     let mut highest = [0.0f64; 3];
     let mut tally = || {
+        for (_, page) in sidecars.iter().map(|sidecar| sidecar.get("/groups/joined")) {
+            assert!(!page.contains("Not found"), "{page}");
+        }
         let counts = sidecars
             .iter()
             .map(|sidecar| sidecar.scrape().get("rebalances_total", &[]));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::core::Name;
 use crate::core::cluster::Cluster;
 use crate::core::humanize::{count, list, rate, span};
+use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::TopicOffsets;
 use crate::core::lag::readers::{Rates, Reader};
 use crate::core::lag::status::{Status, Stuck};
@@ -68,13 +69,15 @@ pub fn explain(grounds: &Grounds) -> Option<Explanation> {
 fn losses(grounds: &Grounds) -> Vec<String> {
     let mut evidence = Vec::new();
     for topic in grounds.topics {
-        let lags = topic.committed().filter_map(|committed| committed.lag());
-        let lost: i64 = lags.map(|lag| lag.lost()).sum();
+        let lost_on = |committed: &CommittedOffset| committed.lag().map_or(0, |lag| lag.lost());
+        let lost: i64 = topic.committed().map(lost_on).sum();
         if lost > 0 {
-            let offsets = count(lost as usize, "offset");
+            let losers = topic.committed().filter(|committed| lost_on(committed) > 0);
             evidence.push(format!(
-                "{offsets} of {} went unread, and can no longer be read.",
-                topic.name()
+                "{} of {} {} went unread, and can no longer be read.",
+                count(lost as usize, "offset"),
+                topic.name(),
+                list(losers.map(|committed| committed.partition().to_string()))
             ));
         }
     }

@@ -41,7 +41,10 @@ pub struct NewCommit {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CommitKind {
     First,
-    Rewind,
+    Rewind {
+        from: i64,
+        to: i64,
+    },
     /// It moved on, or stayed. What was unread began at `from`.
     Ordinary {
         from: i64,
@@ -105,7 +108,7 @@ impl CommittedOffset {
     pub fn record(&mut self, commit: NewCommit) -> CommitKind {
         let kind = match (self.offset(), commit.value.offset()) {
             (None, _) => CommitKind::First,
-            (Some(old), Some(new)) if new < old => CommitKind::Rewind,
+            (Some(old), Some(new)) if new < old => CommitKind::Rewind { from: old, to: new },
             (Some(old), _) => {
                 let passed_over = self.lag().filter(|lag| lag.commit() == old);
                 CommitKind::Ordinary {

@@ -41,11 +41,17 @@ enum Memberless {
 pub struct Skips {
     counts: [u64; Skip::ALL.len()],
     memberless: Memberless,
+    last_reset_at: Option<BrokerTime>,
 }
 
 impl Skips {
     pub fn counts(&self) -> [u64; Skip::ALL.len()] {
         self.counts
+    }
+
+    /// When the latest that was counted was committed.
+    pub fn last_reset_at(&self) -> Option<BrokerTime> {
+        self.last_reset_at
     }
 
     pub fn count_lost(&mut self, offsets: i64) {
@@ -93,7 +99,7 @@ impl Skips {
     }
 
     fn confirm(&mut self, offsets: &Offsets) {
-        let Memberless::Suspect { jumps, .. } =
+        let Memberless::Suspect { at, jumps } =
             std::mem::replace(&mut self.memberless, Memberless::Decided)
         else {
             return;
@@ -109,6 +115,7 @@ impl Skips {
                 .map_or(jump.end, |lag| lag.end());
             let skipped = (jump.end.min(end) - jump.start).max(0);
             self.counts[Skip::Reset as usize] += skipped.unsigned_abs();
+            self.last_reset_at = Some(at);
         }
     }
 }

@@ -8,6 +8,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
@@ -91,7 +92,7 @@ pub struct TopicAssignment {
 }
 
 /// Who a member is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     pub member_id: Name,
     pub instance_id: Option<Name>,

@@ -1,7 +1,7 @@
 //! Applies the log's records to an offsets partition's groups.
 
 use super::source::{Effect, Event};
-use super::{Context, OffsetsPartition};
+use super::{Context, OffsetsPartition, announced};
 use crate::core::Name;
 use crate::core::cluster::placement::partition_for;
 use crate::core::lag::committed::CommitKind;
@@ -139,11 +139,17 @@ impl OffsetsPartition {
                 }
                 None
             }
-            None => self.admit(name, context.rules),
+            None => {
+                let mut group = self.admit(name, context.rules);
+                if let Some(group) = group.as_mut().filter(|_| live) {
+                    group.announce_creation(name, raw.timestamp.as_wall_time(), context);
+                }
+                group
+            }
         };
         let Some(group) = group else { return outcome };
 
-        let commit = group.apply(record, raw.timestamp, live, context);
+        let commit = group.apply(name, record, raw.timestamp, live, context);
         applied.has_first_commit |= live && commit == Some(CommitKind::First);
         if is_membership {
             self.operation.get_or_insert_with(|| Operation {
@@ -169,7 +175,13 @@ impl OffsetsPartition {
         context: &Context,
         applied: &mut Applied,
     ) {
-        self.forget_if_empty(name);
+        let was_forgotten = self.forget_if_empty(name);
+        if was_forgotten {
+            let event = announced::deletion(name, at.as_wall_time());
+            context
+                .events
+                .add(event.replayed_if(!self.source.cursor().is_live()));
+        }
         let home = || partition_for(name, context.cluster.offsets_partitions().len());
         if !self.groups.contains_key(name) && self.id == Some(home()) {
             applied.deleted.push((name.into(), at));
@@ -194,6 +206,7 @@ impl OffsetsPartition {
                 settings: context.settings,
                 broker_log: context.broker_log,
                 rules: context.rules,
+                events: context.events,
             });
         }
         self.forget_if_deleted(&operation.group, operation.at, context, applied);

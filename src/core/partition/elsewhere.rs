@@ -2,7 +2,7 @@
 //! those in ZooKeeper. Each is kept with the offsets partition that its name belongs to, so that
 //! shards divide them like any other.
 
-use super::{Context, OffsetsPartition};
+use super::{Context, OffsetsPartition, announced};
 use crate::core::Name;
 use crate::core::cluster::placement::partition_for;
 use crate::core::lag::pairing::Pairing;
@@ -53,19 +53,31 @@ impl OffsetsPartition {
             if let Some(group) = self.groups.get_mut(&name) {
                 group.leave_zookeeper();
             }
-            self.forget_if_empty(&name);
+            let was_forgotten = self.forget_if_empty(&name);
+            if was_forgotten && !registry.groups().contains_key(&name) {
+                context
+                    .events
+                    .add(announced::deletion(&name, context.now.wall));
+            }
         }
 
         for (name, registration) in registry.groups() {
             if !self.is_home_of(name, context) {
                 continue;
             }
+            let is_new = !self.groups.contains_key(name);
             let group = match self.groups.get_mut(name) {
                 Some(group) => Some(group),
                 None => self.admit(name, context.rules),
             };
             if let Some(group) = group {
                 let steps = steps.get(name).map_or(&[][..], Vec::as_slice);
+                if is_new
+                    && let Some(first) = steps.first()
+                    && first.is_a_first_join()
+                {
+                    group.announce_creation(name, first.at.as_wall_time(), context);
+                }
                 group.follow_zookeeper(name, registration, steps, session, context);
             }
         }

@@ -139,6 +139,7 @@ mod tests {
                 policies: &Default::default(),
                 settings: &Default::default(),
                 broker_log: &Default::default(),
+                events: &Default::default(),
                 round: None,
                 now: Now::at_second(second),
             };

@@ -1,6 +1,7 @@
 //! One partition of the offsets topic: its groups, and where their figures come from.
 
 pub mod admission;
+mod announced;
 mod apply;
 mod cursor;
 mod elsewhere;
@@ -30,6 +31,7 @@ use super::broker_log::BrokerLog;
 use super::cluster::Cluster;
 use super::cluster::samples::Samples;
 use super::cluster::settings::CoordinatorSettings;
+use super::events::EventSink;
 use super::lag::commit_rate::CommitRate;
 use super::lag::pairing::{Commits, Pairing};
 use super::lag::sampling::{PairingAttempt, Round, RoundSummary};
@@ -54,6 +56,7 @@ pub struct Context<'a> {
     pub policies: &'a Policies,
     pub settings: &'a CoordinatorSettings,
     pub broker_log: &'a BrokerLog,
+    pub events: &'a EventSink,
     /// The latest round of sampling.
     pub round: Option<Round>,
     pub now: Now,
@@ -268,10 +271,13 @@ impl OffsetsPartition {
         has_room.then(|| self.groups.entry(name.into()).or_default())
     }
 
-    fn forget_if_empty(&mut self, name: &str) {
-        if self.groups.get(name).is_some_and(|group| group.is_empty()) {
+    /// Returns whether it did.
+    fn forget_if_empty(&mut self, name: &str) -> bool {
+        let is_empty = self.groups.get(name).is_some_and(|group| group.is_empty());
+        if is_empty {
             self.groups.remove(name);
             self.admission.release(1);
         }
+        is_empty
     }
 }

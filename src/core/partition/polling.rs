@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::source::Event;
-use super::{Context, OffsetsPartition, PartitionId};
+use super::{Context, OffsetsPartition, PartitionId, announced};
 use crate::core::Name;
 use crate::core::cluster::placement::partition_for;
 use crate::core::observation::{PollAnswer, PolledGroup};
@@ -70,6 +70,10 @@ impl OffsetsPartition {
             return;
         }
 
+        // Where the tail is only behind, it will tell the same, and with the true time.
+        let progress = self.source.progress();
+        let is_the_only_witness =
+            self.source.serving().polled_offsets && progress.tail_lag.is_none();
         for (name, mut poll) in groups {
             poll.offsets
                 .retain(|(target, _)| context.scope.topics.admits(&target.topic));
@@ -81,13 +85,22 @@ impl OffsetsPartition {
                 poll = PolledGroup::default();
             }
 
+            let is_new = !self.groups.contains_key(&name);
             let group = match self.groups.get_mut(&name) {
                 Some(group) => Some(group),
                 None => self.admit(&name, context.rules),
             };
             if let Some(group) = group {
                 group.overlay(poll, answer.asked_at, context);
-                self.forget_if_empty(&name);
+                if is_the_only_witness && is_new && !group.is_empty() {
+                    group.announce_creation(&name, context.now.wall, context);
+                }
+                let was_forgotten = self.forget_if_empty(&name);
+                if is_the_only_witness && was_forgotten && !is_new && !is_another_shards {
+                    context
+                        .events
+                        .add(announced::deletion(&name, context.now.wall));
+                }
             }
         }
     }

@@ -51,6 +51,8 @@ impl OffsetsPartition {
                     let pair = Pair {
                         commit: lag.commit(),
                         end: lag.end(),
+                        lost: lag.lost(),
+                        sampled_at: lag.sampled_at(),
                     };
                     pairs.insert((topic.name().clone(), committed.partition()), pair);
                 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Departure;
@@ -23,7 +24,7 @@ labelled! {
 }
 
 /// Partitions of one topic that went from one member to another.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Move {
     /// `None` for a topic that is known only by an id which no longer resolves.
     pub topic: Option<Name>,
@@ -33,7 +34,7 @@ pub struct Move {
 }
 
 /// The topics that one member took up and gave up.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SubscriptionChange {
     #[serde(flatten)]
     pub who: Identity,

@@ -2,6 +2,7 @@
 
 mod change;
 mod departure;
+mod events;
 mod handover;
 mod history;
 mod operation;

@@ -4,6 +4,7 @@ use crate::core::Name;
 use crate::core::broker_log::BrokerLog;
 use crate::core::cluster::Cluster;
 use crate::core::cluster::settings::CoordinatorSettings;
+use crate::core::events::EventSink;
 use crate::core::membership::GroupType;
 use crate::core::rules::Rules;
 use crate::core::time::{BrokerTime, Now, Span};
@@ -21,6 +22,7 @@ pub struct OperationContext<'a> {
     pub settings: &'a CoordinatorSettings,
     pub broker_log: &'a BrokerLog,
     pub rules: &'a Rules,
+    pub events: &'a EventSink,
 }
 
 impl OperationContext<'_> {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::departure::{Clues, DepartureContext};
+use super::events::{announce_rebalance, announce_static_restarts};
 use super::handover::{self, Handovers};
 use super::history::History;
 use super::pending::{MAX_LISTED, Pending};
@@ -150,6 +151,7 @@ impl Tracker {
                 .generation_stored(state, context.at, context.now);
         }
         let before = before.unwrap_or_else(Membership::simple);
+        announce_static_restarts(&before, after, context);
         self.note_comings_and_goings(&before, after, offsets, sighting, context);
 
         if is_classic {
@@ -338,6 +340,7 @@ impl Tracker {
             self.counters.count(&rebalance);
         }
         if rebalance.members > 0 || !rebalance.left.is_empty() {
+            announce_rebalance(&rebalance, context);
             self.history.push(rebalance, context.rules.history);
         }
     }

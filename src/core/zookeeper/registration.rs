@@ -27,6 +27,13 @@ pub struct Step {
     pub at: BrokerTime,
 }
 
+impl Step {
+    /// Whether nothing was known of any member before it.
+    pub fn is_a_first_join(&self) -> bool {
+        self.membership.generation == Some(1) && !self.membership.converged
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Registration {
     members: BTreeMap<Name, Member>,

@@ -120,7 +120,10 @@ fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc
 
     let security = WebSecurity::new(config.web.security.clone()).unwrap();
     let router = web::router(
-        [store.clone()].into(),
+        &[web::Served {
+            store: store.clone(),
+            history: None,
+        }],
         config.metrics,
         &config.web,
         security.clone(),

@@ -99,6 +99,24 @@ fn half_a_day_out_of_touch_is_rebuilt_however_quick_the_catch_up() {
 }
 
 #[test]
+fn while_it_is_rebuilt_a_group_is_in_doubt_and_not_missing() {
+    let mut sim = quiet(1);
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(2));
+    sim.kafka.wait(hours(13));
+    let mut was_unserved = false;
+    for link in [Link::Silent, Link::Prompt] {
+        sim.kafka.set_link(COORDINATOR, link);
+        sim.run_while_checking(minutes(1), |sim| {
+            was_unserved |= !sim.is_served(GROUP);
+            assert!(sim.is_served(GROUP) || sim.lagtail().store().doubt_about(GROUP).is_some());
+        });
+    }
+    assert!(was_unserved && rebuilds(&sim) > 0);
+    assert_eq!(sim.lagtail().store().doubt_about("nobody"), None);
+}
+
+#[test]
 fn an_unreadable_record_is_counted_and_its_members_are_polled_where_that_is_allowed() {
     let mut sim = settled([java("one")]);
     sim.kafka.garble_membership(GROUP);

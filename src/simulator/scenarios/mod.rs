@@ -4,6 +4,7 @@ mod blocked;
 mod broker_log;
 mod causes;
 mod departures;
+mod events;
 mod failures;
 mod findings;
 mod healthy;

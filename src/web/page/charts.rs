@@ -1,179 +1,186 @@
-//! The page's two pictures, as SVG.
-
-use std::collections::BTreeMap;
+//! Charts. Only their lines are SVG, which stretches. Their words are HTML, which does not shrink.
 
 use maud::{Markup, html};
 
 use crate::clock;
-use crate::core::Name;
-use crate::core::humanize::span;
-use crate::core::membership::Identity;
-use crate::core::rebalance::{Departure, Reason};
+use crate::core::events::EventKind;
+use crate::core::humanize::{self, rate};
 use crate::core::time::{Span, WallTime};
-use crate::report::{Group, Rebalance, Topic};
+use crate::core::trends::LagPoint;
+use crate::report::{Event, LagSample, or_dash, span, to_the_second};
 
-const WIDTH: i64 = 1100;
-const LEFT: i64 = 210;
-const RIGHT: i64 = WIDTH - 20;
-const LANE: i64 = 24;
-const MAX_LANES: usize = 16;
+/// How many parts of the axis can be pointed at, or reached by keyboard.
+const SLICES: u32 = 24;
+/// A sample without rates after this long means that lagtail was not watching in between.
+const OUTAGE: Span = Span::from_mins(3);
 
-/// The time that the width of a picture stands for.
-struct Axis {
-    from: WallTime,
-    to: WallTime,
+/// The time that the width of a chart stands for.
+pub struct Axis {
+    pub from: WallTime,
+    length: Span,
 }
 
 impl Axis {
-    fn x(&self, at: WallTime) -> i64 {
-        let length = self.to.since(self.from).as_millis().max(1);
-        LEFT + at.since(self.from).as_millis() * (RIGHT - LEFT) / length
-    }
-
-    fn draw(&self, y: i64) -> Markup {
-        html! {
-            line.axis x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) {}
-            @for (quarter, anchor) in (0..).zip(["start", "middle", "middle", "middle", "end"]) {
-                @let at = self.from + self.to.since(self.from) * quarter / 4;
-                text x=(self.x(at)) y=(y + 16) text-anchor=(anchor) {
-                    @if quarter == 4 { "now" } @else { (span(self.to.since(at))) " ago" }
-                }
-            }
+    pub fn new(first: WallTime, last: WallTime) -> Self {
+        let length = last.since(first).max(Span::from_secs(10));
+        Self {
+            from: last - length,
+            length,
         }
     }
-}
 
-/// One member's time in the group. An open end means before the history, or still there.
-struct Stay<'a> {
-    from: Option<WallTime>,
-    until: Option<(WallTime, &'a Departure)>,
-}
-
-/// By client and host, so that a member's restarts share a lane. `history` is newest first.
-fn lanes<'a>(group: &'a Group, history: &'a [Rebalance]) -> Vec<(String, Vec<Stay<'a>>)> {
-    let mut lanes = BTreeMap::<String, Vec<Stay>>::new();
-    let mut present = BTreeMap::<&Name, WallTime>::new();
-    let mut close = |who: &Identity, from, until| {
-        lanes
-            .entry(who.describe())
-            .or_default()
-            .push(Stay { from, until })
-    };
-    for rebalance in history.iter().rev() {
-        let at = clock::parse(&rebalance.at).unwrap_or_default();
-        present.extend(rebalance.joined.iter().map(|who| (who.key(), at)));
-        for departure in &rebalance.left {
-            let joined_at = present.remove(departure.who.key());
-            close(&departure.who, joined_at, Some((at, departure)));
-        }
+    pub fn percent(&self, at: WallTime) -> f64 {
+        (at.since(self.from).as_secs_f64() / self.length.as_secs_f64() * 100.0).clamp(0.0, 100.0)
     }
-    for member in group.members.iter() {
-        close(&member.who, present.remove(member.who.key()), None);
-    }
-    let mut lanes = Vec::from_iter(lanes);
-    lanes.sort_by_key(|(_, stays)| std::cmp::Reverse(stays.len()));
-    lanes
-}
 
-fn tone(reason: Reason) -> &'static str {
-    match reason {
-        Reason::Clean => "good",
-        Reason::SessionTimeout => "bad",
-        Reason::PollTimeout => "warn",
-        Reason::Unknown => "unsure",
+    fn percent_of_text(&self, at: &str) -> f64 {
+        self.percent(clock::parse(at).unwrap_or(self.from))
+    }
+
+    fn slice_of(&self, at: &str) -> u32 {
+        ((self.percent_of_text(at) / 100.0 * f64::from(SLICES)) as u32).min(SLICES - 1)
+    }
+
+    fn draw(&self) -> Markup {
+        html! { .axis {
+            span { (humanize::span(self.length)) " ago" }
+            span { (humanize::span(self.length / 2)) " ago" }
+            span { "now" }
+        } }
     }
 }
 
-pub fn timeline(group: &Group, history: &[Rebalance], now: WallTime) -> Markup {
-    let time_of = |rebalance: &Rebalance| clock::parse(&rebalance.at).unwrap_or(now);
-    let first = history.last().map_or(now, time_of);
-    let last = history.first().map_or(now, time_of).max(now);
-    let margin = last.since(first) / 20 + Span::from_millis(1);
-    let axis = Axis {
-        from: first - margin,
-        to: last,
-    };
-    let lanes = lanes(group, history);
-    let bottom = 8 + LANE * lanes.len().clamp(1, MAX_LANES) as i64;
-    let view_box = format!("0 0 {WIDTH} {}", bottom + 22);
+/// Percents of the axis with their values. `None` breaks the line.
+type Series = Vec<Option<(f64, f64)>>;
 
-    html! { figure {
-        svg.timeline viewBox=(view_box) role="img" aria-label="When members joined and left" {
-            @for rebalance in history {
-                @let took = Span::from_secs_f64(rebalance.duration_seconds.unwrap_or(0.0));
-                @let from = axis.x(time_of(rebalance) - took);
-                @let until = axis.x(time_of(rebalance));
-                rect.rebalance x=(from - 1) y="0" width=(until - from + 2) height=(bottom) {
-                    title { (rebalance.cells().join("  ")) }
-                }
-            }
-            @for (row, (who, stays)) in (0..).zip(lanes.iter().take(MAX_LANES)) {
-                (lane(who, stays, 16 + row * LANE, &axis))
-            }
-            (axis.draw(bottom))
-        }
-        figcaption {
-            "A bar is a member's stay, and an upright line a rebalance. "
-            "Probable reason for leaving: "
-            @for reason in Reason::ALL {
-                span.key.(tone(*reason)) { "●" } " " (reason.label()) " "
-            }
-            @if lanes.len() > MAX_LANES {
-                "(" (lanes.len() - MAX_LANES) " more members are not drawn)"
-            }
-        }
-    } }
-}
-
-fn lane(who: &str, stays: &[Stay], y: i64, axis: &Axis) -> Markup {
-    const LABEL_LETTERS: usize = 28;
-    let mut label: String = who.chars().take(LABEL_LETTERS).collect();
-    if label != who {
-        label.push('…');
-    }
-    html! {
-        text x=(LEFT - 10) y=(y + 4) text-anchor="end" { (label) title { (who) } }
-        @for stay in stays {
-            @let from = stay.from.map_or(LEFT, |at| axis.x(at));
-            @let until = stay.until.map_or(RIGHT, |(at, _)| axis.x(at));
-            rect.stay x=(from) y=(y - 4) width=((until - from).max(1)) height="8" rx="4" {}
-            @if let Some((_, departure)) = stay.until {
-                circle.(tone(departure.probable_reason)) cx=(until) cy=(y) r="6" {
-                    title { (departure.explanation) }
-                }
-            }
-        }
-    }
-}
-
-pub fn recent_lag(topic: &Topic) -> Markup {
-    const HEIGHT: i64 = 70;
-    let points: Vec<_> = topic
-        .recent_lag
+fn highest(series: &Series) -> f64 {
+    series
         .iter()
-        .filter_map(|point| Some((clock::parse(&point.at)?, point.lag)))
-        .collect();
-    let [(from, _), .., _] = points[..] else {
+        .flatten()
+        .map(|&(_, value)| value)
+        .fold(0.0, f64::max)
+}
+
+fn line(series: &Series, top: f64, class: &str) -> Markup {
+    let mut path = String::new();
+    for run in series.split(Option::is_none) {
+        for (index, (x, value)) in run.iter().flatten().enumerate() {
+            let y = 100.0 - 100.0 * value / top.max(f64::MIN_POSITIVE);
+            // A step of no length makes a lone point visible.
+            path += &match index {
+                0 => format!("M{x:.2} {y:.1}h0"),
+                _ => format!("L{x:.2} {y:.1}"),
+            };
+        }
+    }
+    html! { path.(class) d=(path) {} }
+}
+
+fn plot(class: &str, lines: Markup) -> Markup {
+    html! {
+        svg.(class) viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true" { (lines) }
+    }
+}
+
+/// How far behind a group has been, for its row in the list.
+pub fn trend(points: &[LagPoint]) -> Markup {
+    let [first, .., last] = points else {
         return html! {};
     };
-    let axis = Axis {
-        from,
-        to: clock::now().wall,
-    };
-    let top = points.iter().map(|&(_, lag)| lag).max().unwrap_or(0).max(1);
-    let y = |lag: i64| HEIGHT - (lag as f64 / top as f64 * (HEIGHT - 8) as f64) as i64;
-    let line: Vec<_> = points
-        .iter()
-        .map(|&(at, lag)| format!("{},{}", axis.x(at), y(lag)))
-        .collect();
-    let view_box = format!("0 0 {WIDTH} {}", HEIGHT + 22);
+    let axis = Axis::new(first.at, last.at);
+    let place = |point: &LagPoint| Some((axis.percent(point.at), point.age?.as_secs_f64()));
+    let series: Series = points.iter().map(place).collect();
+    // A few seconds between commits should not look like a mountain.
+    plot("trend", line(&series, highest(&series).max(30.0), "behind"))
+}
 
-    html! { figure {
-        svg.chart viewBox=(view_box) role="img" aria-label="Recent lag in offsets" {
-            text x=(LEFT - 10) y="12" text-anchor="end" { "lag " (top) }
-            text x=(LEFT - 10) y=(HEIGHT) text-anchor="end" { "0" }
-            (axis.draw(HEIGHT))
-            polyline points=(line.join(" ")) {}
+fn series(axis: &Axis, samples: &[LagSample], value: fn(&LagSample) -> Option<f64>) -> Series {
+    let mut series = Series::new();
+    let mut previous = None;
+    for sample in samples {
+        let at = clock::parse(&sample.at).unwrap_or(axis.from);
+        let is_after_a_gap = previous
+            .replace(at)
+            .is_some_and(|previous| at.since(previous) > OUTAGE);
+        if is_after_a_gap && sample.read_per_second.is_none() {
+            series.push(None);
         }
+        series.push(value(sample).map(|value| (axis.percent(at), value)));
+    }
+    series
+}
+
+pub fn over_time(axis: &Axis, samples: &[LagSample], events: &[Event], lanes: Markup) -> Markup {
+    let behind = series(axis, samples, |sample| sample.lag_seconds);
+    let read = series(axis, samples, |sample| {
+        sample.read_per_second.map(f64::from)
+    });
+    let written = series(axis, samples, |sample| {
+        sample.written_per_second.map(f64::from)
+    });
+    let top_rate = highest(&read).max(highest(&written));
+    let is_known = |series: &Series| series.iter().any(Option::is_some);
+    html! { figure.chart {
+        @if is_known(&behind) {
+            .label { "Behind, up to " (span(Some(highest(&behind)))) }
+            (plot("plot", line(&behind, highest(&behind), "behind")))
+        }
+        @if is_known(&read) || is_known(&written) {
+            .label {
+                "Offsets a second, up to " (rate(top_rate)) ": "
+                span.key.good { "── read" } " " span.key.warn { "╌╌ written" }
+            }
+            (plot("plot", html! {
+                (line(&read, top_rate, "read"))
+                (line(&written, top_rate, "written"))
+            }))
+        }
+        .label { "Events" }
+        .lane { @for event in events {
+            @let left = axis.percent_of_text(&event.at);
+            span.mark.event.(tone(event)) style=(format!("left: {left:.2}%")) {}
+        } }
+        (lanes)
+        (axis.draw())
+        .slices { @for slice in 0..SLICES { (readout(slice, axis, samples, events)) } }
     } }
+}
+
+fn tone(event: &Event) -> &'static str {
+    match event.kind {
+        EventKind::Skip | EventKind::Rewind | EventKind::GroupDeleted => "bad",
+        EventKind::Status if event.subject.as_deref() == Some("ok") => "good",
+        EventKind::Status | EventKind::FindingRaised => "warn",
+        EventKind::FindingCleared => "good",
+        EventKind::Rebalance | EventKind::StaticRestart | EventKind::GroupCreated => "unsure",
+    }
+}
+
+/// What one slice of the axis shows under the pointer or with the focus: its worst sample, and its
+/// newest events.
+fn readout(slice: u32, axis: &Axis, samples: &[LagSample], events: &[Event]) -> Markup {
+    const MOST_EVENTS: usize = 3;
+    let inside = samples
+        .iter()
+        .filter(|sample| axis.slice_of(&sample.at) == slice);
+    let worst = inside.max_by_key(|sample| sample.lag_seconds.map(Span::from_secs_f64));
+    let events = Vec::from_iter(
+        events
+            .iter()
+            .filter(|event| axis.slice_of(&event.at) == slice),
+    );
+    let has_any = worst.is_some() || !events.is_empty();
+    let per_second = |figure: Option<f32>| or_dash(figure.map(|figure| rate(figure.into())));
+    html! { .slice tabindex=[has_any.then_some(0)] { @if has_any { .readout {
+        @if let Some(sample) = worst { div {
+            strong { (to_the_second(&sample.at)) " UTC" } " "
+            (span(sample.lag_seconds)) " behind, lag "
+            (or_dash(sample.lag)) ", " (per_second(sample.read_per_second)) " read and "
+            (per_second(sample.written_per_second)) " written a second"
+        } }
+        @for event in events.iter().take(MOST_EVENTS) {
+            div { strong { (&event.at[11..19]) } " " (event.summary) }
+        }
+        @if events.len() > MOST_EVENTS { div { "and " (events.len() - MOST_EVENTS) " more" } }
+    } } } }
 }

@@ -4,24 +4,50 @@ use axum::extract::State;
 use axum::response::Html;
 use maud::{Markup, html};
 
-use super::{badge, document};
+use super::document;
+use super::parts::{Column, Row, badges, group_link, table, text};
 use crate::clock;
 use crate::core::humanize::count;
-use crate::report::{ClusterList, ClusterSummary, group_path, or_dash, span};
+use crate::report::{ClusterList, ClusterSummary, or_dash, span};
 use crate::web::{Stores, aside};
 
 pub async fn clusters(State(stores): State<Stores>) -> Html<String> {
+    let refresh = stores[0].rules().refresh;
     let list = aside(move || ClusterList::of(&stores, clock::now())).await;
     let content = html! {
         h1 { (count(list.clusters.len(), "cluster")) }
-        @for cluster in &list.clusters { (draw(cluster)) }
+        @for cluster in &list.clusters { section data-key=(cluster.name) { (draw(cluster)) } }
     };
-    document("Clusters", html! { a href="./" { "lagtail" } }, content)
+    document(
+        "Clusters",
+        "./",
+        refresh,
+        html! { a.brand href="./" { "lagtail" } },
+        content,
+    )
 }
 
 fn draw(cluster: &ClusterSummary) -> Markup {
     let home = format!("clusters/{}/", cluster.name);
     let counts = cluster.group_count.zip(cluster.groups_in_trouble);
+    let columns = [
+        Column::wide("Group"),
+        Column::wide("Status"),
+        Column::number("Behind"),
+        Column::number("Lag"),
+    ];
+    let rows = cluster.worst_groups.iter().map(|group| Row {
+        key: group.name.to_string(),
+        cells: vec![
+            group_link(&home, &group.name),
+            badges(
+                group.status,
+                group.findings.iter().map(|finding| finding.finding),
+            ),
+            text(span(group.lag_seconds)),
+            text(or_dash(group.lag)),
+        ],
+    });
     html! {
         h2 {
             a href=(home) { (cluster.name) } " "
@@ -31,25 +57,6 @@ fn draw(cluster: &ClusterSummary) -> Markup {
             }
         }
         @if let Some(problem) = &cluster.problem { p.notice role="status" { (problem) } }
-        @if !cluster.worst_groups.is_empty() {
-            .scroll { table {
-                thead { tr {
-                    th { "Group" } th { "Status" } th.number { "Behind" } th.number { "Lag" }
-                    th { "Findings" }
-                } }
-                tbody { @for group in &cluster.worst_groups { tr {
-                    @let path = group_path(&group.name, "");
-                    td.name { a href={ (home) (path.trim_end_matches(['?', '&'])) } {
-                        bdi { @if group.name.is_empty() { "(empty name)" } @else { (group.name) } }
-                    } }
-                    td { (badge(group.status)) }
-                    td.number { (span(group.lag_seconds)) }
-                    td.number { (or_dash(group.lag)) }
-                    td { @for finding in &group.findings {
-                        span.badge.warn { (finding.finding.label()) } " "
-                    } }
-                } } }
-            } }
-        }
+        @if !cluster.worst_groups.is_empty() { (table(&columns, &Vec::from_iter(rows))) }
     }
 }

@@ -1,104 +1,152 @@
 //! All groups, worst first.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::response::Html;
-use maud::html;
+use maud::{Markup, html};
 
-use super::{badge, frame};
+use super::parameters::Parameters;
+use super::parts::{Column, Row, badges, group_link, table, text, tone};
+use super::{charts, frame};
 use crate::clock;
 use crate::core::humanize::{self, count};
-use crate::percent::escape;
-use crate::report::{GroupList, GroupQuery, Sort, group_path, or_dash, span};
+use crate::core::lag::status::Status;
+use crate::core::time::Now;
+use crate::core::view::GroupView;
+use crate::report::{GroupList, GroupQuery, Sort, Summary, or_dash, page_size, span};
 use crate::store::Store;
+use crate::web::aside;
 
-const FIRST_PAGE: usize = 200;
-
-pub async fn list(
-    State(store): State<Arc<Store>>,
-    Query(mut query): Query<GroupQuery>,
-) -> Html<String> {
-    query.limit.get_or_insert(FIRST_PAGE);
-    crate::web::aside(move || draw(&store, &query)).await
+pub async fn list(State(store): State<Arc<Store>>, parameters: Parameters) -> Html<String> {
+    aside(move || draw(&store, &parameters)).await
 }
 
-fn draw(store: &Store, query: &GroupQuery) -> Html<String> {
-    let now = clock::now();
-    let list = GroupList::of(store, query, now);
-    let search = query.search.as_deref().unwrap_or_default();
-    let mut filter = String::new();
-    if let Some(label) = &query.label {
-        filter += &format!("&label={}", escape(label));
-    }
-    if let Some(muted) = query.muted {
-        filter += &format!("&muted={muted}");
-    }
-    let sorted = |sort: Sort| format!("?search={}&sort={}{filter}", escape(search), sort.label());
-    let ago = |at: &String| {
-        clock::parse(at).map(|at| format!("{} ago", humanize::span(now.wall.since(at))))
+fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
+    let query = GroupQuery {
+        search: parameters.text("search"),
+        status: parameters.choice("status"),
+        finding: parameters.choice("finding"),
+        topic: parameters.text("topic"),
+        offsets_partition: parameters.parsed("offsets_partition"),
+        label: parameters.text("label"),
+        muted: parameters.parsed("muted"),
+        sort: parameters.choice("sort"),
+        limit: Some(page_size(parameters.parsed("limit"))),
+        offset: parameters.parsed("offset"),
     };
+    let filters = [
+        ("search", query.search.is_some()),
+        ("status", query.status.is_some()),
+        ("finding", query.finding.is_some()),
+        ("topic", query.topic.is_some()),
+        ("offsets_partition", query.offsets_partition.is_some()),
+        ("label", query.label.is_some()),
+        ("muted", query.muted.is_some()),
+    ];
+
+    let now = clock::now();
+    let mut views = store.groups(now);
+    query.filter(&mut views);
+    let troubles = troubles(&views, parameters);
+    let list = GroupList::from_views(views, store.is_ready(), &query);
+    let end = query.offset.unwrap_or(0).saturating_add(list.groups.len());
+
+    let sorting = |column: Column, sort: Sort| {
+        let is_current = query.sort.unwrap_or(Sort::Worst) == sort;
+        column.sorted_by(parameters.with("sort", sort.label()), is_current)
+    };
+    let columns = [
+        sorting(Column::wide("Group"), Sort::Name),
+        sorting(Column::wide("Trouble"), Sort::Worst),
+        sorting(Column::number("Behind"), Sort::Seconds),
+        Column::word("Trend"),
+        sorting(Column::number("Lag"), Sort::Lag),
+        Column::number("Members"),
+        sorting(Column::number("Commits/s"), Sort::CommitRate),
+        Column::number("Rebalanced"),
+    ];
+    let rows = list
+        .groups
+        .iter()
+        .map(|group| row(group, store, parameters, now));
     let content = html! {
-        .title {
-            h1 { (count(list.total, "group")) }
-            form role="search" {
-                input type="search" name="search" value=(search)
-                    placeholder="Group or topic" aria-label="Group or topic";
-                @if let Some(label) = &query.label {
-                    input type="hidden" name="label" value=(label);
-                }
-                @if let Some(muted) = query.muted {
-                    input type="hidden" name="muted" value=(muted);
-                }
-                button { "Search" }
-            }
-        }
-        @if !filter.is_empty() {
-            p { "Only groups "
-                @if let Some(label) = &query.label { "with " bdi { (label) } " " }
-                @if let Some(muted) = query.muted {
-                    @if muted { "that are muted " } @else { "that are not muted " }
-                }
-                "are shown. " a href="./" { "Show every group" } }
-        }
-        .scroll { table {
-            thead { tr {
-                th { a href=(sorted(Sort::Name)) { "Group" } }
-                th { a href=(sorted(Sort::Worst)) { "Status" } }
-                th.number { a href=(sorted(Sort::Seconds)) { "Behind" } }
-                th.number { a href=(sorted(Sort::Lag)) { "Lag" } }
-                th.number { "Members" }
-                th.number { a href=(sorted(Sort::CommitRate)) { "Commits/s" } }
-                th { "State" }
-                th { "Last rebalance" }
-                th { "Findings" }
-            } }
-            tbody { @for group in &list.groups { tr {
-                td.name { a href=(group_path(&group.name, "").trim_end_matches(['?', '&'])) {
-                    bdi { @if group.name.is_empty() { "(empty name)" } @else { (group.name) } }
-                }
-                    @for label in humanize::pairs(&group.labels) {
-                        " " a.badge href={ "?label=" (escape(&label)) } { bdi { (label) } }
-                    }
-                    @if group.muted { " " a.badge href="?muted=true" { "muted" } }
-                }
-                td { (badge(group.status)) }
-                td.number { (span(group.lag_seconds)) }
-                td.number { (or_dash(group.lag)) }
-                td.number { (or_dash(group.member_count)) }
-                td.number { (or_dash(group.commits_per_second.map(|rate| format!("{rate:.1}")))) }
-                td { (or_dash(group.state.map(|state| state.label()))) }
-                td { (or_dash(group.last_rebalance_at.as_ref().and_then(ago))) }
-                td { @for finding in &group.findings {
-                    span.badge.warn { (finding.finding.label()) } " "
-                } }
-            } } }
-        } }
-        @if list.groups.len() < list.total {
-            @let same_order = sorted(query.sort.unwrap_or(Sort::Worst));
-            p { "These are the first " (list.groups.len()) ". "
-                a href={ (same_order) "&limit=" (list.total) } { "Show all" } }
-        }
+        .title { h1 { (count(list.total, "group")) } (parameters.search_form("Group or topic")) }
+        (troubles)
+        (parameters.filters(&filters))
+        (table(&columns, &Vec::from_iter(rows)))
+        (parameters.pager((end < list.total).then_some(end)))
     };
     frame(store, "Groups", "./", content)
+}
+
+/// How many of the groups are in each kind of trouble.
+fn troubles(views: &[GroupView], parameters: &Parameters) -> Markup {
+    let mut statuses = BTreeMap::<_, usize>::new();
+    let mut findings = BTreeMap::<_, usize>::new();
+    for view in views {
+        if let Some(status) = view.status.filter(|&status| status != Status::Ok) {
+            *statuses.entry(status).or_default() += 1;
+        }
+        for finding in view.findings.iter() {
+            *findings.entry(finding.kind).or_default() += 1;
+        }
+    }
+    let chip = |parameter, label, tone: &str, groups: usize| {
+        html! {
+            a.chip.(tone) data-key=(label) href=(parameters.with(parameter, label)) {
+                strong { (groups) } " " (label)
+            }
+        }
+    };
+    html! { p.chips.troubles {
+        @for (status, groups) in statuses { (chip("status", status.label(), tone(status), groups)) }
+        @for (finding, groups) in findings { (chip("finding", finding.label(), "warn", groups)) }
+    } }
+}
+
+fn row(group: &Summary, store: &Store, parameters: &Parameters, now: Now) -> Row {
+    let name = html! {
+        (group_link("", &group.name))
+        @for label in humanize::pairs(&group.labels) {
+            " " a.badge href=(parameters.with("label", &label)) { bdi { (label) } }
+        }
+        @if group.muted { " " a.badge href=(parameters.with("muted", true)) { "muted" } }
+    };
+    let trouble = html! {
+        (badges(group.status, group.findings.iter().map(|finding| finding.finding)))
+        @if let Some(reason) = reason(group, store, now) { .reason { (reason) } }
+    };
+    let rebalanced_at = group.last_rebalance_at.as_deref().and_then(clock::parse);
+    let ago = rebalanced_at.map(|at| format!("{} ago", humanize::span(now.wall.since(at))));
+    Row {
+        key: group.name.to_string(),
+        cells: vec![
+            name,
+            trouble,
+            text(span(group.lag_seconds)),
+            charts::trend(&store.lag_points(&group.name)),
+            text(or_dash(group.lag)),
+            text(or_dash(group.member_count)),
+            text(or_dash(
+                group.commits_per_second.map(|rate| format!("{rate:.1}")),
+            )),
+            text(or_dash(ago)),
+        ],
+    }
+}
+
+/// A finding names a cause, so it comes before what the status rests on.
+fn reason(group: &Summary, store: &Store, now: Now) -> Option<String> {
+    if let Some(finding) = group.findings.first() {
+        return Some(humanize::gist(&finding.evidence));
+    }
+    group.status.filter(|&status| status != Status::Ok)?;
+    store
+        .group(&group.name, now)?
+        .explanation?
+        .evidence
+        .into_iter()
+        .next()
 }

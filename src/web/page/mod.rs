@@ -1,31 +1,61 @@
-//! The page. It is plain HTML with no script, and maud escapes all text. Links are relative, to
-//! work behind a proxy.
+//! The page. It is whole without its script, which only keeps it fresh. maud escapes all text.
+//! Links are relative, to work behind a proxy.
 
 mod charts;
 mod clusters;
+mod events;
 mod group;
+mod lanes;
 mod list;
+mod parameters;
+mod partitions;
+mod parts;
+mod topics;
 
-use axum::response::Html;
+use axum::http::header;
+use axum::response::{Html, IntoResponse};
+use axum::routing::{MethodRouter, get};
 pub use clusters::clusters;
-pub use group::group;
 pub use list::list;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::Served;
 use crate::clock;
-use crate::core::lag::status::Status;
+use crate::core::time::Span;
 use crate::core::zookeeper::Link;
 use crate::store::Store;
+
+pub const SCRIPT_PATH: &str = "/page.js";
+
+/// A cluster's pages beside its list of groups.
+pub fn routes() -> [(&'static str, MethodRouter<Served>); 4] {
+    [
+        ("/groups/{group}", get(group::group)),
+        ("/events", get(events::timeline)),
+        ("/topics", get(topics::topics)),
+        ("/topics/{topic}", get(topics::topic)),
+    ]
+}
+
+pub async fn script() -> impl IntoResponse {
+    (
+        [(header::CONTENT_TYPE, "text/javascript")],
+        include_str!("page.js"),
+    )
+}
 
 /// `home` leads to the cluster's list of groups.
 fn frame(store: &Store, title: &str, home: &str, content: Markup) -> Html<String> {
     let health = store.health();
-    let trail = html! {
+    let navigation = html! {
         @if let Some(name) = store.name() {
-            a href={ (home) "../../" } { "lagtail" } " / " a href=(home) { (name) }
+            a.brand href={ (home) "../../" } { "lagtail" } a.brand href=(home) { (name) }
         } @else {
-            a href=(home) { "lagtail" }
+            a.brand href=(home) { "lagtail" }
         }
+        a href=(home) { "Groups" }
+        a href={ (home) "topics" } { "Topics" }
+        a href={ (home) "events" } { "Timeline" }
     };
     let content = html! {
         @if let Some(problem) = health.problem {
@@ -40,13 +70,19 @@ fn frame(store: &Store, title: &str, home: &str, content: Markup) -> Html<String
         }
         (content)
     };
-    match store.name() {
-        Some(name) => document(&format!("{title} · {name}"), trail, content),
-        None => document(title, trail, content),
-    }
+    let title = store
+        .name()
+        .map_or(title.into(), |name| format!("{title} · {name}"));
+    document(&title, home, store.rules().refresh, navigation, content)
 }
 
-fn document(title: &str, trail: Markup, content: Markup) -> Html<String> {
+fn document(
+    title: &str,
+    home: &str,
+    refresh: Span,
+    navigation: Markup,
+    content: Markup,
+) -> Html<String> {
     let date_and_time = clock::format(clock::now().wall);
     let time = &date_and_time[11..19];
     let page = html! {
@@ -58,28 +94,16 @@ fn document(title: &str, trail: Markup, content: Markup) -> Html<String> {
                 title { (title) " · lagtail" }
                 link rel="icon" href="data:,";
                 style { (PreEscaped(include_str!("style.css"))) }
+                script type="module" src={ (home) "page.js" } {}
             }
             body {
-                header { nav { (trail) } span.quiet { "as of " (time) " UTC" } }
-                main { (content) }
+                p #stale role="alert" hidden {}
+                #live data-refresh-millis=(refresh.as_millis()) {
+                    header { nav { (navigation) } span.quiet { "as of " time { (time) " UTC" } } }
+                    main { (content) }
+                }
             }
         }
     };
     Html(page.into_string())
-}
-
-fn badge(status: Option<Status>) -> Markup {
-    let tone = match status {
-        None => "",
-        Some(Status::Ok) => "good",
-        Some(Status::FallingBehind) => "warn",
-        Some(_) => "bad",
-    };
-    html! {
-        @if let Some(status) = status {
-            span.badge.(tone) { (status.label()) }
-        } @else {
-            span.quiet { "-" }
-        }
-    }
 }

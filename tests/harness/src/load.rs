@@ -10,10 +10,10 @@ use kafka_protocol::messages::offset_commit_request::{
     OffsetCommitRequestPartition, OffsetCommitRequestTopic,
 };
 use kafka_protocol::messages::{
-    DeleteGroupsRequest, GroupId, JoinGroupRequest, OffsetCommitRequest, RequestHeader,
-    SyncGroupRequest, TopicName,
+    ConsumerGroupHeartbeatRequest, DeleteGroupsRequest, GroupId, JoinGroupRequest,
+    OffsetCommitRequest, RequestHeader, ResponseHeader, SyncGroupRequest, TopicName,
 };
-use kafka_protocol::protocol::{Decodable, Encodable, Request, StrBytes};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
 /// A broker answers one connection's requests one by one, and holds each commit for a few
 /// milliseconds.
@@ -28,13 +28,12 @@ impl Connection {
         Self(BufReader::new(socket))
     }
 
-    /// For versions that are not flexible.
     fn ask<R: Request>(&mut self, request: &R, version: i16) -> R::Response {
         let mut frame = BytesMut::zeroed(4);
         RequestHeader::default()
             .with_request_api_key(R::KEY)
             .with_request_api_version(version)
-            .encode(&mut frame, 1)
+            .encode(&mut frame, R::header_version(version))
             .unwrap();
         request.encode(&mut frame, version).unwrap();
         let mut length = (frame.len() as u32 - 4).to_be_bytes();
@@ -43,7 +42,9 @@ impl Connection {
         self.0.read_exact(&mut length).unwrap();
         let mut reply = vec![0; u32::from_be_bytes(length) as usize];
         self.0.read_exact(&mut reply).unwrap();
-        R::Response::decode(&mut Bytes::from(reply).slice(4..), version).unwrap()
+        let mut reply = Bytes::from(reply);
+        ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();
+        R::Response::decode(&mut reply, version).unwrap()
     }
 
     /// The offsets topic must exist already.
@@ -91,6 +92,17 @@ impl Connection {
             .with_generation_id(joined.generation_id)
             .with_member_id(joined.member_id);
         assert_eq!(self.ask(&sync, 2).error_code, 0);
+    }
+
+    /// Adds a KIP-848 member that is never heard from again.
+    pub fn add_member(&mut self, group: &str, member_id: &str, topic: &str) {
+        let join = ConsumerGroupHeartbeatRequest::default()
+            .with_group_id(GroupId(text(group)))
+            .with_member_id(text(member_id))
+            .with_rebalance_timeout_ms(600_000)
+            .with_subscribed_topic_names(Some(vec![TopicName(text(topic))]))
+            .with_topic_partitions(Some(Vec::new()));
+        crate::until(|| self.ask(&join, 1), |reply| reply.error_code == 0);
     }
 
     pub fn delete_groups(&mut self, groups: impl Iterator<Item = String>) {

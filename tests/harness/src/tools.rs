@@ -129,17 +129,24 @@ pub fn kafka_go() -> Command {
 }
 
 pub fn kafkajs() -> Command {
-    static SCRIPT: LazyLock<PathBuf> = LazyLock::new(|| {
-        if !clients("node").join("node_modules/kafkajs").exists() {
+    node("member.mjs")
+}
+
+/// Runs a script of tests/clients/node.
+pub fn node(script: &str) -> Command {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = clients("node");
+        let is_installed = |package| folder.join("node_modules").join(package).exists();
+        if !is_installed("kafkajs") || !is_installed("playwright-core") {
             output(
                 Command::new("npm")
                     .args(["ci", "--omit=dev", "--no-audit"])
-                    .current_dir(clients("node")),
+                    .current_dir(&folder),
             );
         }
-        clients("node").join("member.mjs")
+        folder
     });
     let mut node = Command::new("node");
-    node.arg(&*SCRIPT);
+    node.arg(FOLDER.join(script));
     node
 }

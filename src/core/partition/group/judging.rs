@@ -54,6 +54,20 @@ impl Group {
         }
         verdicts.judge(subject, surroundings.samples, context);
         self.verdicts = verdicts;
+        self.announce(name, may_use_log, context);
+    }
+
+    fn announce(&mut self, name: &str, may_use_log: bool, context: &Context) {
+        let mut announced = std::mem::take(&mut self.announced);
+        let subject = self.subject(name, may_use_log);
+        let explain = || self.verdicts.explain(&subject, context);
+        announced.status(name, self.verdicts.status(), explain, context);
+        // Findings cannot be judged without the members.
+        if subject.membership.is_some() {
+            announced.findings(name, &self.verdicts.raised_findings(), context);
+        }
+        announced.skips(name, &self.skips, context);
+        self.announced = announced;
     }
 
     pub fn subject<'a>(&'a self, name: &'a str, may_use_log: bool) -> Subject<'a> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use self::zookeeper::InZooKeeper;
 use super::Context;
+use super::announced::Announced;
 use super::verdicts::Verdicts;
 use crate::core::diagnosis::expiry::ExpiryClues;
 use crate::core::lag::commit_rate::CommitRate;
@@ -22,7 +23,7 @@ use crate::core::membership::{GroupType, Membership, State};
 use crate::core::observation::PolledGroup;
 use crate::core::rebalance::Tracker;
 use crate::core::share::{Redelivery, ShareProgress, ShareSources};
-use crate::core::time::{BrokerTime, Instant};
+use crate::core::time::{BrokerTime, Instant, WallTime};
 use crate::core::view::LoggedView;
 
 /// What the log, polling and any other source say of a group, and the verdicts on it.
@@ -46,6 +47,7 @@ pub struct Group {
     skips: Skips,
     expiry_clues: ExpiryClues,
     verdicts: Verdicts,
+    announced: Announced,
 }
 
 /// The latest poll, which stands in for the log while the tail cannot be trusted.
@@ -195,6 +197,10 @@ impl Group {
 
     pub fn polled_coordinator(&self) -> Option<i32> {
         self.overlay.as_ref()?.coordinator
+    }
+
+    pub fn announce_creation(&mut self, name: &str, at: WallTime, context: &Context) {
+        self.announced.creation(name, at, context);
     }
 
     pub fn last_write(&self) -> BrokerTime {

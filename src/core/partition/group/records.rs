@@ -1,6 +1,7 @@
 //! Applies the log's records to one group.
 
 use super::Group;
+use crate::core::events::{Event, EventKind};
 use crate::core::lag::committed::{CommitKind, CommitValue, NewCommit};
 use crate::core::membership::GroupType;
 use crate::core::membership::records::Logged;
@@ -14,6 +15,7 @@ impl Group {
     /// Takes one record. If it is a commit, returns what kind.
     pub fn apply(
         &mut self,
+        name: &str,
         record: Record,
         at: BrokerTime,
         live: bool,
@@ -46,7 +48,19 @@ impl Group {
                         return None;
                     }
                 };
-                return Some(self.commit(topic, partition, read, live, context));
+                let kind = self.commit(topic, partition, read, live, context);
+                if let CommitKind::Rewind { from, to } = kind {
+                    let at = at.as_wall_time();
+                    context.events.add_rewind(name, at, || {
+                        let summary = format!(
+                            "Its offset on {topic} {partition} went back from {from} to {to}."
+                        );
+                        let mut event = Event::new(name, EventKind::Rewind, at, summary);
+                        event.subject = Some(topic.into());
+                        event.replayed_if(!live)
+                    });
+                }
+                return Some(kind);
             }
         }
         None
@@ -97,7 +111,7 @@ impl Group {
         self.commit_rate.count(at);
         if live {
             self.commits += 1;
-            self.rewinds += u64::from(kind == CommitKind::Rewind);
+            self.rewinds += u64::from(matches!(kind, CommitKind::Rewind { .. }));
         }
         kind
     }

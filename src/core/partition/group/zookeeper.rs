@@ -53,6 +53,7 @@ impl InZooKeeper {
                 settings: context.settings,
                 broker_log: context.broker_log,
                 rules: context.rules,
+                events: context.events,
             };
             self.tracker
                 .observe(&step.membership, &mut self.offsets, &operation);
@@ -80,7 +81,7 @@ impl InZooKeeper {
                 round: context.round,
             };
             let kind = self.offsets.commit(topic, None, *partition, commit);
-            self.rewinds += u64::from(is_news && kind == CommitKind::Rewind);
+            self.rewinds += u64::from(is_news && matches!(kind, CommitKind::Rewind { .. }));
             self.commit_rate.count(offset.at);
         }
 
@@ -105,12 +106,9 @@ impl Group {
         let own = self.zookeeper.get_or_insert_default();
         let is_same_session = own.session == Some(session);
         own.session = Some(session);
-        let first = steps.first().map(|step| &step.membership);
-        let is_a_first_join =
-            first.is_some_and(|first| first.generation == Some(1) && !first.converged);
         if is_same_session {
             own.follow_members(name, steps, context);
-        } else if is_a_first_join {
+        } else if steps.first().is_some_and(Step::is_a_first_join) {
             own.tracker.forget_members();
             own.follow_members(name, steps, context);
         } else {

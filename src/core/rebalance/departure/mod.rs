@@ -7,6 +7,7 @@ mod loops;
 #[cfg(test)]
 mod tests;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::clues::{Clues, DepartureContext};
@@ -36,7 +37,7 @@ labelled! {
 }
 
 /// A member that left, with the evidence for why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Departure {
     #[serde(flatten)]
     pub who: Identity,

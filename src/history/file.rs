@@ -1,0 +1,248 @@
+//! The SQLite file. It is written to only once it is known to be lagtail's, whole, and of this
+//! version.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, Transaction, named_params, params};
+
+use crate::core::Name;
+use crate::core::events::{Event, EventFilter, EventKey, EventKind};
+use crate::core::time::{Span, WallTime};
+use crate::core::trends::LagPoint;
+
+/// Both are also in schema.sql.
+const APPLICATION_ID: i64 = 0x6c61_6774;
+const VERSION: i64 = 1;
+
+pub struct HistoryFile(Connection);
+
+impl HistoryFile {
+    /// Creates it if there is none.
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = Self::connect(
+            path,
+            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+        )?;
+        if file.pragma::<i64>("page_count")? == 0 {
+            let transaction = file.0.transaction()?;
+            transaction.execute_batch(include_str!("schema.sql"))?;
+            transaction.commit()?;
+        }
+        file.check()
+    }
+
+    pub fn open_to_read(path: &Path) -> Result<Self> {
+        // With the right to write, SQLite can undo a write that a crash cut short.
+        Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?.check()
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
+        let connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(Duration::from_secs(1))?;
+        // The chart's pods have no temporary folder.
+        connection.pragma_update(None, "temp_store", "memory")?;
+        Ok(Self(connection))
+    }
+
+    fn check(self) -> Result<Self> {
+        ensure!(
+            self.pragma::<i64>("application_id")? == APPLICATION_ID,
+            "it is another program's database"
+        );
+        let version: i64 = self.pragma("user_version")?;
+        ensure!(
+            version == VERSION,
+            "it has version {version}, and this lagtail knows only {VERSION}"
+        );
+        ensure!(
+            self.pragma::<String>("quick_check")? == "ok",
+            "it is corrupt"
+        );
+        Ok(self)
+    }
+
+    fn pragma<T: FromSql>(&self, name: &str) -> Result<T> {
+        Ok(self.0.pragma_query_value(None, name, |row| row.get(0))?)
+    }
+
+    /// Makes it this cluster's, unless it is another's.
+    pub fn claim(&self, cluster_id: &str) -> Result<()> {
+        let owner = self
+            .0
+            .query_row("SELECT id FROM cluster", [], |row| row.get::<_, String>(0));
+        match owner.optional()? {
+            Some(owner) if owner != cluster_id => {
+                bail!("it belongs to the cluster {owner}, and this is {cluster_id}")
+            }
+            Some(_) => {}
+            None => {
+                self.0
+                    .execute("INSERT INTO cluster VALUES (?)", [cluster_id])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// All or nothing.
+    pub fn add(&mut self, events: &[Arc<Event>], points: &[(Name, LagPoint)]) -> Result<()> {
+        let transaction = self.0.transaction()?;
+        let mut insert =
+            transaction.prepare("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+        for event in events {
+            if !is_known_to_hold(event, &transaction)? {
+                let EventKey {
+                    at,
+                    group,
+                    kind,
+                    distinction,
+                } = &event.key;
+                insert.execute(params![
+                    at.unix_millis(),
+                    &**group,
+                    kind.label(),
+                    distinction,
+                    event.subject,
+                    event.summary,
+                    event.replayed
+                ])?;
+            }
+        }
+        drop(insert);
+
+        let mut insert =
+            transaction.prepare("INSERT OR IGNORE INTO lag VALUES (?, ?, ?, ?, ?, ?)")?;
+        for (group, point) in points {
+            let millis = point.age.map(Span::as_millis);
+            insert.execute(params![
+                point.at.unix_millis(),
+                &**group,
+                point.lag,
+                millis,
+                point.read,
+                point.written
+            ])?;
+        }
+        drop(insert);
+        Ok(transaction.commit()?)
+    }
+
+    /// Deletes what is too old, and then the oldest until the rest fits. Freed pages are used
+    /// again.
+    pub fn prune(&self, oldest: WallTime, most_bytes: i64) -> Result<()> {
+        for table in ["events", "lag"] {
+            self.0.execute(
+                &format!("DELETE FROM {table} WHERE at < ?"),
+                [oldest.unix_millis()],
+            )?;
+        }
+        while self.used_bytes()? > most_bytes {
+            let rows_of = |table| {
+                self.0
+                    .query_row(&format!("SELECT count(*) FROM {table}"), [], |row| {
+                        row.get(0)
+                    })
+            };
+            // The larger gives way, so that neither crowds the other out.
+            let (rows, table): (i64, _) =
+                (rows_of("events")?, "events").max((rows_of("lag")?, "lag"));
+            let oldest_tenth = format!(
+                "DELETE FROM {table} WHERE at <=
+                 (SELECT at FROM {table} ORDER BY at LIMIT 1 OFFSET ?)"
+            );
+            let deleted = self.0.execute(&oldest_tenth, [rows / 10])?;
+            if deleted == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn used_bytes(&self) -> Result<i64> {
+        let pages = self.pragma::<i64>("page_count")? - self.pragma::<i64>("freelist_count")?;
+        Ok(pages * self.pragma::<i64>("page_size")?)
+    }
+
+    /// Newest first.
+    pub fn events(&self, filter: &EventFilter, limit: usize) -> Result<Vec<Event>> {
+        // An equality lets SQLite use the index by group.
+        let of_the_group = if filter.group.is_some() {
+            "group_name = :group"
+        } else {
+            ":group IS NULL"
+        };
+        let mut select = self.0.prepare(&format!(
+            "SELECT at, group_name, kind, distinction, subject, summary, replayed FROM events
+             WHERE at BETWEEN :since AND :until AND {of_the_group} AND kind = coalesce(:kind, kind)
+             ORDER BY at DESC, group_name DESC, kind DESC, distinction DESC LIMIT :limit"
+        ))?;
+        let parameters = named_params! {
+            ":since": filter.since.map_or(i64::MIN, WallTime::unix_millis),
+            ":until": filter.until.map_or(i64::MAX, WallTime::unix_millis),
+            ":group": filter.group,
+            ":kind": filter.kind.map(EventKind::label),
+            ":limit": i64::try_from(limit).unwrap_or(i64::MAX),
+        };
+        select.query_and_then(parameters, read_event)?.collect()
+    }
+
+    /// Oldest first.
+    pub fn lag_points(&self, group: &str, since: WallTime) -> Result<Vec<LagPoint>> {
+        let mut select = self.0.prepare(
+            "SELECT at, offsets, millis, read_per_second, written_per_second FROM lag
+             WHERE group_name = ? AND at >= ? ORDER BY at",
+        )?;
+        let read_point = |row: &Row| {
+            Ok(LagPoint {
+                at: WallTime::from_unix_millis(row.get(0)?),
+                lag: row.get(1)?,
+                age: row.get::<_, Option<i64>>(2)?.map(Span::from_millis),
+                read: row.get(3)?,
+                written: row.get(4)?,
+            })
+        };
+        select
+            .query_and_then(params![group, since.unix_millis()], read_point)?
+            .collect()
+    }
+}
+
+/// After a restart lagtail finds a status or a finding again, which the file may say already holds.
+fn is_known_to_hold(event: &Event, transaction: &Transaction) -> Result<bool> {
+    let same_matter = match event.key.kind {
+        EventKind::Status if event.replayed => "kind = 'status'",
+        EventKind::FindingRaised if event.replayed => "kind LIKE 'finding_%' AND subject = ?3",
+        _ => return Ok(false),
+    };
+    let latest = format!(
+        "SELECT kind = ?2 AND subject = ?3 FROM events
+         WHERE group_name = ?1 AND (kind = 'group_deleted' OR {same_matter})
+         ORDER BY at DESC LIMIT 1"
+    );
+    let parameters = params![&*event.key.group, event.key.kind.label(), event.subject];
+    Ok(transaction
+        .query_row(&latest, parameters, |row| row.get(0))
+        .optional()?
+        == Some(true))
+}
+
+fn read_event(row: &Row) -> Result<Event> {
+    let label: String = row.get(2)?;
+    let Some(&kind) = EventKind::ALL.iter().find(|kind| kind.label() == label) else {
+        bail!("it has an event of the unknown kind {label}");
+    };
+    Ok(Event {
+        key: EventKey {
+            at: WallTime::from_unix_millis(row.get(0)?),
+            group: row.get::<_, String>(1)?.into(),
+            kind,
+            distinction: row.get(3)?,
+        },
+        subject: row.get(4)?,
+        summary: row.get(5)?,
+        replayed: row.get(6)?,
+    })
+}

@@ -1,0 +1,215 @@
+use super::*;
+use crate::core::events::EventKind;
+
+fn at(second: i64) -> WallTime {
+    WallTime::from_unix_millis(1_800_000_000_000 + second * 1000)
+}
+
+fn event(kind: EventKind, second: i64, subject: &str) -> Event {
+    Event::new(
+        "billing'; --",
+        kind,
+        at(second),
+        format!("It is {subject}."),
+    )
+    .about(subject)
+}
+
+fn point(second: i64) -> LagPoint {
+    LagPoint {
+        at: at(second),
+        lag: Some(400),
+        age: Some(Span::from_millis(1500)),
+        read: Some(2.5),
+        written: None,
+    }
+}
+
+fn new_file() -> (PathBuf, HistoryFile) {
+    let path = harness::scratch().join("history.db");
+    let file = HistoryFile::open(&path).unwrap();
+    (path, file)
+}
+
+fn add(file: &mut HistoryFile, events: impl IntoIterator<Item = Event>) {
+    file.add(&Vec::from_iter(events.into_iter().map(Arc::new)), &[])
+        .unwrap();
+}
+
+fn all_events(file: &HistoryFile) -> Vec<Event> {
+    file.events(&EventFilter::default(), usize::MAX).unwrap()
+}
+
+/// Newest first, as tests/fixtures/history-1.db holds them.
+fn one_of_each_kind() -> Vec<Event> {
+    use EventKind::*;
+    let kinds = [
+        Rebalance,
+        StaticRestart,
+        Status,
+        FindingRaised,
+        FindingCleared,
+        Skip,
+        Rewind,
+        GroupCreated,
+        GroupDeleted,
+    ];
+    let numbered = kinds.into_iter().zip(0..);
+    let mut events = Vec::from_iter(
+        numbered.map(|(kind, second)| event(kind, second, "消").replayed_if(second == 0)),
+    );
+    events.reverse();
+    events
+}
+
+/// The fixture is never written again: every later release must open it.
+#[test]
+fn a_file_of_version_1_opens_whole() {
+    let path = harness::scratch().join("history.db");
+    std::fs::copy(
+        harness::repository().join("tests/fixtures/history-1.db"),
+        &path,
+    )
+    .unwrap();
+    let mut file = HistoryFile::open(&path).unwrap();
+    file.claim("first-cluster").unwrap();
+    assert_eq!(all_events(&file), one_of_each_kind());
+    assert_eq!(
+        file.lag_points("billing'; --", at(0)).unwrap(),
+        [point(0), point(60)]
+    );
+
+    add(&mut file, [event(EventKind::Rewind, 100, "orders")]);
+    assert_eq!(all_events(&file).len(), 10);
+}
+
+#[test]
+fn what_a_restart_finds_again_is_kept_once() {
+    use EventKind::*;
+    let (_, mut file) = new_file();
+    let before = [
+        event(Rebalance, 0, "1"),
+        event(Status, 1, "stalled"),
+        event(FindingRaised, 2, "idle_members"),
+    ];
+    add(&mut file, before.clone());
+    let again = [
+        event(Rebalance, 0, "1"),
+        event(Status, 10, "stalled"),
+        event(FindingRaised, 11, "idle_members"),
+    ];
+    add(&mut file, again.map(|event| event.replayed_if(true)));
+    assert_eq!(all_events(&file), Vec::from_iter(before.into_iter().rev()));
+
+    // These changed while lagtail was away.
+    add(&mut file, [event(FindingCleared, 20, "idle_members")]);
+    let changed = [
+        event(Status, 30, "stopped"),
+        event(FindingRaised, 31, "idle_members"),
+    ];
+    add(&mut file, changed.map(|event| event.replayed_if(true)));
+    assert_eq!(all_events(&file).len(), 6);
+}
+
+#[test]
+fn events_are_filtered_by_time_group_and_kind() {
+    let (_, mut file) = new_file();
+    add(&mut file, one_of_each_kind());
+    let found = |filter| file.events(&filter, 3).unwrap().len();
+    let any = EventFilter::default;
+    assert_eq!(
+        found(EventFilter {
+            since: Some(at(4)),
+            until: Some(at(5)),
+            ..any()
+        }),
+        2
+    );
+    assert_eq!(
+        found(EventFilter {
+            group: Some("billing'; --".into()),
+            ..any()
+        }),
+        3
+    );
+    assert_eq!(
+        found(EventFilter {
+            group: Some("billing".into()),
+            ..any()
+        }),
+        0
+    );
+    assert_eq!(
+        found(EventFilter {
+            kind: Some(EventKind::Skip),
+            ..any()
+        }),
+        1
+    );
+}
+
+#[test]
+fn the_oldest_go_for_their_age_and_for_the_file_s_size() {
+    const LIMIT: i64 = 200_000;
+    let (path, mut file) = new_file();
+    add(&mut file, one_of_each_kind());
+    file.prune(at(5), LIMIT).unwrap();
+    assert_eq!(all_events(&file).len(), 4);
+
+    for round in 0..50 {
+        let points =
+            Vec::from_iter((0..500).map(|second| ("busy".into(), point(round * 500 + second))));
+        file.add(&[], &points).unwrap();
+        file.prune(at(0), LIMIT).unwrap();
+    }
+    assert!(path.metadata().unwrap().len() < LIMIT as u64 * 3 / 2);
+    assert_eq!(
+        file.lag_points("busy", at(0)).unwrap().last(),
+        Some(&point(24_999))
+    );
+    assert_eq!(all_events(&file).len(), 4);
+}
+
+#[test]
+fn a_file_that_is_not_this_lagtail_s_is_refused_and_left_as_it_is() {
+    let change = |sql: &'static str| {
+        move |path: &Path| {
+            rusqlite::Connection::open(path)
+                .unwrap()
+                .execute_batch(sql)
+                .unwrap()
+        }
+    };
+    let scribble = |path: &Path| {
+        let mut bytes = std::fs::read(path).unwrap();
+        bytes[8192..12288].fill(7);
+        std::fs::write(path, bytes).unwrap();
+    };
+    type Spoil<'a> = &'a dyn Fn(&Path);
+    let cases: [(Spoil, &str); 5] = [
+        (&change("PRAGMA user_version = 2"), "it has version 2"),
+        (&change("PRAGMA application_id = 0"), "another program's"),
+        (
+            &change("INSERT INTO cluster VALUES ('west')"),
+            "the cluster west, and this is east",
+        ),
+        (
+            &|path| std::fs::write(path, "Notes of the night.").unwrap(),
+            "not a database",
+        ),
+        (&scribble, "corrupt"),
+    ];
+    for (spoil, cause) in cases {
+        let (path, mut file) = new_file();
+        add(&mut file, one_of_each_kind());
+        drop(file);
+        spoil(&path);
+
+        let before = std::fs::read(&path).unwrap();
+        let error = HistoryFile::open(&path)
+            .and_then(|file| file.claim("east"))
+            .unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+        assert!(std::fs::read(&path).unwrap() == before);
+    }
+}

@@ -1,0 +1,81 @@
+//! Keeps and logs the events, and the trends that are drawn beside them.
+
+use std::sync::Arc;
+
+use tracing::info;
+
+use super::Store;
+use crate::core::Name;
+use crate::core::events::{Event, EventFilter};
+use crate::core::time::Now;
+use crate::core::trends::LagPoint;
+
+impl Store {
+    pub(super) fn record_events(&self, events: Vec<Event>, now: Now) {
+        for event in events.into_iter().map(Arc::new) {
+            let is_news = self.events.with(|stream| stream.add(&event)) && !event.replayed;
+            if is_news && self.log_budget.with(|budget| budget.may_log(now.instant)) {
+                info!(
+                    event = event.key.kind.label(),
+                    group = &*event.key.group,
+                    subject = event.subject.as_deref(),
+                    summary = event.summary.as_str(),
+                    "event"
+                );
+            }
+        }
+    }
+
+    /// Call it at the end of each round.
+    pub(super) fn keep_the_timeline(&self, now: Now) {
+        let left_out = self.log_budget.with(|budget| budget.renew(now.instant));
+        if left_out > 0 {
+            info!(
+                left_out,
+                "events came too fast to log; the API has them all"
+            );
+        }
+
+        if self.is_ready() && self.trends.with(|trends| trends.is_due(&self.rules, now)) {
+            let views = self.groups(now);
+            let cluster = self.cluster();
+            let samples = self.samples();
+            self.trends
+                .with(|trends| trends.record(&views, &cluster, &samples, &self.rules, now));
+        }
+    }
+
+    /// Newest first.
+    pub fn events(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
+        self.events.with(|stream| stream.newest(filter, limit))
+    }
+
+    /// Oldest first.
+    pub fn lag_points(&self, group: &str) -> Vec<LagPoint> {
+        self.trends.with(|trends| trends.points(group))
+    }
+
+    pub fn latest_lag_points(&self) -> Vec<(Name, LagPoint)> {
+        self.trends.with(|trends| trends.latest_points())
+    }
+
+    pub fn written_per_second(&self, topic: &str) -> Option<f32> {
+        self.trends.with(|trends| trends.written_per_second(topic))
+    }
+
+    /// Call it before anything is observed.
+    pub fn expect_history(&self) {
+        self.events.with(|stream| stream.keep_unsaved());
+    }
+
+    pub fn take_unsaved_events(&self) -> Vec<Arc<Event>> {
+        self.events.with(|stream| stream.take_unsaved())
+    }
+
+    /// Returns whether this differs from the last attempt's outcome.
+    pub fn note_history(&self, outcome: Result<(), String>) -> bool {
+        let outcome = Some(outcome);
+        self.activity
+            .with(|activity| std::mem::replace(&mut activity.history, outcome.clone()) != outcome)
+    }
+}

@@ -1,0 +1,144 @@
+//! The pieces that several pages share.
+
+use axum::http::StatusCode;
+use maud::{Markup, html};
+
+use crate::core::findings::FindingKind;
+use crate::core::lag::status::Status;
+use crate::percent::escape;
+use crate::report::group_path;
+use crate::web::api::ApiError;
+
+/// A table's column. On a narrow screen each row is a card, and each cell shows its column's title.
+pub struct Column {
+    title: &'static str,
+    class: &'static str,
+    /// The link that sorts by it, and whether that is the order now.
+    sort: Option<(String, bool)>,
+}
+
+impl Column {
+    /// It has a line of the card to itself.
+    pub fn wide(title: &'static str) -> Self {
+        Self {
+            title,
+            class: "wide",
+            sort: None,
+        }
+    }
+
+    /// For text that may be long, and that makes no sense without its title.
+    pub fn labelled(title: &'static str) -> Self {
+        Self {
+            title,
+            class: "labelled",
+            sort: None,
+        }
+    }
+
+    pub fn word(title: &'static str) -> Self {
+        Self {
+            title,
+            class: "word",
+            sort: None,
+        }
+    }
+
+    pub fn number(title: &'static str) -> Self {
+        Self {
+            title,
+            class: "number",
+            sort: None,
+        }
+    }
+
+    pub fn sorted_by(mut self, link: String, is_current: bool) -> Self {
+        self.sort = Some((link, is_current));
+        self
+    }
+}
+
+pub struct Row {
+    /// By this the script follows a row that changes its place.
+    pub key: String,
+    pub cells: Vec<Markup>,
+}
+
+pub fn text(text: impl AsRef<str>) -> Markup {
+    html! { (text.as_ref()) }
+}
+
+pub fn table(columns: &[Column], rows: &[Row]) -> Markup {
+    html! { table {
+        thead { tr { @for column in columns {
+            @match &column.sort {
+                Some((link, is_current)) => th.sorts.(column.class) {
+                    a href=(link) aria-current=[is_current.then_some("true")] { (column.title) }
+                },
+                None => th.(column.class) { (column.title) },
+            }
+        } } }
+        tbody { @for row in rows { tr data-key=(row.key) {
+            @for (column, cell) in columns.iter().zip(&row.cells) {
+                td.(column.class) data-title=(column.title) { (cell) }
+            }
+        } } }
+    } }
+}
+
+/// The rows after the first `shown` are in a section that opens.
+pub fn folded_table(columns: &[Column], rows: &[Row], shown: usize) -> Markup {
+    let (first, rest) = rows.split_at(rows.len().min(shown));
+    html! {
+        (table(columns, first))
+        @if !rest.is_empty() {
+            details { summary { (rest.len()) " more" } (table(columns, rest)) }
+        }
+    }
+}
+
+pub fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
+    html! { dl { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
+}
+
+pub fn tone(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "good",
+        Status::FallingBehind => "warn",
+        _ => "bad",
+    }
+}
+
+/// A group with a finding is not called ok, although its lag is.
+pub fn badges(status: Option<Status>, findings: impl IntoIterator<Item = FindingKind>) -> Markup {
+    let findings = Vec::from_iter(findings);
+    let status = status.filter(|&status| status != Status::Ok || findings.is_empty());
+    html! {
+        @if let Some(status) = status {
+            span.badge.(tone(status)) { (status.label()) } " "
+        } @else if findings.is_empty() {
+            span.quiet { "-" }
+        }
+        @for finding in findings { span.badge.warn { (finding.label()) } " " }
+    }
+}
+
+pub fn group_link(home: &str, name: &str) -> Markup {
+    let path = group_path(name, "");
+    html! { a href={ (home.trim_start_matches("./")) (path.trim_end_matches(['?', '&'])) } {
+        bdi { @if name.is_empty() { "(empty name)" } @else { (name) } }
+    } }
+}
+
+pub fn topic_link(home: &str, name: &str) -> Markup {
+    html! { a href={ (home) "topics/" (escape(name)) } { bdi { (name) } } }
+}
+
+pub fn missing(error: &ApiError) -> Markup {
+    let heading = match error.status {
+        _ if error.is_elsewhere => "On another shard",
+        StatusCode::NOT_FOUND => "Not found",
+        _ => "Not known yet",
+    };
+    html! { h1 { (heading) } p.reason { (error.message) } }
+}

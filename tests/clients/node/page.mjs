@@ -1,0 +1,195 @@
+// node page.mjs URL SCREENSHOTS SCENE: uses lagtail's page in Chromium as a person would, through a
+// proxy that adds a path prefix. tests/live/page.rs stages each scene's groups.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import http from "node:http";
+import { chromium } from "playwright-core";
+
+const [lagtail, screenshots, scene] = process.argv.slice(2);
+const PREFIX = "/tools/lagtail";
+const PHONE = { width: 390, height: 844 };
+const DESK = { width: 1180, height: 900 };
+const HOSTILE = "page-<img src=x onerror=alert(1)>";
+
+let isCutOff = false;
+const proxy = http.createServer((request, response) => {
+  if (isCutOff || !request.url.startsWith(`${PREFIX}/`)) return response.writeHead(502).end();
+  http.get(lagtail + request.url.slice(PREFIX.length), (reply) => {
+    reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+  });
+});
+await once(proxy.listen(0, "127.0.0.1"), "listening");
+const home = `http://127.0.0.1:${proxy.address().port}${PREFIX}/`;
+
+const browser = await chromium.launch({
+  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+  args: ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+});
+
+async function open(path, options = {}) {
+  const page = await browser.newPage({ viewport: DESK, ...options });
+  page.setDefaultTimeout(90_000);
+  page.on("pageerror", assert.fail);
+  page.on("dialog", () => assert.fail("a name ran as a script"));
+  assert.equal((await page.goto(home + path)).status(), 200, path);
+  return page;
+}
+
+async function refreshes(page, count) {
+  for (let done = 0; done < count; done++) {
+    const time = await page.textContent("header time");
+    await page.locator("header time", { hasNotText: time }).waitFor();
+  }
+}
+
+async function follow(page, selector) {
+  await Promise.all([page.waitForEvent("load"), page.locator(selector).first().click()]);
+}
+
+function names(page) {
+  return page.locator("tbody td:first-child a:first-child").allTextContents();
+}
+
+async function staysAsItWasLeftWhileItUpdates() {
+  const page = await open("groups/page-analytics", { viewport: { width: 1180, height: 500 } });
+  const section = page.locator("[data-key=members]");
+  await section.locator("td .quiet").selectText();
+  await page.locator("th a").first().evaluate((link) => link.focus());
+  await page.evaluate(() => scrollTo(0, 150));
+  const look = () => page.evaluate(() => [String(getSelection()), document.activeElement.textContent, scrollY > 100]);
+  const before = await look();
+  assert.match(before[0], /^analytics-1-/);
+  const figures = await page.textContent("dl");
+  await page.locator("dl", { hasNotText: figures }).waitFor();
+  await refreshes(page, 2);
+  assert.deepEqual(await look(), before);
+
+  isCutOff = true;
+  await page.getByText("This page is stale").waitFor();
+  isCutOff = false;
+  await page.locator("#stale").waitFor({ state: "hidden" });
+  await page.close();
+}
+
+async function filtersCombineAndShow() {
+  const page = await open("?search=+PAGE-%20&utm_source=chat&limit=&status=bogus");
+  assert.equal((await names(page)).length, 8);
+  await page.getByRole("searchbox").fill("half typed");
+  await refreshes(page, 2);
+  assert.equal(await page.getByRole("searchbox").inputValue(), "half typed");
+
+  await follow(page, ".troubles a:has-text('member_flapping')");
+  await follow(page, "th a:text('Lag')");
+  await page.getByRole("searchbox").fill("bill");
+  await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
+  assert.deepEqual([...new URL(page.url()).searchParams.getAll("finding"), ...(await names(page))], ["member_flapping", "page-billing"]);
+  assert.match(page.url(), /sort=lag/);
+  assert.match(await page.textContent(".reason"), /billing-2/);
+  await follow(page, ".filters a:has-text('finding')");
+  assert.doesNotMatch(page.url(), /finding/);
+  await page.close();
+}
+
+async function aGroupIsReadByKeyboard() {
+  const page = await open("groups/page-billing");
+  assert.equal(await page.locator("h1 .good").count(), 0);
+  assert.ok(await page.locator(".lane .mark.warn").count());
+  const readout = page.locator(".readout:visible");
+  for (let presses = 0; presses < 20 && !(await readout.count()); presses++) await page.keyboard.press("Tab");
+  assert.match(await readout.textContent(), /\d\d:\d\d:\d\d/);
+  await page.locator(".slice:has-text('behind')").last().hover();
+  await readout.first().waitFor();
+
+  await page.locator("[data-key=past] summary").press("Enter");
+  await refreshes(page, 2);
+  assert.equal(await page.locator("details[open]").count(), 1);
+  await follow(page, "h2 a");
+  assert.ok((await names(page)).includes("page-checkout"));
+  await follow(page, "nav a:text('Timeline')");
+  await follow(page, ".kinds a:text('finding_raised')");
+  assert.match(await page.textContent("main"), /member_flapping was raised/);
+  await page.close();
+}
+
+async function namesStayTextWithAndWithoutScripts() {
+  for (const javaScriptEnabled of [true, false]) {
+    const page = await open("?search=%3Cimg", { javaScriptEnabled });
+    await follow(page, "tbody a");
+    if (javaScriptEnabled) await refreshes(page, 1);
+    assert.equal(await page.textContent("h1 bdi"), HOSTILE);
+    assert.equal(await page.locator("img").count(), 0);
+    await page.close();
+  }
+}
+
+async function fitsInBothThemes(name, path) {
+  const page = await open(path);
+  for (const [colorScheme, paper, viewport, device] of [
+    ["light", "rgb(255, 255, 255)", DESK, "desk"],
+    ["dark", "rgb(18, 22, 28)", PHONE, "phone"],
+  ]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize(viewport);
+    const seen = await page.evaluate(() => {
+      const shown = [...document.querySelectorAll("#live *")].filter((it) => it.checkVisibility());
+      return {
+        paper: getComputedStyle(document.body).backgroundColor,
+        outside: shown.filter((it) => it.getBoundingClientRect().right > innerWidth).map((it) => it.nodeName),
+        small: shown.filter((it) => parseFloat(getComputedStyle(it).fontSize) < 12).map((it) => it.nodeName),
+      };
+    });
+    assert.deepEqual(seen, { paper, outside: [], small: [] }, `${name} on a ${device}`);
+    await page.screenshot({ path: `${screenshots}/${name}-${device}.png` });
+  }
+  await page.close();
+}
+
+const scenes = {
+  async incident() {
+    await staysAsItWasLeftWhileItUpdates();
+    await filtersCombineAndShow();
+    await aGroupIsReadByKeyboard();
+    await namesStayTextWithAndWithoutScripts();
+    await fitsInBothThemes("list", "");
+    await fitsInBothThemes("group", "groups/page-billing");
+    await fitsInBothThemes("behind", "groups/page-analytics");
+    await fitsInBothThemes("timeline", "events");
+    await fitsInBothThemes("topics", "topics");
+    await fitsInBothThemes("topic", "topics/page-orders");
+  },
+
+  async crowd() {
+    const page = await open("");
+    assert.equal(await page.textContent("h1"), "20002 groups");
+    const first = await names(page);
+    assert.equal(first.length, 200);
+    await refreshes(page, 2);
+    await follow(page, "a:text('Next page')");
+    assert.ok((await names(page)).every((name) => !first.includes(name)));
+
+    await page.goto(home);
+    await follow(page, "tbody a");
+    assert.match(await page.textContent(".finding"), /of crowd-wide 137 went unread/);
+    const partitions = page.locator("#topic-crowd-wide tbody td:first-child");
+    assert.equal(await partitions.first().textContent(), "137");
+    await follow(page, "th a:text('Partition')");
+    assert.equal(await partitions.first().textContent(), "0");
+    await fitsInBothThemes("wide", page.url().slice(home.length).split("?")[0]);
+    await fitsInBothThemes("crowd", "");
+
+    await page.goto(`${home}groups/crowd-members`);
+    await refreshes(page, 2);
+    assert.equal(await page.locator("[data-key=members] tbody tr").count(), 1000);
+    await fitsInBothThemes("members", "groups/crowd-members");
+  },
+};
+
+try {
+  await scenes[scene]();
+} finally {
+  await browser.close();
+  proxy.closeAllConnections();
+  proxy.close();
+}
