@@ -141,8 +141,18 @@ impl Kubernetes {
 
     /// Returns lagtail's container.
     fn admitted(&self, workload: &Value) -> Value {
-        let spec = &workload["spec"]["template"]["spec"];
-        let (status, pod) = self.admit(spec);
+        let mut spec = workload["spec"]["template"]["spec"].clone();
+        // As a StatefulSet's controller would.
+        for claim in workload["spec"]["volumeClaimTemplates"]
+            .as_array()
+            .into_iter()
+            .flatten()
+        {
+            let name = &claim["metadata"]["name"];
+            let volume = json!({"name": name, "persistentVolumeClaim": {"claimName": name}});
+            spec["volumes"].as_array_mut().unwrap().push(volume);
+        }
+        let (status, pod) = self.admit(&spec);
         assert!(status == 0 && !pod.contains("serviceaccount"), "{pod}");
         let mut containers = ["initContainers", "containers"]
             .into_iter()
@@ -196,6 +206,7 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
     });
     let sharded = json!({
         "shards": 2,
+        "history": on(),
         "podMonitor": on(),
         "tls": {"caSecret": "ca", "clientSecret": "client"},
         "sasl": {"secret": "login"},
@@ -276,6 +287,7 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
                 &container,
                 &[
                     ("/etc/lagtail", mounts.to_str().unwrap()),
+                    ("/var/lib/lagtail", mounts.to_str().unwrap()),
                     ("$(POD_INDEX)", &index.to_string()),
                 ],
             );
@@ -286,6 +298,7 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
                 .is_some()
         };
         assert!((0..pods).any(|index| serves_the_group(&index)));
+        assert_eq!(mounts.join("history.db").exists(), release == "sharded");
     }
     let extras = "get servicemonitor/simple-lagtail podmonitor/sharded-lagtail \
                   prometheusrule/simple-lagtail configmap/simple-lagtail-dashboards";

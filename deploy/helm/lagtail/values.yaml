@@ -15,6 +15,12 @@ replicas: 1
 # Above 1, a StatefulSet in which each pod serves its share.
 shards: 1
 
+# A StatefulSet in which each pod keeps events and lag on a volume of its own.
+history:
+  enabled: false
+  size: 1Gi
+  storageClass: ""
+
 # Existing Secrets. They are mounted as files, so a rotation needs no restart. An empty key is left out.
 tls:
   caSecret: ""

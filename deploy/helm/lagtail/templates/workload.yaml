@@ -7,16 +7,29 @@
 {{- $fixed := list (omit .Values.config "policies" "clusters") }}
 {{- range .Values.config.clusters }}{{ $fixed = append $fixed (omit . "policies") }}{{ end }}
 {{- $guarded := dig "web" "config" "file" "" .Values.config }}
+{{- /* `helm upgrade --reuse-values` brings no defaults for values that are newer than its release. */}}
+{{- $history := .Values.history | default dict }}
+{{- $stateful := or $sharded (eq (toString $history.enabled) "true") }}
 apiVersion: apps/v1
-kind: {{ ternary "StatefulSet" "Deployment" $sharded }}
+kind: {{ ternary "StatefulSet" "Deployment" $stateful }}
 metadata:
   name: {{ include "lagtail.name" . }}
   {{- include "lagtail.metadata" . | nindent 2 }}
 spec:
   replicas: {{ ternary .Values.shards .Values.replicas $sharded }}
-  {{- if $sharded }}
+  {{- if $stateful }}
   serviceName: {{ include "lagtail.name" . }}
   podManagementPolicy: Parallel
+  {{- end }}
+  {{- if $history.enabled }}
+  volumeClaimTemplates:
+    - metadata: {name: history}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: {{ quote $history.size }}}}
+        {{- with $history.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
   {{- end }}
   selector:
     matchLabels: {{- include "lagtail.selector" . | nindent 6 }}
@@ -45,6 +58,9 @@ spec:
             - --web.listen-address=:9308
             {{- if $sharded }}
             - --shard=$(POD_INDEX)/{{ .Values.shards }}
+            {{- end }}
+            {{- if $history.enabled }}
+            - --history.path=/var/lib/lagtail/history.db
             {{- end }}
             {{- if or $secrets.ca $secrets.client }}
             - --tls.enabled
@@ -101,6 +117,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/lagtail/config, readOnly: true}
+            {{- if $history.enabled }}
+            - {name: history, mountPath: /var/lib/lagtail}
+            {{- end }}
             {{- range $name, $secret := $secrets }}{{ if $secret }}
             - {name: {{ $name }}, mountPath: /etc/lagtail/{{ $name }}, readOnly: true}
             {{- end }}{{ end }}
