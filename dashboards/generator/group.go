@@ -7,7 +7,8 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
-const thisGroup = `, consumergroup="$group"`
+// Between backticks, PromQL takes quotes and backslashes as they are.
+const thisGroup = ", consumergroup=`${group:raw}`"
 
 func own(name string) string {
 	return fmt.Sprintf(`kafka_consumergroup_%s{%s%s}`, name, scope, thisGroup)

@@ -69,7 +69,7 @@ fn every_query_answers_and_replicas_double_nothing() {
         let variables = [
             ("$job", "lagtail"),
             ("$cluster", ".*"),
-            ("$group", group),
+            ("${group:raw}", group),
             ("$label", "team"),
             ("$value", ".*"),
             ("$__rate_interval", "8s"),
@@ -190,4 +190,14 @@ fn every_query_answers_and_replicas_double_nothing() {
             400.0
         );
     });
+}
+
+#[test]
+fn a_name_with_quotes_finds_its_own_series() {
+    let name = r#"quoted "it's" \d"#;
+    shared().commit(name, "first", 0, 0);
+    let lagtail = Lagtail::start(&mut command(&shared().bootstrap, &["--group", name])).ready();
+    let prometheus = Prometheus::scraping(&[&lagtail.address]);
+    let query = panel_query("group", "Members", ".*", name);
+    until(|| prometheus.values(&query), |values| *values == [0.0]);
 }

@@ -103,7 +103,7 @@ pub fn panel_query(dashboard: &str, title: &str, cluster: &str, group: &str) -> 
         .replace("$label", "team")
         .replace("$value", ".*")
         .replace("$cluster", cluster)
-        .replace("$group", group)
+        .replace("${group:raw}", group)
 }
 
 #[track_caller]
