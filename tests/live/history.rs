@@ -110,19 +110,23 @@ fn events_reach_the_api_the_log_and_a_follower_and_outlast_their_group() {
 #[test]
 fn after_being_killed_at_any_moment_the_file_holds_each_event_once() {
     let kafka = shared();
-    kafka.create_topic("killed", 1);
+    kafka.create_topic("severed", 1);
     let file = scratch().join("history.db");
     let mut connection = load::Connection::new(&kafka.bootstrap);
     let mut dice = dice();
     let mut rewinds = 0;
+    watch(kafka, "severed", &[&flag(&file)]).shows("lagtail_history_up", &[], 1);
     for _ in 0..12 {
-        let lagtail = watch(kafka, "killed", &[&flag(&file)]);
+        let lagtail = watch(kafka, "severed", &[&flag(&file)]);
         for _ in 0..1 + dice(150) {
             rewinds += 1;
             for offset in [9, 1] {
-                connection.commit(&format!("killed-{}", rewinds % 50), "killed", 0..1, |_| {
-                    offset
-                });
+                connection.commit(
+                    &format!("severed-{}", rewinds % 50),
+                    "severed",
+                    0..1,
+                    |_| offset,
+                );
             }
             // Rewinds of one millisecond would be one event.
             std::thread::sleep(std::time::Duration::from_millis(2));
@@ -131,7 +135,7 @@ fn after_being_killed_at_any_moment_the_file_holds_each_event_once() {
         assert!(stored(&file, "rewind").len() <= rewinds);
     }
 
-    let _lagtail = watch(kafka, "killed", &[&flag(&file)]);
+    let _lagtail = watch(kafka, "severed", &[&flag(&file)]);
     until(|| stored(&file, "rewind").len(), |&count| count == rewinds);
 }
 

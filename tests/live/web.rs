@@ -117,10 +117,10 @@ fn kafka_exporters_flags_keep_their_meaning() {
         reply,
         &["content-encoding: gzip", "process_resident_memory_bytes"],
     );
-    assert_eq!(lagtail.process.log().matches("has no effect").count(), 7);
+    assert_eq!(lagtail.process.log().matches("has no effect").count(), 6);
 
     let refused = [
-        "--use.consumelag.zookeeper",
+        "--sasl.enabled",
         "--no-sasl.handshake",
         "--tls.server-name=kafka",
         "--kafka.allow-auto-topic-creation",
@@ -129,7 +129,6 @@ fn kafka_exporters_flags_keep_their_meaning() {
     assert_has(
         &text,
         &[
-            "--use.consumelag.zookeeper: not supported",
             "--sasl.handshake",
             "--tls.server-name",
             "--kafka.allow-auto-topic-creation",
