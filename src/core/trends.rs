@@ -7,7 +7,7 @@ use super::Name;
 use super::cluster::Cluster;
 use super::cluster::samples::Samples;
 use super::rules::Rules;
-use super::time::{Instant, Now, Span, WallTime};
+use super::time::{BrokerTime, Instant, Now, Span, WallTime};
 use super::view::GroupView;
 
 const REFRESHES_PER_POINT: u32 = 4;
@@ -73,7 +73,7 @@ impl Trends {
     /// Call it at the end of a round, when the commits are still those that the lag is from.
     pub fn record(
         &mut self,
-        views: &[GroupView],
+        mut readings: Vec<Reading>,
         cluster: &Cluster,
         samples: &Samples,
         rules: &Rules,
@@ -84,10 +84,13 @@ impl Trends {
             .replace(now.instant)
             .map_or(Span::ZERO, |at| now.since(at));
         let mut earlier = std::mem::take(&mut self.groups);
-        for view in views {
-            let mut trend = earlier.remove(&view.name).unwrap_or_default();
-            trend.extend(view, elapsed, now);
-            self.groups.insert(view.name.clone(), trend);
+        // A group can have a stale copy on its old offsets partition.
+        readings.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.last_write.cmp(&a.last_write)));
+        readings.dedup_by(|later, first| later.name == first.name);
+        for reading in readings {
+            let mut trend = earlier.remove(&reading.name).unwrap_or_default();
+            trend.extend(&reading, elapsed, now);
+            self.groups.insert(reading.name, trend);
         }
 
         let earlier = std::mem::take(&mut self.topics);
@@ -131,8 +134,18 @@ impl Trends {
     }
 }
 
-impl GroupTrend {
-    fn extend(&mut self, view: &GroupView, elapsed: Span, now: Now) {
+/// The little of a view that a trend needs, so that not all views have to be held at once.
+pub struct Reading {
+    name: Name,
+    last_write: BrokerTime,
+    lag: Option<i64>,
+    age: Option<Span>,
+    read: Option<Sum>,
+    written: Option<Sum>,
+}
+
+impl Reading {
+    pub fn of(view: &GroupView) -> Self {
         let topics = || view.counted_topics();
         let partitions = topics().map(|topic| topic.partitions.len()).sum();
         let commits = topics().try_fold(0i64, |sum, topic| sum.checked_add(topic.offset_sum?));
@@ -146,11 +159,30 @@ impl GroupTrend {
                 partitions,
             })
         };
-        let (read, written) = (sum(commits), sum(ends.flatten()));
-        let point = LagPoint {
-            at: now.wall,
+        Self {
+            name: view.name.clone(),
+            last_write: view.last_write,
             lag: view.lag(),
             age: view.max_age(),
+            read: sum(commits),
+            written: sum(ends.flatten()),
+        }
+    }
+}
+
+impl GroupTrend {
+    fn extend(&mut self, reading: &Reading, elapsed: Span, now: Now) {
+        let Reading {
+            lag,
+            age,
+            read,
+            written,
+            ..
+        } = *reading;
+        let point = LagPoint {
+            at: now.wall,
+            lag,
+            age,
             read: rate(self.read, read, elapsed),
             written: rate(self.written, written, elapsed),
         };

@@ -8,7 +8,7 @@ use super::Store;
 use crate::core::Name;
 use crate::core::events::{Event, EventFilter};
 use crate::core::time::Now;
-use crate::core::trends::LagPoint;
+use crate::core::trends::{LagPoint, Reading};
 
 impl Store {
     pub(super) fn record_events(&self, events: Vec<Event>, now: Now) {
@@ -37,11 +37,16 @@ impl Store {
         }
 
         if self.is_ready() && self.trends.with(|trends| trends.is_due(&self.rules, now)) {
-            let views = self.groups(now);
+            let mut readings = Vec::new();
+            self.each_partition_at(now, |partition, context| {
+                let mut views = Vec::new();
+                partition.add_views(&mut views, context);
+                readings.extend(views.iter().map(Reading::of));
+            });
             let cluster = self.cluster();
             let samples = self.samples();
             self.trends
-                .with(|trends| trends.record(&views, &cluster, &samples, &self.rules, now));
+                .with(|trends| trends.record(readings, &cluster, &samples, &self.rules, now));
         }
     }
 
