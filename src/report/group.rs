@@ -209,7 +209,7 @@ impl Group {
                 .iter()
                 .map(|member| Member::of(member, detail, cluster))
                 .collect();
-            group.rebalance_waits_for = membership.waiting_for.clone();
+            group.rebalance_waits_for = membership.waiting_for();
         }
         group
     }

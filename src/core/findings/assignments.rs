@@ -15,7 +15,7 @@ fn names(members: &[&Member]) -> String {
 
 pub(super) fn mixed_subscriptions(input: &FindingInput) -> Detection {
     let mut readers: BTreeMap<&[Name], Vec<&Member>> = BTreeMap::new();
-    for member in &input.membership.members {
+    for member in input.membership.members.iter() {
         let Some(topics) = &member.subscription else {
             return Detection::default();
         };

@@ -14,7 +14,7 @@ pub(super) fn stuck_rebalance(input: &FindingInput) -> Detection {
         "The rebalance has been open for {}.",
         span(open_for)
     )];
-    let waiting_for = &input.membership.waiting_for;
+    let waiting_for = input.membership.waiting_for();
     if !waiting_for.is_empty() {
         let names = list(waiting_for.iter().map(Identity::describe));
         evidence.push(format!("It waits for {names}."));

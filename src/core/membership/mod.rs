@@ -1,6 +1,7 @@
 //! A group's members at one moment, in one shape for every protocol.
 
 pub mod coverage;
+mod members;
 mod modern;
 pub mod records;
 #[cfg(test)]
@@ -11,10 +12,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::members::{Difference, Members};
 use super::cluster::Cluster;
 use super::record::TopicId;
 use super::time::Span;
 use super::{Name, labelled};
+
+/// The epoch that a static member is given when it closes.
+const EPOCH_ON_LEAVE: i32 = -2;
 
 labelled! {
     /// The protocol by which a group's members coordinate.
@@ -85,14 +90,14 @@ impl TopicRef {
 }
 
 /// The partitions of one topic that a member owns.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TopicAssignment {
     pub topic: TopicRef,
     pub partitions: Vec<i32>,
 }
 
 /// Who a member is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     pub member_id: Name,
     pub instance_id: Option<Name>,
@@ -122,8 +127,16 @@ impl Identity {
     }
 }
 
+/// How far a member of a newer protocol has followed its group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reconciliation {
+    pub epoch: i32,
+    pub is_stable: bool,
+    pub is_revoking: bool,
+}
+
 /// One member, with what it reads and owns. `None` in any field means unknown.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     pub who: Identity,
     pub session_timeout: Option<Span>,
@@ -132,9 +145,7 @@ pub struct Member {
     pub subscription: Option<Vec<Name>>,
     pub assignment: Option<Vec<TopicAssignment>>,
     pub has_standby_tasks: bool,
-    /// A static member of a newer protocol has said goodbye, and keeps its place for a session.
-    #[serde(default)]
-    pub is_on_leave: bool,
+    pub reconciliation: Option<Reconciliation>,
 }
 
 impl Member {
@@ -155,8 +166,14 @@ impl Member {
             subscription: None,
             assignment: None,
             has_standby_tasks: false,
-            is_on_leave: false,
+            reconciliation: None,
         }
+    }
+
+    /// A static member of a newer protocol has said goodbye, and keeps its place for a session.
+    pub fn is_on_leave(&self) -> bool {
+        self.reconciliation
+            .is_some_and(|reached| reached.epoch == EPOCH_ON_LEAVE)
     }
 
     pub fn owned(&self) -> &[TopicAssignment] {
@@ -188,14 +205,12 @@ pub struct Membership {
     pub generation: Option<i32>,
     /// Unknown for a classic group read from the log, which shows no rebalance until it ends.
     pub state: Option<State>,
-    pub members: Vec<Arc<Member>>,
+    pub members: Members,
     /// Whether every member holds its final assignment for this generation.
     pub converged: bool,
     /// The lowest epoch that any member is at, in the newer protocols.
     #[serde(default)]
     pub lowest_epoch: Option<i32>,
-    /// The members that an open rebalance waits for.
-    pub waiting_for: Vec<Identity>,
 }
 
 impl Membership {
@@ -203,7 +218,7 @@ impl Membership {
         group_type: GroupType,
         protocol_type: &str,
         assignor: &str,
-        members: Vec<Arc<Member>>,
+        members: impl Into<Members>,
     ) -> Self {
         Self {
             group_type,
@@ -211,10 +226,9 @@ impl Membership {
             assignor: assignor.into(),
             generation: None,
             state: None,
-            members,
+            members: members.into(),
             converged: true,
             lowest_epoch: None,
-            waiting_for: Vec::new(),
         }
     }
 
@@ -235,13 +249,32 @@ impl Membership {
 
     /// Unknown without members, or when a subscription that could decide it is unreadable.
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
-        let mut answers = self
-            .members
-            .iter()
-            .map(|member| member.subscribes_to(topic));
-        if answers.clone().any(|answer| answer == Some(true)) {
-            return Some(true);
+        let mut is_known = !self.members.is_empty();
+        for member in self.members.iter() {
+            match member.subscribes_to(topic) {
+                Some(true) => return Some(true),
+                Some(false) => {}
+                None => is_known = false,
+            }
         }
-        (!self.members.is_empty() && answers.all(|answer| answer.is_some())).then_some(false)
+        is_known.then_some(false)
+    }
+
+    /// The members that an open rebalance of a newer protocol waits for. One at the new epoch that
+    /// is not yet stable only waits for the others.
+    pub fn waiting_for(&self) -> Vec<Identity> {
+        let those = |holds: &dyn Fn(Reconciliation) -> bool| -> Vec<Identity> {
+            self.members
+                .iter()
+                .filter(|member| member.reconciliation.is_some_and(holds))
+                .map(|member| member.who.clone())
+                .collect()
+        };
+        let revoking = those(&|reached| reached.is_revoking);
+        if revoking.is_empty() {
+            those(&|reached| Some(reached.epoch) != self.generation)
+        } else {
+            revoking
+        }
     }
 }

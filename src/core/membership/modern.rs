@@ -1,15 +1,15 @@
 //! The keys of one consumer (KIP-848), streams or share group, and the state that they imply.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::records::Logged;
-use super::{GroupType, Identity, Member, Membership, State, TopicAssignment, TopicRef};
+use super::{
+    GroupType, Member, Members, Membership, Reconciliation, State, TopicAssignment, TopicRef,
+};
 use crate::core::Name;
 use crate::core::record::{CurrentAssignment, Epoch, GroupPart, MemberMetadata, Topology, Value};
-
-/// The epoch that a static member is given when it closes.
-const EPOCH_ON_LEAVE: i32 = -2;
 
 /// The latest value of each key.
 pub struct ModernRecords {
@@ -17,6 +17,12 @@ pub struct ModernRecords {
     epoch: Option<Epoch>,
     target_epoch: Option<i32>,
     members: BTreeMap<Name, MemberRecords>,
+    /// The ids of those whose records have changed since they were last assembled.
+    changed: Vec<Name>,
+    assembled: Members,
+    epochs: EpochCounts,
+    /// The assignor of each member that asks for one.
+    assignors: BTreeMap<Name, Name>,
     /// The topics that each pattern has resolved to.
     regexes: BTreeMap<Name, Vec<Name>>,
     topology: Option<Topology>,
@@ -28,44 +34,37 @@ pub struct ModernRecords {
 struct MemberRecords {
     metadata: Option<MemberMetadata>,
     assignment: Option<CurrentAssignment>,
-    /// Cached, so that one member's heartbeat does not rebuild all the others.
-    assembled: Option<Arc<Member>>,
 }
 
-/// How far the members are from their targets.
+/// How many members are at each epoch, stable or not.
 #[derive(Default)]
-struct Reconciliation {
-    any_unsettled: bool,
-    lowest_epoch: Option<i32>,
-    revoking: Vec<Identity>,
-    at_old_epoch: Vec<Identity>,
-}
+struct EpochCounts(BTreeMap<(i32, bool), usize>);
 
-impl Reconciliation {
-    fn add(&mut self, who: &Identity, assignment: Option<&CurrentAssignment>, group_epoch: i32) {
-        let epoch = assignment.map_or(0, |assignment| assignment.epoch);
-        self.lowest_epoch = Some(self.lowest_epoch.map_or(epoch, |lowest| lowest.min(epoch)));
-        if assignment.is_some_and(|assignment| assignment.revoking) {
-            self.revoking.push(who.clone());
-        }
-        match assignment {
-            Some(assignment) if assignment.epoch == group_epoch => {
-                self.any_unsettled |= !assignment.stable
-            }
-            _ => {
-                self.any_unsettled = true;
-                self.at_old_epoch.push(who.clone());
+impl EpochCounts {
+    fn key(member: &Member) -> (i32, bool) {
+        let reached = member.reconciliation.unwrap_or_default();
+        (reached.epoch, reached.is_stable)
+    }
+
+    fn add(&mut self, member: &Member) {
+        *self.0.entry(Self::key(member)).or_default() += 1;
+    }
+
+    fn remove(&mut self, member: &Member) {
+        if let Entry::Occupied(mut count) = self.0.entry(Self::key(member)) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
             }
         }
     }
 
-    /// A member at the new epoch that is not yet stable only waits for the others.
-    fn waiting_for(self) -> Vec<Identity> {
-        if self.revoking.is_empty() {
-            self.at_old_epoch
-        } else {
-            self.revoking
-        }
+    fn lowest(&self) -> Option<i32> {
+        self.0.keys().next().map(|&(epoch, _)| epoch)
+    }
+
+    fn are_all_stable_at(&self, epoch: i32) -> bool {
+        self.0.keys().all(|&key| key == (epoch, true))
     }
 }
 
@@ -76,6 +75,10 @@ impl ModernRecords {
             epoch: None,
             target_epoch: None,
             members: BTreeMap::new(),
+            changed: Vec::new(),
+            assembled: Members::default(),
+            epochs: EpochCounts::default(),
+            assignors: BTreeMap::new(),
             regexes: BTreeMap::new(),
             topology: None,
             unreadable: BTreeSet::new(),
@@ -117,11 +120,11 @@ impl ModernRecords {
                     Some(topics) => self.regexes.insert(regex.into(), topics),
                     None => self.regexes.remove(regex),
                 };
-                self.forget_assembled_members();
+                self.changed.extend(self.members.keys().cloned());
             }
             GroupPart::Topology(value) => {
                 self.topology = self.accept("topology", "", value);
-                self.forget_assembled_members();
+                self.changed.extend(self.members.keys().cloned());
             }
             GroupPart::ShareTopics(_) | GroupPart::Bookkeeping => {}
         }
@@ -142,21 +145,47 @@ impl ModernRecords {
     }
 
     fn change_member(&mut self, id: &str, change: impl FnOnce(&mut MemberRecords)) {
-        let member = self.members.entry(id.into()).or_default();
+        let id = Name::from(id);
+        let member = self.members.entry(id.clone()).or_default();
         change(member);
-        member.assembled = None;
         if member.metadata.is_none() && member.assignment.is_none() {
-            self.members.remove(id);
+            self.members.remove(&id);
+        }
+        self.changed.push(id);
+    }
+
+    fn reassemble(&mut self, id: &Name) {
+        let records = self.members.get(id);
+        let metadata = records.and_then(|records| records.metadata.as_ref());
+        match metadata.and_then(|metadata| metadata.assignor.clone()) {
+            Some(assignor) => self.assignors.insert(id.clone(), assignor),
+            None => self.assignors.remove(id),
+        };
+
+        let earlier = match metadata {
+            Some(metadata) => {
+                let member = assemble(
+                    id,
+                    metadata,
+                    records.and_then(|records| records.assignment.as_ref()),
+                    &self.regexes,
+                    self.topology.as_ref(),
+                );
+                self.epochs.add(&member);
+                self.assembled.insert(Arc::new(member))
+            }
+            None => self.assembled.remove(id),
+        };
+        if let Some(earlier) = earlier {
+            self.epochs.remove(&earlier);
         }
     }
 
-    fn forget_assembled_members(&mut self) {
-        for member in self.members.values_mut() {
-            member.assembled = None;
-        }
-    }
-
+    /// Its cost follows the records since the last call, and not the size of the group.
     pub fn derive(&mut self) -> Logged {
+        for id in std::mem::take(&mut self.changed) {
+            self.reassemble(&id);
+        }
         if !self.unreadable.is_empty() {
             return Logged::Unreadable;
         }
@@ -164,32 +193,9 @@ impl ModernRecords {
             return Logged::Nothing;
         };
 
-        let mut members = Vec::new();
-        let mut reconciliation = Reconciliation::default();
-        let mut assignor = None;
-        for (id, records) in &mut self.members {
-            let Some(metadata) = &records.metadata else {
-                continue;
-            };
-            let assignment = records.assignment.as_ref();
-            let member = records.assembled.get_or_insert_with(|| {
-                Arc::new(assemble(
-                    id,
-                    metadata,
-                    assignment,
-                    &self.regexes,
-                    self.topology.as_ref(),
-                ))
-            });
-            reconciliation.add(&member.who, assignment, epoch.number);
-            members.push(member.clone());
-            if assignor.is_none() {
-                assignor = metadata.assignor.clone();
-            }
-        }
-
+        let members = self.assembled.clone();
         let assigning = self.target_epoch.is_none_or(|target| target < epoch.number);
-        let reconciled = !assigning && !reconciliation.any_unsettled;
+        let reconciled = !assigning && self.epochs.are_all_stable_at(epoch.number);
         let state = if members.is_empty() {
             State::Empty
         } else if self.group_type == GroupType::Streams && !self.topology_is_ready(epoch, &members)
@@ -203,18 +209,17 @@ impl ModernRecords {
             State::Reconciling
         };
 
-        let assignor = assignor.unwrap_or_default();
+        let assignor = self.assignors.values().next().cloned().unwrap_or_default();
         let mut membership =
             Membership::new(self.group_type, self.group_type.label(), &assignor, members);
         membership.generation = Some(epoch.number);
         membership.state = Some(state);
         membership.converged = state == State::Empty || (state == State::Stable && reconciled);
-        membership.lowest_epoch = reconciliation.lowest_epoch;
-        membership.waiting_for = reconciliation.waiting_for();
+        membership.lowest_epoch = self.epochs.lowest();
         Logged::Known(Arc::new(membership))
     }
 
-    fn topology_is_ready(&self, epoch: Epoch, members: &[Arc<Member>]) -> bool {
+    fn topology_is_ready(&self, epoch: Epoch, members: &Members) -> bool {
         let Some(topology) = &self.topology else {
             return false;
         };
@@ -241,7 +246,12 @@ fn assemble(
         owned_partitions(assignment, topology)
     }));
     member.has_standby_tasks = assignment.is_some_and(|assignment| assignment.has_standby_tasks);
-    member.is_on_leave = assignment.is_some_and(|assignment| assignment.epoch == EPOCH_ON_LEAVE);
+    let reached = assignment.map(|assignment| Reconciliation {
+        epoch: assignment.epoch,
+        is_stable: assignment.stable,
+        is_revoking: assignment.revoking,
+    });
+    member.reconciliation = Some(reached.unwrap_or_default());
     member
 }
 

@@ -40,7 +40,7 @@ impl MembershipRecords {
                 Logged::Known(Membership::simple())
             }
             Value::Set(group) => {
-                let members = group.members.into_iter().map(Arc::new).collect();
+                let members: Vec<_> = group.members.into_iter().map(Arc::new).collect();
                 let mut membership = Membership::new(
                     GroupType::Classic,
                     &group.protocol_type,

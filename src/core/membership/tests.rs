@@ -58,7 +58,7 @@ fn a_share_group_is_always_stable_but_converges_like_the_others() {
         (membership.state, membership.converged),
         (Some(State::Stable), false)
     );
-    assert_eq!(&*membership.waiting_for[0].member_id, "id");
+    assert_eq!(&*membership.waiting_for()[0].member_id, "id");
 
     records.set_modern(GroupType::Share, stable_at(2));
     assert!(derive(&mut records).converged);
@@ -84,7 +84,7 @@ fn a_streams_group_reads_the_topics_of_its_topology() {
     );
     assert_eq!(membership.subscribes_to(&"orders".into()), Some(true));
     assert_eq!(
-        membership.members[0].owned(),
+        membership.members.iter().next().unwrap().owned(),
         [TopicAssignment {
             topic: TopicRef::Name("orders".into()),
             partitions: vec![3]

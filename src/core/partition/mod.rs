@@ -130,7 +130,7 @@ impl OffsetsPartition {
             let Some(membership) = group.membership(true) else {
                 continue;
             };
-            for member in &membership.members {
+            for member in membership.members.iter() {
                 topics.extend(member.subscription.iter().flatten().cloned());
             }
         }

@@ -137,7 +137,7 @@ impl Change {
 
 fn subscription_changes(before: &Membership, after: &Membership) -> Vec<SubscriptionChange> {
     let mut earlier = BTreeMap::new();
-    for member in &before.members {
+    for member in before.members.iter() {
         if let Some(topics) = &member.subscription {
             earlier.insert(member.who.key(), topics);
         }
@@ -150,7 +150,7 @@ fn subscription_changes(before: &Membership, after: &Membership) -> Vec<Subscrip
         only_here.cloned().collect()
     };
     let mut changes = Vec::new();
-    for member in &after.members {
+    for member in after.members.iter() {
         if let (Some(&old), Some(new)) = (earlier.get(member.who.key()), &member.subscription)
             && old != new
         {
@@ -167,7 +167,7 @@ fn subscription_changes(before: &Membership, after: &Membership) -> Vec<Subscrip
 /// `None` if any member's assignment is unknown. Topics go by name wherever that is known.
 fn owners(membership: &Membership, cluster: &Cluster) -> Option<Owners> {
     let mut owners = Owners::new();
-    for member in &membership.members {
+    for member in membership.members.iter() {
         for owned in member.assignment.as_ref()? {
             let topic = match owned.topic.name(cluster) {
                 Some(name) => TopicRef::Name(name.clone()),

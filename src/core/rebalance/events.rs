@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Cause, OperationContext, Reason, Rebalance};
 use crate::core::events::{Event, EventKind};
 use crate::core::humanize::{count, list};
-use crate::core::membership::{Identity, Membership};
+use crate::core::membership::{Difference, Identity};
 
 pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
     let mut changes = Vec::new();
@@ -49,18 +49,14 @@ pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
 }
 
 /// A static member that restarts keeps its place, under a new member id.
-pub fn announce_static_restarts(
-    before: &Membership,
-    after: &Membership,
-    context: &OperationContext,
-) {
+pub fn announce_static_restarts(difference: &Difference, context: &OperationContext) {
     let mut earlier_ids = BTreeMap::new();
-    for member in &before.members {
+    for member in &difference.before {
         if let Some(instance) = &member.who.instance_id {
             earlier_ids.insert(instance, &member.who.member_id);
         }
     }
-    for who in after.members.iter().map(|member| &member.who) {
+    for who in difference.after.iter().map(|member| &member.who) {
         if let Some(instance) = &who.instance_id
             && earlier_ids
                 .get(instance)

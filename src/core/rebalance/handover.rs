@@ -1,30 +1,24 @@
 //! Partitions that change hands, and how long each then goes unread.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::OperationContext;
 use crate::core::Name;
 use crate::core::cluster::Cluster;
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::Offsets;
-use crate::core::membership::{GroupType, Member, Membership};
+use crate::core::membership::{Difference, Member};
 use crate::core::observation::TopicPartition;
 use crate::core::partition::Context;
 use crate::core::time::{BrokerTime, Instant, Span};
 
 /// Tells each offset what one operation did to its reading. Returns those with a new owner.
 pub fn mark_offsets(
-    before: &Membership,
-    after: &Membership,
+    difference: &Difference,
     offsets: &mut Offsets,
     context: &OperationContext,
 ) -> Vec<TopicPartition> {
-    if after.group_type == GroupType::Classic && after.generation > before.generation {
-        for committed in offsets.all_mut() {
-            committed.note_interruption();
-        }
-    }
+    let Difference { before, after } = difference;
     if context.live {
         for target in owned_only_in(before, after, context.cluster) {
             if let Some(committed) = offsets.get_mut(&target) {
@@ -44,16 +38,15 @@ pub fn mark_offsets(
 }
 
 /// The partitions that members of `these` own, and that the same members do not own in `those`.
-fn owned_only_in(these: &Membership, those: &Membership, cluster: &Cluster) -> Vec<TopicPartition> {
-    let counterparts: BTreeMap<&Name, &Arc<Member>> = those
-        .members
+fn owned_only_in(these: &[&Member], those: &[&Member], cluster: &Cluster) -> Vec<TopicPartition> {
+    let counterparts: BTreeMap<&Name, &Member> = those
         .iter()
-        .map(|member| (&member.who.member_id, member))
+        .map(|&member| (&member.who.member_id, member))
         .collect();
     let mut partitions = Vec::new();
-    for member in &these.members {
+    for member in these {
         match counterparts.get(&member.who.member_id) {
-            Some(counterpart) if Arc::ptr_eq(member, counterpart) => {}
+            Some(counterpart) if member.assignment == counterpart.assignment => {}
             Some(counterpart) => {
                 partitions.extend(&owned(member, cluster) - &owned(counterpart, cluster))
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::core::Name;
-use crate::core::membership::{Identity, Member, Membership};
+use crate::core::membership::{Difference, Identity, Member};
 use crate::core::time::BrokerTime;
 
 /// One member's time in the group so far.
@@ -22,38 +22,43 @@ pub struct Turnover<'a> {
     pub left: Vec<(&'a Member, Presence)>,
 }
 
+/// By `Identity::key`.
 #[derive(Default)]
-pub struct Presences(BTreeMap<Name, Presence>);
+pub struct Presences(BTreeMap<Name, Place>);
+
+struct Place {
+    presence: Presence,
+    /// How many members have this key. Only a log with records missing gives more than one.
+    holders: usize,
+}
 
 impl Presences {
-    pub fn follow<'a>(
-        &mut self,
-        before: &'a Membership,
-        after: &'a Membership,
-        at: BrokerTime,
-    ) -> Turnover<'a> {
-        let earlier = std::mem::take(&mut self.0);
-        let presence = |member: &Member| {
-            earlier.get(member.who.key()).copied().unwrap_or(Presence {
-                since: at,
-                said_goodbye_at: None,
-            })
-        };
-
+    pub fn follow<'a>(&mut self, difference: &Difference<'a>, at: BrokerTime) -> Turnover<'a> {
         let mut turnover = Turnover::default();
-        for member in &after.members {
-            let mut presence = presence(member);
-            presence.said_goodbye_at = member
-                .is_on_leave
-                .then(|| presence.said_goodbye_at.unwrap_or(at));
-            self.0.insert(member.who.key().clone(), presence);
-            if !earlier.contains_key(member.who.key()) {
+        for member in &difference.after {
+            let place = self.0.entry(member.who.key().clone()).or_insert_with(|| {
                 turnover.joined.push(&member.who);
-            }
+                Place {
+                    presence: Presence {
+                        since: at,
+                        said_goodbye_at: None,
+                    },
+                    holders: 0,
+                }
+            });
+            place.holders += 1;
+            let goodbye = &mut place.presence.said_goodbye_at;
+            *goodbye = member.is_on_leave().then(|| goodbye.unwrap_or(at));
         }
-        for member in &before.members {
-            if !self.0.contains_key(member.who.key()) {
-                turnover.left.push((member, presence(member)));
+
+        for &member in &difference.before {
+            let Some(place) = self.0.get_mut(member.who.key()) else {
+                continue;
+            };
+            place.holders -= 1;
+            if place.holders == 0 {
+                turnover.left.push((member, place.presence));
+                self.0.remove(member.who.key());
             }
         }
         turnover

@@ -13,7 +13,7 @@ use super::presence::Presences;
 use super::{Counters, Departure, OperationContext, Rebalance};
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::Offsets;
-use crate::core::membership::{GroupType, Membership, State};
+use crate::core::membership::{Difference, GroupType, Members, Membership, State};
 use crate::core::partition::Context;
 use crate::core::rules::Rules;
 use crate::core::time::{BrokerTime, CLOCK_SKEW, Instant, Now, Span};
@@ -36,6 +36,13 @@ pub struct Tracker {
     /// The one by which replayed departures were last judged.
     session_timeout: Option<Span>,
     pending: Pending,
+}
+
+/// The memberships on either side of one operation.
+struct Step<'a> {
+    before: &'a Membership,
+    after: &'a Membership,
+    difference: Difference<'a>,
 }
 
 impl Tracker {
@@ -92,7 +99,8 @@ impl Tracker {
     /// Takes the members as they are, with nothing known of how they came to be so.
     pub fn resume_from(&mut self, membership: &Arc<Membership>, at: BrokerTime) {
         self.forget_members();
-        self.presences.follow(&Membership::simple(), membership, at);
+        self.presences
+            .follow(&Members::default().difference(&membership.members), at);
         self.previous = Some(membership.clone());
         self.pending = Pending::from_baseline(membership);
     }
@@ -151,8 +159,13 @@ impl Tracker {
                 .generation_stored(state, context.at, context.now);
         }
         let before = before.unwrap_or_else(Membership::simple);
-        announce_static_restarts(&before, after, context);
-        self.note_comings_and_goings(&before, after, offsets, sighting, context);
+        let step = Step {
+            before: &before,
+            after,
+            difference: before.members.difference(&after.members),
+        };
+        announce_static_restarts(&step.difference, context);
+        self.note_comings_and_goings(&step, offsets, sighting, context);
 
         if is_classic {
             self.pending.opened_at = None;
@@ -161,7 +174,7 @@ impl Tracker {
             self.pending.opening_epoch = generation;
         }
 
-        self.note_changes_of_owner(&before, after, offsets, context);
+        self.note_changes_of_owner(&step, offsets, context);
 
         match self.pending.opened_at {
             Some(opened_at) if after.converged => {
@@ -234,14 +247,14 @@ impl Tracker {
 
     fn note_comings_and_goings(
         &mut self,
-        before: &Membership,
-        after: &Membership,
+        step: &Step,
         offsets: &Offsets,
         sighting: Option<Sighting>,
         context: &OperationContext,
     ) {
+        let Step { before, after, .. } = *step;
         let is_news = context.live && !self.pending.incomplete;
-        let turnover = self.presences.follow(before, after, context.at);
+        let turnover = self.presences.follow(&step.difference, context.at);
         for who in turnover.joined {
             if is_news {
                 self.counters.joined += 1;
@@ -278,12 +291,17 @@ impl Tracker {
 
     fn note_changes_of_owner(
         &mut self,
-        before: &Membership,
-        after: &Membership,
+        step: &Step,
         offsets: &mut Offsets,
         context: &OperationContext,
     ) {
-        let gained = handover::mark_offsets(before, after, offsets, context);
+        let Step { before, after, .. } = *step;
+        if after.group_type == GroupType::Classic && after.generation > before.generation {
+            for committed in offsets.all_mut() {
+                committed.note_interruption();
+            }
+        }
+        let gained = handover::mark_offsets(&step.difference, offsets, context);
         let is_rebalance = after.generation > before.generation || self.pending.opened_at.is_some();
         let baseline = self.pending.baseline.as_ref();
         let had_members = baseline.is_some_and(|baseline| !baseline.members.is_empty());

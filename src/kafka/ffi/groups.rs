@@ -197,7 +197,7 @@ unsafe fn read_described_group(group: &rd_kafka_group_info) -> DescribedGroup {
         } else {
             GroupType::Classic
         };
-        let members = members.iter().map(read_member).collect();
+        let members: Vec<_> = members.iter().map(read_member).collect();
         Membership {
             state: Some(state),
             ..Membership::new(group_type, &protocol_type, &assignor, members)

@@ -78,7 +78,10 @@ fn overlapping_epochs_are_one_rebalance_that_lasts_until_all_have_moved() {
     }
     let view = sim.view(GROUP);
     assert_eq!(view.state, Some(State::Reconciling));
-    assert_eq!(&*view.membership.unwrap().waiting_for[0].client_id, "slow");
+    assert_eq!(
+        &*view.membership.unwrap().waiting_for()[0].client_id,
+        "slow"
+    );
 
     sim.kafka.close("slow");
     sim.run(seconds(20));

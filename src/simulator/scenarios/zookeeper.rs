@@ -99,8 +99,9 @@ fn it_has_lag_seconds_members_and_status_like_any_other_group() {
         (membership.group_type, view.source),
         (GroupType::ZooKeeper, Source::ZooKeeper)
     );
-    assert_eq!(membership.members[0].who.describe(), "billing on web-1");
-    assert_eq!(membership.members[0].owned()[0].partitions, [0, 1]);
+    let member = membership.members.iter().next().unwrap();
+    assert_eq!(member.who.describe(), "billing on web-1");
+    assert_eq!(member.owned()[0].partitions, [0, 1]);
     assert_within(sim.age(), 12..=20);
     assert!(sim.detail(GROUP).history.is_empty());
 

@@ -1,5 +1,8 @@
 //! Gathers what was known of a member when the log showed that it was gone.
 
+use foldhash::HashSet;
+
+use crate::core::Name;
 use crate::core::broker_log::Exit;
 use crate::core::lag::committed::CommittedOffset;
 use crate::core::lag::offsets::Offsets;
@@ -86,7 +89,7 @@ impl Clues {
             never_says_goodbye: is_classic && is_static,
             ..Self::default()
         };
-        clues.commit_due = clues.when_a_commit_was_due(&owned, alive_at, context);
+        clues.commit_due = clues.when_a_commit_was_due(member, &owned, alive_at, context);
         clues.commits_without_polling = clues.may_have_been_mid_batch(&owned, alive_at, context);
         if is_classic {
             clues.hidden = hidden_by_the_rebalance(member, context);
@@ -115,6 +118,7 @@ impl Clues {
 
     fn when_a_commit_was_due(
         &self,
+        member: &Member,
         owned: &[&CommittedOffset],
         alive_at: BrokerTime,
         context: &DepartureContext,
@@ -140,16 +144,10 @@ impl Clues {
         // A replay has no samples to show that records waited. Others reading on stands in for
         // them.
         let halfway = alive_at.midpoint(operation.at);
-        let others_read_on = context
-            .offsets
-            .topics()
+        let others_read_on = member
+            .owned()
             .iter()
-            .filter(|topic| {
-                topic
-                    .partitions()
-                    .iter()
-                    .any(|one| owned.iter().any(|own| std::ptr::eq(*own, one)))
-            })
+            .filter_map(|owned| context.offsets.topic(owned.topic.name(operation.cluster)?))
             .flat_map(|topic| topic.partitions())
             .any(|committed| committed.moved_at() > halfway);
         others_read_on.then_some(interval)
@@ -213,16 +211,20 @@ fn commit_interval(owned: &[&CommittedOffset]) -> Option<Span> {
     owned.iter().filter_map(if_kept_up).min()
 }
 
+fn keys_of(membership: &Membership) -> HashSet<&Name> {
+    membership
+        .members
+        .iter()
+        .map(|member| member.who.key())
+        .collect()
+}
+
 /// A classic rebalance ends when every member has rejoined or been removed. If the others are
 /// known to poll often, it was this one that it waited for.
 fn hidden_by_the_rebalance(member: &Member, context: &DepartureContext) -> Span {
     let operation = context.operation;
-    let is_in = |membership: &Membership, member: &Member| {
-        membership
-            .members
-            .iter()
-            .any(|other| other.who.key() == member.who.key())
-    };
+    let keys_before = keys_of(context.before);
+    let keys_after = keys_of(context.after);
     let others = || {
         let all = context.before.members.iter();
         all.filter(|other| other.who.key() != member.who.key())
@@ -235,7 +237,7 @@ fn hidden_by_the_rebalance(member: &Member, context: &DepartureContext) -> Span 
     let own_last_commit = last_commit(member);
     let mut longest_delay = Span::ZERO;
     for other in others() {
-        let delay = if is_in(context.after, other) {
+        let delay = if keys_after.contains(other.who.key()) {
             commit_interval(&owned_by(other, context)).unwrap_or_default()
         } else {
             let fell_silent_together =
@@ -260,11 +262,7 @@ fn hidden_by_the_rebalance(member: &Member, context: &DepartureContext) -> Span 
     let open_for = context
         .open_since
         .map_or(Span::ZERO, |open| ended.since(open));
-    let any_joined = context
-        .after
-        .members
-        .iter()
-        .any(|member| !is_in(context.before, member));
+    let any_joined = !keys_after.is_subset(&keys_before);
     if any_joined || others().next().is_none() {
         open_for.min(longest_delay)
     } else {
