@@ -45,10 +45,12 @@ fn each_module_uses_only_those_inside_it() {
     let layers: [(&str, &[&str]); 9] = [
         ("core", &[]),
         ("store", &[]),
-        ("keys", &["secret"]),
+        ("keys", &["files", "secret"]),
         (
             "kafka",
-            &["clock", "keys", "percent", "secret", "spawn", "VERSION"],
+            &[
+                "clock", "files", "keys", "percent", "secret", "spawn", "VERSION",
+            ],
         ),
         ("zookeeper", &[]),
         (

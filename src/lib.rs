@@ -19,6 +19,7 @@ mod config;
 mod core;
 #[doc(hidden)]
 pub mod exercise;
+mod files;
 mod history;
 mod kafka;
 mod keys;

@@ -24,7 +24,7 @@ impl Reloader {
     /// Call it before the configuration is loaded, so that no edit is missed.
     pub fn new(file: PathBuf, flags: Flags) -> Self {
         Self {
-            content: std::fs::read(&file).ok(),
+            content: crate::files::read(&file).ok(),
             file,
             flags,
         }
@@ -38,7 +38,7 @@ impl Reloader {
         let mut last_seen = self.content.clone();
         loop {
             std::thread::sleep(LOOK_EVERY);
-            let content = std::fs::read(&self.file).ok();
+            let content = crate::files::read(&self.file).ok();
             // A file that is being written must not pass for one without policies.
             let has_settled = content == last_seen;
             last_seen = content;

@@ -1,5 +1,6 @@
 //! A password or a token, given as text or in a file.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 /// Has no `Debug` or `Display`, so that it cannot be logged by accident.
@@ -15,8 +16,9 @@ impl Secret {
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::File(path) => {
-                let text = std::fs::read_to_string(path)
-                    .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+                let blame = |why: &dyn Display| format!("cannot read {}: {why}", path.display());
+                let bytes = crate::files::read(path).map_err(|error| blame(&error))?;
+                let text = String::from_utf8(bytes).map_err(|_| blame(&"it is not UTF-8 text"))?;
                 Ok(text
                     .trim_start_matches('\u{feff}')
                     .trim_end_matches(['\r', '\n'])

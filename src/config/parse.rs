@@ -86,7 +86,7 @@ pub fn pattern(text: &str) -> Result<Regex, String> {
 }
 
 pub fn readable_file(text: &str) -> Result<PathBuf, String> {
-    std::fs::read(text).map_err(|error| format!("cannot read {text}: {error}"))?;
+    crate::files::read(text).map_err(|error| format!("cannot read {text}: {error}"))?;
     Ok(text.into())
 }
 

@@ -396,3 +396,54 @@ fn kafka_exporter_s_command_lines_work() {
     assert!(cluster.scope.admits_group("a-b.c") && !cluster.scope.admits_group("a b"));
     assert_eq!(cluster.zookeeper.unwrap(), "a:2181,[::1]:2182/kafka/main");
 }
+
+#[test]
+fn each_of_many_errors_has_its_own_line() {
+    let file: String = (1..=2000)
+        .map(|line| format!("key_{line}: 1\r\n"))
+        .collect();
+    let errors = load(&[], &[], file).err().unwrap();
+    assert_eq!(errors.len(), 2000);
+    for (line, error) in (1..).zip(errors) {
+        let place = format!("lagtail.yaml:{line}: key_{line}: ");
+        assert!(error.starts_with(&place), "{error}");
+    }
+}
+
+#[test]
+fn a_key_has_its_line_however_it_is_written() {
+    let file = "# é\nlag:\n  'single': 1\n  \"double\": 1\n  7: 1\nweb: {\n  flow: 1 }\n";
+    let errors = load(&[], &[], file).err().unwrap();
+    let places = [
+        ":3: lag.single",
+        ":4: lag.double",
+        ":5: lag.7",
+        ":7: web.flow",
+    ];
+    assert_eq!(errors.len(), places.len());
+    for (error, place) in errors.iter().zip(places) {
+        assert!(error.contains(place), "{error}");
+    }
+}
+
+#[test]
+fn a_file_that_is_too_large_is_refused_by_name() {
+    let errors = load(&[], &[], vec![b'#'; 5 << 20]).err().unwrap();
+    assert_eq!(
+        errors,
+        ["lagtail.yaml: the file is larger than 4 MiB, the most that lagtail reads"]
+    );
+
+    for flag in ["command-config", "tls.ca-file", "sasl.password-file"] {
+        let errors = load(&[(flag, "/dev/zero")], &[], "").err().unwrap();
+        let names_the_cause =
+            |error: &String| error.contains("/dev/zero") && error.contains("4 MiB");
+        assert!(errors.iter().any(names_the_cause), "{flag}: {errors:?}");
+    }
+
+    let errors = WebSecurityConfig::from_file("/dev/zero".as_ref()).err();
+    assert_eq!(
+        errors.unwrap(),
+        ["/dev/zero: the file is larger than 4 MiB, the most that lagtail reads"]
+    );
+}

@@ -1,8 +1,11 @@
-//! A YAML file as text scalars, with line numbers on request.
+//! A YAML file as text scalars, with the line of each key.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_yaml::Value;
 
@@ -27,14 +30,14 @@ impl Node {
 /// A file whose top level is a mapping.
 pub struct Document {
     name: String,
-    text: String,
+    lines: HashMap<Vec<String>, usize>,
     root: Vec<(String, Node)>,
 }
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, String> {
         let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
+        let bytes = crate::files::read(path).map_err(|error| format!("{name}: {error}"))?;
         let text =
             decode(bytes).ok_or_else(|| format!("{name}: the file is not UTF-8 or UTF-16 text"))?;
         let located = |error: serde_yaml::Error| match error.location() {
@@ -46,7 +49,12 @@ impl Document {
             None => format!("{name}: {error}"),
         };
         let shape: Value = serde_yaml::from_str(&text).map_err(located)?;
-        let root = match Shaped(&shape)
+        let mut positions = Positions::default();
+        let second_pass = Shaped {
+            shape: &shape,
+            positions: &mut positions,
+        };
+        let root = match second_pass
             .deserialize(serde_yaml::Deserializer::from_str(&text))
             .map_err(located)?
         {
@@ -58,7 +66,8 @@ impl Document {
                 ));
             }
         };
-        Ok(Self { name, text, root })
+        let lines = positions.into_lines(&text);
+        Ok(Self { name, lines, root })
     }
 
     pub fn root(&self) -> &[(String, Node)] {
@@ -67,13 +76,10 @@ impl Document {
 
     /// `file:line: dotted.key`. A step of the path is a key, or a position in a list.
     pub fn place(&self, path: &[String]) -> String {
-        let stopped = Seek(path)
-            .deserialize(serde_yaml::Deserializer::from_str(&self.text))
-            .err();
-        let line = stopped
-            .and_then(|error| error.location())
-            .map_or(1, |location| location.line());
-        format!("{}:{line}: {}", self.name, path.join("."))
+        let line = (1..=path.len())
+            .rev()
+            .find_map(|length| self.lines.get(&path[..length]));
+        format!("{}:{}: {}", self.name, line.unwrap_or(&1), path.join("."))
     }
 }
 
@@ -119,20 +125,23 @@ fn decode(bytes: Vec<u8>) -> Option<String> {
 }
 
 /// A second pass, which knows from the first where the scalars are and so can ask for their text.
-struct Shaped<'a>(&'a Value);
+struct Shaped<'a> {
+    shape: &'a Value,
+    positions: &'a mut Positions,
+}
 
 impl<'de> DeserializeSeed<'de> for Shaped<'_> {
     type Value = Node;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node, D::Error> {
-        match self.0 {
+        match self.shape {
             Value::Null => from.deserialize_ignored_any(IgnoredAny).map(|_| Node::Null),
             Value::Mapping(_) => from.deserialize_map(self),
             Value::Sequence(_) => from.deserialize_seq(self),
             Value::Tagged(_) => Err(de::Error::custom(
                 "a value that starts with ! must be quoted",
             )),
-            _ => serde::Deserialize::deserialize(from).map(Node::Text),
+            _ => String::deserialize(from).map(Node::Text),
         }
     }
 }
@@ -146,66 +155,60 @@ impl<'de> Visitor<'de> for Shaped<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let mut entries = Vec::new();
-        for (_, shape) in self.0.as_mapping().into_iter().flatten() {
-            let key = map.next_key()?.unwrap_or_default();
-            entries.push((key, map.next_value_seed(Shaped(shape))?));
+        let positions = self.positions;
+        for (_, shape) in self.shape.as_mapping().into_iter().flatten() {
+            let key: Key = map.next_key()?.unwrap_or_default();
+            positions.enter(&key);
+            let value = map.next_value_seed(Shaped { shape, positions })?;
+            positions.path.pop();
+            entries.push((key.0.into_owned(), value));
         }
         Ok(Node::Map(entries))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
         let mut items = Vec::new();
-        for shape in self.0.as_sequence().into_iter().flatten() {
-            items.extend(list.next_element_seed(Shaped(shape))?);
+        let positions = self.positions;
+        for (index, shape) in self.shape.as_sequence().into_iter().flatten().enumerate() {
+            positions.path.push(index.to_string());
+            items.extend(list.next_element_seed(Shaped { shape, positions })?);
+            positions.path.pop();
         }
         Ok(Node::List(items))
     }
 }
 
-/// Fails on reaching a key, because only errors carry positions.
-#[derive(Clone, Copy)]
-struct Seek<'a>(&'a [String]);
+/// Where each key is, by its path.
+#[derive(Default)]
+struct Positions {
+    path: Vec<String>,
+    /// The parser gives no positions, but it lends keys out of the text, so their addresses tell.
+    addresses: HashMap<Vec<String>, usize>,
+}
 
-impl<'de> DeserializeSeed<'de> for Seek<'_> {
-    /// For a key, whether it is the next step of the path.
-    type Value = bool;
+impl Positions {
+    fn enter(&mut self, key: &Key) {
+        self.path.push(key.0.to_string());
+        // A key with an escape is a copy, and takes the line of the key above it.
+        if let Cow::Borrowed(in_text) = key.0 {
+            let address = in_text.as_ptr().addr();
+            self.addresses.insert(self.path.clone(), address);
+            // An item of a list begins where its first key does.
+            let parent = self.path[..self.path.len() - 1].to_vec();
+            self.addresses.entry(parent).or_insert(address);
+        }
+    }
 
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<bool, D::Error> {
-        from.deserialize_any(self)
+    fn into_lines(self, text: &str) -> HashMap<Vec<String>, usize> {
+        let line_starts: Vec<_> = text.lines().map(|line| line.as_ptr().addr()).collect();
+        let line_of = |address| line_starts.partition_point(|&start| start <= address);
+        self.addresses
+            .into_iter()
+            .map(|(path, address)| (path, line_of(address)))
+            .collect()
     }
 }
 
-impl<'de> Visitor<'de> for Seek<'_> {
-    type Value = bool;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<bool, E> {
-        match self.0 {
-            [last] if last == key => Err(E::custom("found")),
-            path => Ok(path.first().is_some_and(|first| first == key)),
-        }
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<bool, A::Error> {
-        let wanted = self.0.first().and_then(|step| step.parse().ok());
-        for _ in 0..wanted.unwrap_or(0usize) {
-            list.next_element::<IgnoredAny>()?;
-        }
-        list.next_element_seed(Seek(self.0.get(1..).unwrap_or_default()))?;
-        Ok(false)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<bool, A::Error> {
-        while let Some(on_path) = map.next_key_seed(self)? {
-            if on_path {
-                map.next_value_seed(Seek(&self.0[1..]))?;
-            } else {
-                map.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(false)
-    }
-}
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);

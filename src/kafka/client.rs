@@ -208,7 +208,7 @@ impl Connector {
 fn fingerprint(connection: &Connection) -> u64 {
     let mut hasher = DefaultHasher::new();
     for file in connection.files() {
-        std::fs::read(file).ok().hash(&mut hasher);
+        crate::files::read(file).ok().hash(&mut hasher);
     }
     hasher.finish()
 }

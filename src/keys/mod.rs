@@ -81,7 +81,8 @@ impl KeyFile {
             store: &store,
             key: wants_key.then_some(&key),
         };
-        let bytes = std::fs::read(&self.path).map_err(|error| self.blame(&error.to_string()))?;
+        let bytes =
+            crate::files::read(&self.path).map_err(|error| self.blame(&error.to_string()))?;
         formats::read(&bytes, &passwords).map_err(|why| self.blame(&why))
     }
 

@@ -27,7 +27,7 @@ pub type Properties = BTreeMap<String, Property>;
 
 pub fn read(path: &Path) -> Result<Properties, String> {
     let name = path.display();
-    let bytes = std::fs::read(path).map_err(|error| format!("{name}: {error}"))?;
+    let bytes = crate::files::read(path).map_err(|error| format!("{name}: {error}"))?;
     // A byte-order mark decides, if there is one.
     let (mut text, _, is_not_unicode) = UTF_8.decode(&bytes);
     if is_not_unicode {

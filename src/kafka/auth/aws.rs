@@ -127,7 +127,7 @@ struct Blocking;
 
 impl FileRead for Blocking {
     async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
-        std::fs::read(path).map_err(|error| Error::unexpected(format!("{path}: {error}")))
+        crate::files::read(path).map_err(|error| Error::unexpected(format!("{path}: {error}")))
     }
 }
 
