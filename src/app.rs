@@ -98,7 +98,8 @@ fn start(
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
-        .max_blocking_threads(2)
+        // A page, a password check and a scrape never wait for one another.
+        .max_blocking_threads(3)
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(async {

@@ -4,9 +4,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use super::{Family, Selection, Series, Snapshot, Writer};
-use crate::core::time::Now;
 use crate::core::view::GroupView;
-use crate::store::Store;
 
 const CHUNK: usize = 64 * 1024;
 const READ_AHEAD: usize = 32;
@@ -14,7 +12,7 @@ const READ_AHEAD: usize = 32;
 /// One scrape's text, as an iterator over its chunks.
 pub struct Exposition {
     /// One for each cluster, and at least one.
-    snapshots: Vec<Snapshot>,
+    snapshots: Arc<[Snapshot]>,
     selection: Selection,
     writer: Writer,
     /// The position in the selection's families.
@@ -26,13 +24,10 @@ pub struct Exposition {
 }
 
 impl Exposition {
-    pub fn new(stores: &[Arc<Store>], selection: &Selection, now: Now) -> Self {
+    pub fn new(snapshots: Arc<[Snapshot]>, selection: Selection) -> Self {
         Self {
-            snapshots: stores
-                .iter()
-                .map(|store| Snapshot::take(store, now))
-                .collect(),
-            selection: selection.clone(),
+            snapshots,
+            selection,
             writer: Writer::default(),
             family: 0,
             cluster: 0,

@@ -18,8 +18,9 @@ use std::collections::BTreeMap;
 
 pub use compat::Compat;
 pub use exposition::Exposition;
+pub use snapshot::Snapshot;
 
-use self::snapshot::{Snapshot, TopicPartitionView};
+use self::snapshot::TopicPartitionView;
 use self::writer::{Value, Writer};
 use crate::core::humanize::suggestion;
 use crate::core::view::{GroupView, PartitionView, TopicView};

@@ -16,7 +16,7 @@ pub use group::{Group, Location, Member, Partition, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
 pub use topics::{TopicDetail, TopicList, TopicQuery, TopicSummary};
 
-pub use rebalances::{Rebalance, RebalanceList, RebalanceQuery};
+pub use rebalances::{PickedRebalances, Rebalance, RebalanceList, RebalanceQuery};
 
 pub use text::{or_dash, span, to_the_second};
 

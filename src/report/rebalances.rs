@@ -1,5 +1,6 @@
 //! Rebalances, newest first.
 
+use std::iter;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -50,7 +51,14 @@ pub struct Rebalance {
     pub broker_reason: Option<Name>,
 }
 
-impl RebalanceList {
+/// The rebalances that a query picks, which share their contents with the groups' histories.
+pub struct PickedRebalances {
+    total: usize,
+    /// Newest first.
+    picked: Vec<(Name, Arc<rebalance::Rebalance>)>,
+}
+
+impl PickedRebalances {
     /// Each group's history comes oldest first.
     pub fn of(
         history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>,
@@ -58,20 +66,60 @@ impl RebalanceList {
         now: WallTime,
     ) -> Result<Self, String> {
         let since = super::moment("since", query.since.as_ref(), now)?;
-        let mut history = Vec::from_iter(history);
-        history.retain(|(_, rebalance)| Some(rebalance.at.as_wall_time()) >= since);
+        let mut picked = Vec::from_iter(history);
+        picked.retain(|(_, rebalance)| Some(rebalance.at.as_wall_time()) >= since);
         if query.cause.is_some() {
-            history.retain(|(_, rebalance)| rebalance.cause == query.cause);
+            picked.retain(|(_, rebalance)| rebalance.cause == query.cause);
         }
-        history.sort_by_key(|(_, rebalance)| rebalance.at);
+        picked.sort_by_key(|(_, rebalance)| rebalance.at);
+        picked.reverse();
 
-        let newest = history.iter().rev().take(query.limit.unwrap_or(usize::MAX));
-        Ok(Self {
-            total: history.len(),
-            rebalances: newest
-                .map(|(group, rebalance)| Rebalance::of(group, rebalance))
-                .collect(),
-        })
+        let total = picked.len();
+        picked.truncate(query.limit.unwrap_or(usize::MAX));
+        picked.shrink_to_fit();
+        Ok(Self { total, picked })
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        size_of_val(&self.picked[..])
+    }
+
+    /// The JSON of a `RebalanceList`, made as it is asked for, in chunks of about this size.
+    pub fn into_json(self, chunk_size: usize) -> impl Iterator<Item = Vec<u8>> {
+        let opening = format!(r#"{{"total":{},"rebalances":["#, self.total);
+        let mut left = self.picked.into_iter().enumerate();
+        let items = iter::from_fn(move || {
+            let mut chunk = Vec::new();
+            while chunk.len() < chunk_size
+                && let Some((index, (group, rebalance))) = left.next()
+            {
+                if index > 0 {
+                    chunk.push(b',');
+                }
+                serde_json::to_writer(&mut chunk, &Rebalance::of(&group, &rebalance))
+                    .expect("a rebalance is plain data");
+            }
+            (!chunk.is_empty()).then_some(chunk)
+        });
+        iter::once(opening.into_bytes())
+            .chain(items)
+            .chain([b"]}".to_vec()])
+    }
+}
+
+impl RebalanceList {
+    /// Each group's history comes oldest first.
+    pub fn of(
+        history: impl IntoIterator<Item = (Name, Arc<rebalance::Rebalance>)>,
+        query: &RebalanceQuery,
+        now: WallTime,
+    ) -> Result<Self, String> {
+        let PickedRebalances { total, picked } = PickedRebalances::of(history, query, now)?;
+        let rebalances = picked
+            .iter()
+            .map(|(group, rebalance)| Rebalance::of(group, rebalance))
+            .collect();
+        Ok(Self { total, rebalances })
     }
 }
 

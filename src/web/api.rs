@@ -4,19 +4,21 @@ use std::sync::Arc;
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequestParts, Path, Query, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::{Deserialize, Serialize};
 
+use super::outbox::{self, Outbox};
+use super::server::Connection;
 use super::{Served, Stores, aside, openapi};
 use crate::clock;
 use crate::core::view::GroupDetail;
 use crate::report::{
     ClusterList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory, LagQuery,
-    Location, RebalanceList, RebalanceQuery, TopicDetail, TopicList, TopicQuery,
+    Location, PickedRebalances, RebalanceList, RebalanceQuery, TopicDetail, TopicList, TopicQuery,
 };
 use crate::store::Store;
 
@@ -53,7 +55,6 @@ impl ApiError {
     }
 }
 
-type Reply<T> = Result<Json<T>, ApiError>;
 type Asked<T> = Result<Query<T>, QueryRejection>;
 
 impl IntoResponse for ApiError {
@@ -137,45 +138,56 @@ pub fn find_topic(store: &Store, name: &str) -> Result<TopicDetail, ApiError> {
         .ok_or_else(|| ApiError::missing("topic", name, doubt))
 }
 
-async fn groups(
-    State(store): State<Arc<Store>>,
-    query: Asked<GroupQuery>,
-) -> Result<Response, ApiError> {
-    let query = query?;
-    answer_aside(move || Ok(GroupList::of(&store, &query, clock::now()))).await
+async fn groups(State(store): State<Arc<Store>>, query: Asked<GroupQuery>) -> Response {
+    reply_aside(move || Ok(GroupList::of(&store, &query?.0, clock::now()))).await
 }
 
-async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Group> {
-    Ok(Json(Group::of(&find(&store, &name)?, &store, clock::now())))
+async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Response {
+    reply_aside(move || Ok(Group::of(&find(&store, &name)?, &store, clock::now()))).await
 }
 
 async fn group_rebalances(
     State(store): State<Arc<Store>>,
     GroupName(name): GroupName,
     query: Asked<RebalanceQuery>,
-) -> Reply<RebalanceList> {
-    let detail = find(&store, &name)?;
-    let Query(query) = query?;
-    let list = RebalanceList::of(detail.named_history(), &query, clock::now().wall);
-    list.map(Json).map_err(ApiError::bad_request)
+) -> Response {
+    reply_aside(move || {
+        let detail = find(&store, &name)?;
+        let Query(query) = query?;
+        RebalanceList::of(detail.named_history(), &query, clock::now().wall)
+            .map_err(ApiError::bad_request)
+    })
+    .await
 }
 
+/// This reply can be as large as all that lagtail keeps, so it is written as it is read.
 async fn all_rebalances(
     State(store): State<Arc<Store>>,
+    Extension(outbox): Extension<Arc<Outbox>>,
+    Extension(connection): Extension<Connection>,
     query: Asked<RebalanceQuery>,
 ) -> Result<Response, ApiError> {
     let query = query?;
-    answer_aside(move || RebalanceList::of(store.history(), &query, clock::now().wall)).await
+    let picked = aside(move || PickedRebalances::of(store.history(), &query, clock::now().wall))
+        .await
+        .map_err(ApiError::bad_request)?;
+    let reply = outbox.open(picked.bytes_held(), connection);
+    let body = reply.send(picked.into_json(outbox::CHUNK));
+    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
-async fn events(
-    State(served): State<Served>,
-    query: Asked<EventQuery>,
-) -> Result<Response, ApiError> {
-    let query = query?;
+async fn events(State(served): State<Served>, query: Asked<EventQuery>) -> Response {
     let Served { store, history } = served;
-    answer_aside(move || EventList::of(Some(&store), history.as_deref(), &query, clock::now().wall))
-        .await
+    reply_aside(move || {
+        EventList::of(
+            Some(&store),
+            history.as_deref(),
+            &query?.0,
+            clock::now().wall,
+        )
+        .map_err(ApiError::bad_request)
+    })
+    .await
 }
 
 /// A group that was deleted can still have its past.
@@ -183,40 +195,43 @@ async fn lag(
     State(served): State<Served>,
     GroupName(name): GroupName,
     query: Asked<LagQuery>,
-) -> Result<Response, ApiError> {
-    let query = query?;
+) -> Response {
     let Served { store, history } = served;
-    answer_aside(move || {
-        LagHistory::of(&name, &store, history.as_deref(), &query, clock::now().wall)
+    reply_aside(move || {
+        LagHistory::of(
+            &name,
+            &store,
+            history.as_deref(),
+            &query?.0,
+            clock::now().wall,
+        )
+        .map_err(ApiError::bad_request)
     })
     .await
 }
 
-async fn topics(
-    State(store): State<Arc<Store>>,
-    query: Asked<TopicQuery>,
-) -> Result<Response, ApiError> {
-    let query = query?;
-    answer_aside(move || Ok(TopicList::of(&store, &query, clock::now()))).await
+async fn topics(State(store): State<Arc<Store>>, query: Asked<TopicQuery>) -> Response {
+    reply_aside(move || Ok(TopicList::of(&store, &query?.0, clock::now()))).await
 }
 
-async fn topic(State(store): State<Arc<Store>>, Path(name): Path<String>) -> Reply<TopicDetail> {
-    aside(move || find_topic(&store, &name)).await.map(Json)
+async fn topic(State(store): State<Arc<Store>>, Path(name): Path<String>) -> Response {
+    reply_aside(move || find_topic(&store, &name)).await
 }
 
-/// The work's error is about a parameter.
-async fn answer_aside<T: Serialize>(
-    work: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<Response, ApiError> {
-    let outcome = aside(move || work().map(|reply| Json(reply).into_response())).await;
-    outcome.map_err(ApiError::bad_request)
+async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Response {
+    reply_aside(move || {
+        let seen_on = find(&store, &name)
+            .ok()
+            .and_then(|detail| detail.view.offsets_partition);
+        Location::of(&name, seen_on, &store.cluster())
+            .map_err(|why| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why))
+    })
+    .await
 }
 
-async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Reply<Location> {
-    let seen_on = find(&store, &name)
-        .ok()
-        .and_then(|detail| detail.view.offsets_partition);
-    Location::of(&name, seen_on, &store.cluster())
-        .map(Json)
-        .map_err(|why| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, why))
+/// Writing the JSON is part of the work.
+async fn reply_aside<T: Serialize>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Response {
+    aside(move || work().map(Json).into_response()).await
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod openapi;
+mod outbox;
 mod page;
 mod scrape;
 mod security;
@@ -9,17 +10,19 @@ mod server;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{Redirect, Response};
 use axum::routing::{MethodRouter, get};
+use axum::{Extension, Router};
 pub use security::WebSecurity;
 pub use server::serve;
+use tokio::sync::Semaphore;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
+use self::outbox::Outbox;
 use self::scrape::Scrapes;
 use crate::config::WebConfig;
 use crate::history::History;
@@ -48,25 +51,27 @@ pub fn router(
     web: &WebConfig,
     security: Arc<WebSecurity>,
 ) -> Router {
-    let scrapes = Arc::new(Scrapes::new(selection));
+    let outbox = Arc::new(Outbox::default());
     let mut router = Router::new().route("/healthz", get("ok"));
     let stores: Stores = clusters.iter().map(|served| served.store.clone()).collect();
     for served in clusters {
-        router = router.merge(routes_of_a_cluster(served, &scrapes, web));
+        router = router.merge(routes_of_a_cluster(served, &selection, web));
     }
     if stores.iter().any(|store| store.name().is_some()) {
-        router = router.merge(routes_of_all_clusters(&stores, &scrapes, web));
+        router = router.merge(routes_of_all_clusters(&stores, &selection, web));
     }
     if web.ui {
         router = router.route("/api/v1/clusters", get(api::clusters).with_state(stores));
     }
     router
+        .layer(from_fn_with_state(outbox.clone(), outbox::send_in_chunks))
+        .layer(Extension(outbox))
         .layer(map_response(forbid_foreign_content))
         .layer(from_fn_with_state(security, security::admit))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
 }
 
-fn routes_of_a_cluster(served: &Served, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+fn routes_of_a_cluster(served: &Served, selection: &Selection, web: &WebConfig) -> Router {
     let store = &served.store;
     let prefix = store
         .name()
@@ -75,7 +80,7 @@ fn routes_of_a_cluster(served: &Served, scrapes: &Arc<Scrapes>, web: &WebConfig)
     let mut router = common_routes(
         &prefix,
         alone,
-        scrapes,
+        selection,
         web,
         get(page::list).with_state(store.clone()),
     );
@@ -95,9 +100,9 @@ fn routes_of_a_cluster(served: &Served, scrapes: &Arc<Scrapes>, web: &WebConfig)
     router
 }
 
-fn routes_of_all_clusters(stores: &Stores, scrapes: &Arc<Scrapes>, web: &WebConfig) -> Router {
+fn routes_of_all_clusters(stores: &Stores, selection: &Selection, web: &WebConfig) -> Router {
     let overview = get(page::clusters).with_state(stores.clone());
-    let router = common_routes("", stores.clone(), scrapes, web, overview);
+    let router = common_routes("", stores.clone(), selection, web, overview);
     if !web.ui {
         return router;
     }
@@ -112,15 +117,16 @@ fn routes_of_all_clusters(stores: &Stores, scrapes: &Arc<Scrapes>, web: &WebConf
 fn common_routes(
     prefix: &str,
     stores: Stores,
-    scrapes: &Arc<Scrapes>,
+    selection: &Selection,
     web: &WebConfig,
     page: MethodRouter,
 ) -> Router {
+    let scrapes = Scrapes::new(stores.clone(), selection.clone());
     let metrics_path = format!("{prefix}{}", web.metrics_path);
     let mut router = Router::new()
         .route(
             &metrics_path,
-            get(scrape::answer).with_state((scrapes.clone(), stores.clone())),
+            get(scrape::answer).with_state(Arc::new(scrapes)),
         )
         .route(
             &format!("{prefix}/readyz"),
@@ -167,9 +173,40 @@ async fn forbid_foreign_content(mut response: Response) -> Response {
     response
 }
 
-/// Work that follows the number of groups stays off the threads that serve connections.
+/// Work on a page or on the API stays off the threads that serve connections. Requests take turns
+/// at it, since each may copy every group.
 async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    static TURN: Semaphore = Semaphore::const_new(1);
+    in_turn(&TURN, work).await
+}
+
+/// The work keeps the turn until it ends, even if its client has gone by then.
+async fn in_turn<T: Send + 'static>(
+    turns: &'static Semaphore,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    let turn = turns.acquire().await;
+    blocking(move || {
+        let _turn = turn;
+        work()
+    })
+    .await
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work)
         .await
         .expect("a panic ends the process")
+}
+
+#[tokio::test]
+async fn a_client_that_goes_away_does_not_free_its_turn() {
+    static TURN: Semaphore = Semaphore::const_new(1);
+    let (finish, finished) = std::sync::mpsc::channel::<()>();
+    let request = in_turn(&TURN, move || finished.recv());
+    assert!(futures_util::FutureExt::now_or_never(request).is_none());
+    assert_eq!(TURN.available_permits(), 0);
+
+    drop(finish);
+    assert_eq!(in_turn(&TURN, || "the next").await, "the next");
 }

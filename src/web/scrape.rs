@@ -1,72 +1,181 @@
 //! Streams `/metrics`.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
-use axum::body::Body;
+use axum::Extension;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use parking_lot::Mutex;
 
 use super::Stores;
+use super::outbox::{OpenReply, Outbox};
+use super::server::Connection;
 use crate::clock;
-use crate::metrics::{Exposition, Selection};
+use crate::metrics::{Exposition, Selection, Snapshot};
+use crate::store::Store;
 
-/// Each holds a snapshot. Past this the oldest is cut off, so that slow clients cannot use up
-/// memory or turns.
-const MAX_OPEN: usize = 16;
+/// A snapshot has an entry for every offset, so only this many are kept for scrapes under way.
+const MOST_SNAPSHOTS: usize = 2;
+/// A further scrape shares the newest, unless that is older than this.
+const SHARED_FOR: Duration = Duration::from_secs(5);
 
-/// `None` once it has been cut off.
-type OpenScrape = Mutex<Option<Exposition>>;
-
-/// What to serve, and the scrapes that are being sent.
+/// What one metrics path serves, and its scrapes that are being sent.
 pub struct Scrapes {
+    stores: Stores,
     selection: Selection,
+    /// Its own, so that no page can push a scrape out.
+    outbox: Outbox,
     /// Oldest first.
-    open: Mutex<VecDeque<Weak<OpenScrape>>>,
+    in_use: Arc<tokio::sync::Mutex<Vec<SnapshotInUse>>>,
+}
+
+struct SnapshotInUse {
+    /// One for each cluster.
+    snapshots: Weak<[Snapshot]>,
+    taken_at: Instant,
+    replies: Vec<Weak<OpenReply>>,
+}
+
+impl SnapshotInUse {
+    fn open_replies(&self) -> impl Iterator<Item = Arc<OpenReply>> {
+        self.replies.iter().filter_map(Weak::upgrade)
+    }
+
+    fn read_at(&self) -> Option<Instant> {
+        self.open_replies().map(|reply| reply.read_at()).max()
+    }
 }
 
 impl Scrapes {
-    pub fn new(selection: Selection) -> Self {
+    pub fn new(stores: Stores, selection: Selection) -> Self {
         Self {
+            stores,
             selection,
-            open: Mutex::default(),
+            outbox: Outbox::default(),
+            in_use: Arc::default(),
         }
     }
 
-    /// Returns the scrape that must make way, if one must.
-    fn register(&self, scrape: &Arc<OpenScrape>) -> Option<Arc<OpenScrape>> {
-        let mut open = self.open.lock();
-        open.retain(|scrape| scrape.strong_count() > 0);
-        open.push_back(Arc::downgrade(scrape));
-        if open.len() > MAX_OPEN {
-            open.pop_front()?.upgrade()
-        } else {
-            None
+    fn snapshots_for(
+        &self,
+        reply: &Arc<OpenReply>,
+        in_use: &mut Vec<SnapshotInUse>,
+    ) -> Arc<[Snapshot]> {
+        in_use.retain(|used| used.snapshots.strong_count() > 0);
+
+        if in_use.len() == MOST_SNAPSHOTS {
+            if let Some(newest) = in_use.last_mut()
+                && newest.taken_at.elapsed() < SHARED_FOR
+                && let Some(snapshots) = newest.snapshots.upgrade()
+            {
+                newest.replies.push(Arc::downgrade(reply));
+                return snapshots;
+            }
+            in_use.sort_by_cached_key(SnapshotInUse::read_at);
+            for unread in in_use.remove(0).open_replies() {
+                unread.cut_off();
+            }
         }
+
+        let now = clock::now();
+        let take = |store: &Arc<Store>| Snapshot::take(store, now);
+        let snapshots: Arc<[Snapshot]> = self.stores.iter().map(take).collect();
+        in_use.push(SnapshotInUse {
+            snapshots: Arc::downgrade(&snapshots),
+            taken_at: Instant::now(),
+            replies: vec![Arc::downgrade(reply)],
+        });
+        snapshots
     }
 }
 
-pub async fn answer(State((scrapes, stores)): State<(Arc<Scrapes>, Stores)>) -> impl IntoResponse {
-    let exposition = Exposition::new(&stores, &scrapes.selection, clock::now());
-    let scrape = Arc::new(Mutex::new(Some(exposition)));
-    let oldest = scrapes.register(&scrape);
-    if let Some(oldest) = oldest {
-        *oldest.lock() = None;
-    }
-
-    let chunks = std::iter::from_fn(move || match &mut *scrape.lock() {
-        Some(exposition) => exposition.next().map(Ok),
-        // An error aborts the connection, so that a cut-off scrape cannot pass for a whole one.
-        None => Some(Err("cut off")),
+pub async fn answer(
+    State(scrapes): State<Arc<Scrapes>>,
+    Extension(connection): Extension<Connection>,
+) -> impl IntoResponse {
+    let mut in_use = scrapes.in_use.clone().lock_owned().await;
+    let body = super::blocking(move || {
+        let reply = scrapes.outbox.open(0, connection);
+        let snapshots = scrapes.snapshots_for(&reply, &mut in_use);
+        reply.send(Exposition::new(snapshots, scrapes.selection.clone()))
     });
+
     let content_type = [(
         header::CONTENT_TYPE,
         "text/plain; version=0.0.4; charset=utf-8",
     )];
-    (
-        content_type,
-        Body::from_stream(futures_util::stream::iter(chunks)),
-    )
+    (content_type, body.await)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::config::Config;
+
+    struct Scrape {
+        connection: Connection,
+        _reply: Arc<OpenReply>,
+        snapshots: Arc<[Snapshot]>,
+    }
+
+    impl Scrape {
+        fn begin(scrapes: &Scrapes) -> Self {
+            let connection = Connection::default();
+            let reply = scrapes.outbox.open(0, connection.clone());
+            Self {
+                snapshots: scrapes.snapshots_for(&reply, &mut scrapes.in_use.blocking_lock()),
+                connection,
+                _reply: reply,
+            }
+        }
+
+        fn shares_with(&self, other: &Self) -> bool {
+            Arc::ptr_eq(&self.snapshots, &other.snapshots)
+        }
+
+        fn is_cut_off(&self) -> bool {
+            self.connection.closed().now_or_never().is_some()
+        }
+    }
+
+    fn scrapes() -> Scrapes {
+        let config = Config::defaults();
+        let store = config.clusters[0].new_store(clock::now());
+        Scrapes::new([Arc::new(store)].into(), config.metrics)
+    }
+
+    #[test]
+    fn a_third_scrape_at_once_shares_the_newest_snapshot() {
+        let scrapes = scrapes();
+        let all = [(); 3].map(|()| Scrape::begin(&scrapes));
+        assert!(!all[1].shares_with(&all[0]));
+        assert!(all[2].shares_with(&all[1]));
+        assert!(!all.iter().any(Scrape::is_cut_off));
+    }
+
+    #[test]
+    fn an_old_snapshot_is_not_shared_and_the_longest_unread_makes_room() {
+        let scrapes = scrapes();
+        let stalled = [(); 2].map(|()| Scrape::begin(&scrapes));
+        for used in scrapes.in_use.blocking_lock().iter_mut() {
+            used.taken_at -= SHARED_FOR;
+        }
+
+        let fresh = Scrape::begin(&scrapes);
+        assert!(!fresh.shares_with(&stalled[1]));
+        assert_eq!(stalled.each_ref().map(Scrape::is_cut_off), [true, false]);
+    }
+
+    #[test]
+    fn one_stalled_client_costs_the_others_no_freshness() {
+        let scrapes = scrapes();
+        let stalled = Scrape::begin(&scrapes);
+        for _ in 0..3 {
+            assert!(!Scrape::begin(&scrapes).shares_with(&stalled));
+        }
+        assert!(!stalled.is_cut_off());
+    }
 }

@@ -21,13 +21,14 @@ use crate::config::WebSecurityConfig;
 
 const CHECK_FILES_EVERY: Duration = Duration::from_secs(1);
 
+/// bcrypt is slow by design, so wrong guesses get one core between them.
+static HASHING: Semaphore = Semaphore::const_new(1);
+
 type Digest = [u8; 32];
 
 /// Decides who may use lagtail's port.
 pub struct WebSecurity {
     watched: Mutex<Watched>,
-    /// bcrypt is slow by design, so wrong guesses get one core between them.
-    hashing: Semaphore,
 }
 
 /// The configuration in force, and what its files held at the last look.
@@ -54,7 +55,6 @@ impl WebSecurity {
         };
         Ok(Arc::new(Self {
             watched: Mutex::new(watched),
-            hashing: Semaphore::new(1),
         }))
     }
 
@@ -90,8 +90,8 @@ impl WebSecurity {
         // An unknown user takes as long to refuse as a known one.
         let hash = users.get(user).unwrap_or(any_hash).clone();
         let password = password.to_owned();
-        let _turn = self.hashing.acquire().await;
-        let verdict = super::aside(move || bcrypt::non_truncating_verify(password, &hash)).await;
+        let verify = move || bcrypt::non_truncating_verify(password, &hash);
+        let verdict = super::in_turn(&HASHING, verify).await;
 
         let is_right = verdict.unwrap_or(false) && users.contains_key(user);
         if is_right {
@@ -187,7 +187,7 @@ fn fingerprint(config: &WebSecurityConfig) -> Digest {
     }
     let mut digest = Sha256::new();
     for file in files {
-        digest.update(&std::fs::read(file).unwrap_or_default());
+        digest.update(&crate::files::read(file).unwrap_or_default());
     }
     digest.finish()
 }

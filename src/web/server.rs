@@ -1,21 +1,23 @@
 //! Accepts connections, and sees to it that idle or slow ones cannot crowd out a scrape.
 
 use std::collections::VecDeque;
+use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use openssl::ssl::{Ssl, SslAcceptor};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
+use tower_layer::Layer;
 
 use super::WebSecurity;
 
@@ -25,6 +27,20 @@ const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 /// A connection takes requests for this long, and then has as long again to finish its last reply.
 const LIFETIME: Duration = Duration::from_secs(120);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Lets a request's handler end the connection that it came on.
+#[derive(Clone, Default)]
+pub struct Connection(Arc<Notify>);
+
+impl Connection {
+    pub fn close(&self) {
+        self.0.notify_one();
+    }
+
+    pub async fn closed(&self) {
+        self.0.notified().await;
+    }
+}
 
 pub async fn serve(
     listener: TcpListener,
@@ -41,12 +57,12 @@ pub async fn serve(
             _ = &mut shutdown => break,
         };
         connections.retain(|connection| !connection.is_finished());
-        // Accepting fails when file descriptors run out.
-        if accepted.is_err() || connections.len() == MAX_CONNECTIONS {
-            let oldest = connections.pop_front();
-            if let Some(oldest) = oldest {
-                oldest.abort();
-            }
+        let needs_room = match &accepted {
+            Ok(_) => connections.len() == MAX_CONNECTIONS,
+            Err(error) => is_out_of_descriptors(error),
+        };
+        if needs_room && let Some(oldest) = connections.pop_front() {
+            oldest.abort();
         }
         match accepted {
             Ok((socket, _)) => {
@@ -63,6 +79,11 @@ pub async fn serve(
     }
     closing.send_replace(());
     timeout(SHUTDOWN_PATIENCE, closing.closed()).await.ok();
+}
+
+/// Other failures are about the new connection alone, as when its client has already reset it.
+fn is_out_of_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }
 
 async fn handle(
@@ -93,11 +114,25 @@ async fn converse(
         .timer(TokioTimer::new())
         .header_read_timeout(REQUEST_PATIENCE)
         .max_buf_size(128 * 1024);
-    let mut connection =
-        pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    let handle = Connection::default();
+    let service = TowerToHyperService::new(Extension(handle.clone()).layer(router));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    let until_it_ends = async {
+        tokio::select! {
+            outcome = &mut connection => return outcome.ok(),
+            _ = timeout(LIFETIME, closing.changed()) => connection.as_mut().graceful_shutdown(),
+        }
+        connection.await.ok()
+    };
     tokio::select! {
-        outcome = &mut connection => return outcome.ok(),
-        _ = timeout(LIFETIME, closing.changed()) => connection.as_mut().graceful_shutdown(),
+        outcome = until_it_ends => outcome,
+        () = handle.closed() => None,
     }
-    connection.await.ok()
+}
+
+#[test]
+fn only_a_lack_of_descriptors_costs_another_client_its_connection() {
+    let makes_room = |code| is_out_of_descriptors(&io::Error::from_raw_os_error(code));
+    assert!(makes_room(libc::EMFILE) && makes_room(libc::ENFILE));
+    assert!(!makes_room(libc::ECONNABORTED) && !makes_room(libc::EPROTO));
 }

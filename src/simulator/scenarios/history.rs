@@ -3,6 +3,7 @@
 use super::*;
 use crate::core::membership::State;
 use crate::core::rebalance::Cause;
+use crate::report::{PickedRebalances, RebalanceList, RebalanceQuery};
 
 #[test]
 fn a_classic_rebalance_is_timed_from_when_it_was_listed_as_open() {
@@ -153,5 +154,32 @@ fn after_compaction_no_cause_is_claimed() {
             Some(Cause::MemberLeft),
             "the next one is whole"
         );
+    }
+}
+
+#[test]
+fn the_streamed_list_of_rebalances_is_the_same_json_in_chunks_of_any_size() {
+    let mut sim = settled([java("one")]);
+    for name in ["two", "three", "four"] {
+        sim.kafka.join(GROUP, java(name));
+        sim.run(seconds(30));
+    }
+
+    let history = sim.lagtail().store().history();
+    let now = sim.kafka.now().as_wall_time();
+    for (limit, chunk_size) in [(None, 1), (None, 1 << 20), (Some(2), 1), (Some(0), 1)] {
+        let query = RebalanceQuery {
+            limit,
+            ..RebalanceQuery::default()
+        };
+        let whole = RebalanceList::of(history.clone(), &query, now).unwrap();
+        assert_eq!(
+            (whole.total, whole.rebalances.len()),
+            (4, limit.unwrap_or(4))
+        );
+
+        let picked = PickedRebalances::of(history.clone(), &query, now).unwrap();
+        let streamed: Vec<u8> = picked.into_json(chunk_size).flatten().collect();
+        assert_eq!(streamed, serde_json::to_vec(&whole).unwrap());
     }
 }
