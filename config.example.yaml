@@ -119,6 +119,8 @@ lag:
   inspect_records: auto
   # Requests a minute for timing lag. 0 uses sampled history alone.
   probe_budget: 1200
+  # Partitions a second that those requests may name, for each broker.
+  probe_partitions: 5000
   # skip does not probe topics known to use tiered storage, strict also skips those of unknown storage,
   # and probe probes all.
   tiered_topics: skip

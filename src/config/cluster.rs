@@ -184,6 +184,7 @@ fn read_permissions(sources: &mut Sources) -> Permissions {
         may_poll: source != OffsetsSource::Tail,
         may_inspect_records: inspect_records == InspectRecords::Auto,
         probes_per_minute: sources.get(&settings::LAG_PROBE_BUDGET),
+        probed_partitions_per_second: sources.get(&settings::LAG_PROBE_PARTITIONS),
         tiered_topics: sources.get(&settings::LAG_TIERED_TOPICS),
     }
 }

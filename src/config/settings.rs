@@ -155,6 +155,9 @@ settings! {
     LAG_INSPECT_RECORDS: One<InspectRecords> = one("lag.inspect-records", "auto", parse::choice);
     /// Requests a minute for timing lag; 0 uses sampled history alone
     LAG_PROBE_BUDGET: One<u32> = one("lag.probe-budget", "1200", |text| parse::at_least(text, 0));
+    /// Partitions a second that those requests may name, for each broker
+    LAG_PROBE_PARTITIONS: One<u32> =
+        one("lag.probe-partitions", "5000", |text| parse::at_least(text, 1));
     /// skip, strict (also skip topics of unknown storage) or probe
     LAG_TIERED_TOPICS: One<TieredTopics> = one("lag.tiered-topics", "skip", parse::choice);
     /// How long a group must stand still or fall behind to change status

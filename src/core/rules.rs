@@ -42,6 +42,8 @@ pub struct Permissions {
     pub may_poll: bool,
     pub may_inspect_records: bool,
     pub probes_per_minute: u32,
+    /// For each broker.
+    pub probed_partitions_per_second: u32,
     pub tiered_topics: TieredTopics,
 }
 

@@ -166,7 +166,7 @@ impl Store {
     ) -> Self {
         Self {
             sampling: Guarded::new(Sampling::new(rules.refresh)),
-            probes: Guarded::new(ProbePlanner::new(permissions, now)),
+            probes: Guarded::new(ProbePlanner::new(permissions, rules.refresh, now)),
             naming,
             scope,
             rules,

@@ -55,6 +55,10 @@ pub struct Obstacles {
     unreadable: BTreeMap<Name, Instant>,
     /// Partitions that gave no answer since the last refresh.
     failed: HashSet<TopicPartition>,
+    /// How many partitions each broker has lately been asked about. It drains at the rate allowed.
+    load: BTreeMap<i32, f64>,
+    /// The load at which a broker is left alone: what drains in one refresh.
+    most_load: f64,
 }
 
 impl Obstacles {
@@ -73,6 +77,16 @@ impl Obstacles {
         self.permissions.may_inspect_records && !self.unreadable.contains_key(topic)
     }
 
+    pub fn has_budget(&self, broker: i32) -> bool {
+        self.load
+            .get(&broker)
+            .is_none_or(|&load| load < self.most_load)
+    }
+
+    fn add_load(&mut self, broker: i32) {
+        *self.load.entry(broker).or_default() += 1.0;
+    }
+
     pub fn has_failed(&self, target: &TopicPartition) -> bool {
         self.failed.contains(target)
     }
@@ -88,13 +102,16 @@ pub struct ProbePlanner {
 }
 
 impl ProbePlanner {
-    pub fn new(permissions: Permissions, now: Now) -> Self {
+    pub fn new(permissions: Permissions, refresh: Span, now: Now) -> Self {
+        let per_second = f64::from(permissions.probed_partitions_per_second);
         Self {
             obstacles: Obstacles {
                 permissions,
                 storage: BTreeMap::new(),
                 unreadable: BTreeMap::new(),
                 failed: HashSet::default(),
+                load: BTreeMap::new(),
+                most_load: per_second * refresh.as_secs_f64(),
             },
             budget: permissions.probes_per_minute.into(),
             refilled_at: now.instant,
@@ -118,6 +135,12 @@ impl ProbePlanner {
         let minutes = now.since(self.refilled_at).as_secs_f64() / 60.0;
         self.budget = per_minute.min(self.budget + minutes * per_minute);
         self.refilled_at = now.instant;
+        let drained =
+            minutes * 60.0 * f64::from(obstacles.permissions.probed_partitions_per_second);
+        obstacles.load.retain(|_, load| {
+            *load -= drained;
+            *load > 0.0
+        });
 
         obstacles
             .storage
@@ -172,7 +195,7 @@ impl ProbePlanner {
                     && !request.lookups.contains_key(&need.target)
             };
             let index = requests.iter().position(has_room).unwrap_or(requests.len());
-            if index == allowed {
+            if index == allowed || !self.obstacles.has_budget(need.leader) {
                 continue;
             }
             if index == requests.len() {
@@ -187,6 +210,7 @@ impl ProbePlanner {
                 known_end: need.known_end,
             };
             requests[index].lookups.insert(need.target, lookup);
+            self.obstacles.add_load(need.leader);
             self.cost.partitions += 1;
         }
 
@@ -202,9 +226,14 @@ impl ProbePlanner {
         let mut brokers = BTreeSet::new();
         let mut offsets = BTreeMap::new();
         for need in needs.into_iter().take(PARTITIONS_PER_REQUEST) {
-            if brokers.contains(&need.leader) || brokers.len() < self.budget as usize {
+            let may_ask = brokers.contains(&need.leader) || brokers.len() < self.budget as usize;
+            if may_ask
+                && self.obstacles.has_budget(need.leader)
+                && !offsets.contains_key(&need.target)
+            {
                 brokers.insert(need.leader);
-                offsets.entry(need.target).or_insert(need.question);
+                self.obstacles.add_load(need.leader);
+                offsets.insert(need.target, need.question);
             }
         }
 

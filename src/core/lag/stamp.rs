@@ -83,21 +83,21 @@ impl Stamp {
             written_at,
             stood_for,
         } = unread?;
-        match samples
-            .timeline()
-            .search_timestamps(offset, now, rules.refresh)
-        {
+        let settings = samples.settings();
+        let retention = settings.and_then(|settings| settings.time_limit);
+        // It only says when retention will reach the record, so a long retention needs it roughly.
+        let precision = rules.refresh.max(retention.unwrap_or_default() / 1000);
+        match samples.timeline().search_timestamps(offset, now, precision) {
             Search::Found(stamped_at) | Search::FoundUnlessCompacted(stamped_at) => {
                 *self = Self::exact(stamped_at, written_at);
                 None
             }
             Search::Ask(time) => {
-                let settings = samples.settings();
                 let is_outdated = self.known.is_none_or(|known| {
                     written_at.since(known.written_at).max(stood_for) >= rules.status_window / 4
                 });
                 self.is_wanted = is_outdated
-                    && settings.is_some_and(|settings| settings.time_limit.is_some())
+                    && retention.is_some()
                     && is_worth_measuring(now.since(written_at), settings, rules);
                 self.is_wanted.then_some(time)
             }

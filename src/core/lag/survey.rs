@@ -1,6 +1,6 @@
 //! Lists what is still unknown about the lagging offsets.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use super::offsets::TopicOffsets;
 use super::probes::Obstacles;
@@ -20,9 +20,11 @@ pub struct Need<Question> {
     pub question: Question,
     pub known_end: i64,
     lag: i64,
+    /// How many of its partition's questions have worse lag.
+    rank: usize,
 }
 
-/// Worst lag first.
+/// The most pressing first.
 #[derive(Default)]
 pub struct Needs {
     /// Times to look up.
@@ -101,7 +103,7 @@ impl<'a> Survey<'a> {
             else {
                 continue;
             };
-            if self.obstacles.has_failed(&target) {
+            if self.obstacles.has_failed(&target) || !self.obstacles.has_budget(leader) {
                 continue;
             }
             let known_end = lag.end();
@@ -115,6 +117,7 @@ impl<'a> Survey<'a> {
                         question,
                         known_end,
                         lag: lag.offsets(),
+                        rank: 0,
                     },
                 );
             } else if let Some(question) = lookup {
@@ -126,6 +129,7 @@ impl<'a> Survey<'a> {
                         question,
                         known_end,
                         lag: lag.offsets(),
+                        rank: 0,
                     },
                 );
             }
@@ -146,17 +150,28 @@ fn add<Question: Ord>(needs: &mut Vec<Need<Question>>, need: Need<Question>) {
     }
 }
 
-/// Asks each question once, for the worst lag that waits on it.
+/// Asks each question once, for the worst lag that waits on it. A request can name a partition only
+/// once, so every partition's worst comes before any partition's second.
 fn keep_worst<Question: Ord>(needs: &mut Vec<Need<Question>>) {
     needs.sort_unstable_by(|a, b| {
-        // Numbers first, since they are cheaper to compare than names.
-        (a.question.cmp(&b.question))
-            .then(a.target.partition.cmp(&b.target.partition))
-            .then_with(|| a.target.topic.cmp(&b.target.topic))
+        by_partition(a, b)
+            .then(a.question.cmp(&b.question))
             .then(b.lag.cmp(&a.lag))
             .then(b.known_end.cmp(&a.known_end))
     });
     needs.dedup_by(|a, b| a.question == b.question && a.target == b.target);
-    needs.sort_unstable_by_key(|need| Reverse(need.lag));
+
+    for of_one_partition in needs.chunk_by_mut(|a, b| a.target == b.target) {
+        of_one_partition.sort_unstable_by_key(|need| Reverse(need.lag));
+        for (rank, need) in of_one_partition.iter_mut().enumerate() {
+            need.rank = rank;
+        }
+    }
+    needs.sort_unstable_by_key(|need| (need.rank, Reverse(need.lag)));
     needs.truncate(NEEDS_PER_ROUND);
+}
+
+/// Numbers first, since they are cheaper to compare than names.
+fn by_partition<Question>(a: &Need<Question>, b: &Need<Question>) -> Ordering {
+    (a.target.partition.cmp(&b.target.partition)).then_with(|| a.target.topic.cmp(&b.target.topic))
 }

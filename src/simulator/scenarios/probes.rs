@@ -122,3 +122,56 @@ fn tiered_topics_are_probed_only_on_request() {
         assert_eq!(cost(&sim).partitions > 0, is_timed, "{case:?}");
     }
 }
+
+#[test]
+fn a_broker_is_asked_about_no_more_partitions_than_its_budget_allows() {
+    let mut sim = an_hour_behind(200);
+    sim.restart_with(&[("lag.probe-partitions", "10")]);
+    sim.run(seconds(2));
+    // One refresh's worth at once, and then ten a second.
+    assert!((50..=70).contains(&cost(&sim).partitions));
+    assert!(cost(&sim).pending >= 130);
+
+    assert_within(sim.run_until(|sim| sim.age().is_some()), 10..=20);
+    assert_eq!(cost(&sim).partitions, 200);
+}
+
+#[test]
+fn one_broker_s_budget_does_not_hold_up_another_s_partitions() {
+    let mut sim = an_hour_behind(200);
+    sim.kafka.create_topic("refunds", 1).leader = SPARE_BROKER;
+    sim.kafka.produce_dated("refunds", 150, hours(1));
+    sim.kafka.commit("refunder", "refunds", 0);
+    sim.restart_with(&[("lag.probe-partitions", "10")]);
+    sim.run(seconds(2));
+    assert!(sim.view("refunder").max_age().is_some());
+    assert_eq!(sim.age(), None);
+}
+
+/// For this long, twenty groups commit every five seconds and stay 1 to 20 minutes behind.
+fn run_with_moving_lag(sim: &mut Simulation, length: Span) {
+    for _ in 0..length.as_millis() / 5000 {
+        for behind in 1..=20 {
+            let offset = sim.kafka.end(TOPIC) - behind * 60;
+            sim.kafka.commit(&format!("behind-{behind}"), TOPIC, offset);
+        }
+        sim.run(seconds(5));
+    }
+}
+
+#[test]
+fn moving_lag_is_looked_up_once_for_all_groups_and_then_hardly_at_all() {
+    let mut sim = busy(1);
+    sim.kafka.topic(TOPIC).settings.time_limit = Some(hours(168));
+    sim.run(minutes(21));
+    sim.restart_lagtail();
+
+    run_with_moving_lag(&mut sim, minutes(20));
+    let for_the_past = cost(&sim).partitions;
+    assert!(for_the_past <= 220, "{for_the_past}");
+
+    run_with_moving_lag(&mut sim, minutes(20));
+    let once_settled = cost(&sim).partitions - for_the_past;
+    assert!(once_settled <= 10, "{once_settled}");
+    assert_within(sim.view("behind-20").max_age(), 1185..=1215);
+}

@@ -6,7 +6,8 @@ use super::samples::Watermarks;
 use crate::core::observation::RecordTime;
 use crate::core::time::{BrokerTime, Instant, Now, Span};
 
-const MAX_STEPS: usize = 128;
+/// At the default refresh these reach back about an hour.
+const MAX_STEPS: usize = 256;
 const MAX_MARKS: usize = 2048;
 
 /// Offsets `from..until` were appended between two samples, by lagtail's clock.
@@ -59,7 +60,11 @@ pub fn tolerance(age: Span, refresh: Span) -> Span {
 /// The middle of a step is served, so the error is half its width. The rest allows for late
 /// samples.
 fn is_fine(after: Instant, by: Instant, now: Instant, refresh: Span) -> bool {
-    by.since(after) <= tolerance(now.since(by), refresh) * 8 / 5
+    by.since(after) <= widest(now.since(by), refresh)
+}
+
+fn widest(age: Span, refresh: Span) -> Span {
+    tolerance(age, refresh) * 8 / 5
 }
 
 impl Timeline {
@@ -186,6 +191,14 @@ impl Timeline {
         }
 
         let present = now.broker_time();
+        // On a busy partition, two records that were seen pin down all that lie between them.
+        if let Some(next_seen) = above.first().and_then(|mark| mark.found)
+            && next_seen >= earliest
+            && next_seen.since(earliest) <= widest(present.since(next_seen), refresh)
+        {
+            return found(earliest.midpoint(next_seen));
+        }
+
         let latest = above
             .first()
             .map_or(present, |mark| mark.asked.min(present));
