@@ -133,7 +133,12 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
         config.set("statistics.interval.ms", "5000");
     }
     match role {
-        Role::Tail | Role::Admin => {}
+        Role::Admin => {}
+        Role::Tail => {
+            // Otherwise each commit ends a fetch, and a busy broker answers hundreds a second.
+            config.set("fetch.min.bytes", "131072");
+            config.set("fetch.wait.max.ms", "100");
+        }
         Role::SidecarTail => {
             config.set("fetch.max.bytes", "131072");
             config.set("queued.min.messages", "1000");

@@ -17,8 +17,8 @@ const QUESTIONS: [(OffsetSpec, Isolation); 3] = [
     (OffsetSpec::End, Isolation::Uncommitted),
 ];
 
-/// librdkafka's work grows with the square of a request's size. Few brokers lead more than this.
-const PARTITIONS_PER_REQUEST: usize = 5000;
+/// librdkafka's work grows with the square of a request's size.
+const PARTITIONS_PER_REQUEST: usize = 250;
 
 /// One broker's requests in flight.
 pub struct BrokerRequests {

@@ -177,6 +177,7 @@ impl Store {
     }
 
     fn end_round(&self, attempt: &PairingAttempt, now: Now, actions: &mut Actions) {
+        self.review_replay(now, actions);
         let polling = self
             .progress()
             .values()

@@ -9,7 +9,7 @@ use super::guarded::Guarded;
 use super::{Action, Actions, HeldPartition, Store, Worker};
 use crate::core::observation::{TailFailure, Throttling};
 use crate::core::partition::layout::Layout;
-use crate::core::partition::replay::ReplayPace;
+use crate::core::partition::replay::{self, ReplayPace};
 use crate::core::partition::source::{Effect, Event, PartitionRead, SourceState, Stage};
 use crate::core::partition::{Applied, OffsetsPartition, PartitionId};
 use crate::core::record::{Batch, Error};
@@ -66,15 +66,7 @@ impl Store {
             self.tell_partitions(Event::Reconnected, now, &mut plan.actions);
         }
 
-        let left: i64 = self
-            .progress()
-            .values()
-            .map(|progress| progress.left_to_replay)
-            .sum();
-        let is_slow = self.tail.with(|tail| tail.replay_pace.observe(left, now));
-        if is_slow {
-            self.tell_partitions(Event::ReplayIsSlow, now, &mut plan.actions);
-        }
+        self.review_replay(now, &mut plan.actions);
 
         for held in self.held_partitions() {
             held.state.with(|partition| {
@@ -92,6 +84,22 @@ impl Store {
             });
         }
         plan
+    }
+
+    /// Begins to poll if the replay will take long.
+    pub(super) fn review_replay(&self, now: Now, actions: &mut Actions) {
+        let left: i64 = self
+            .progress()
+            .values()
+            .map(|progress| progress.left_to_replay)
+            .sum();
+        let is_slow = self.tail.with(|tail| tail.replay_pace.observe(left, now));
+        // A compacted log spans far more offsets than it holds, and a sidecar reads so little of it
+        // that the poller's clients would cost more than they save.
+        let is_long = self.scope.named.is_empty() && replay::is_long(left);
+        if is_slow || is_long {
+            self.tell_partitions(Event::ReplayIsSlow, now, actions);
+        }
     }
 
     pub(super) fn is_laid_out(&self) -> bool {

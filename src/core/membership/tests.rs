@@ -105,3 +105,94 @@ fn a_pattern_s_topics_are_unknown_until_it_is_resolved() {
     assert_eq!(membership.subscribes_to(&"orders".into()), Some(true));
     assert_eq!(membership.subscribes_to(&"refunds".into()), Some(false));
 }
+
+/// One record about one member: its number, and the epoch that it reaches or `None` if it leaves.
+fn write_member(records: &mut MembershipRecords, number: usize, epoch: Option<i32>) {
+    let id = format!("member-{number}");
+    let (metadata, assignment) = match epoch {
+        Some(epoch) => (
+            Value::Set(MemberMetadata {
+                member: Member::new("", None, "client", "/host"),
+                regex: None,
+                assignor: (epoch == 1).then(|| id.as_str().into()),
+            }),
+            Value::Set(CurrentAssignment {
+                epoch,
+                stable: true,
+                ..CurrentAssignment::default()
+            }),
+        ),
+        None => (Value::Tombstone, Value::Tombstone),
+    };
+    records.set_modern(
+        GroupType::Consumer,
+        GroupPart::MemberMetadata(&id, metadata),
+    );
+    records.set_modern(
+        GroupType::Consumer,
+        GroupPart::CurrentAssignment(&id, assignment),
+    );
+}
+
+fn members_missing_from<'a>(these: &'a Members, those: &Members) -> Vec<&'a Member> {
+    let is_missing = |member: &&Arc<Member>| those.iter().all(|other| other != *member);
+    these
+        .iter()
+        .filter(is_missing)
+        .map(|member| &**member)
+        .collect()
+}
+
+#[test]
+fn following_each_record_gives_what_reading_them_all_at_once_does() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut followed = reconciling(GroupType::Consumer, None);
+    let mut written = Vec::new();
+    let mut before = derive(&mut followed);
+    for step in 0..1500 {
+        let record = (
+            random.usize(..300),
+            random.choice([None, Some(1), Some(2)]).unwrap(),
+        );
+        write_member(&mut followed, record.0, record.1);
+        written.push(record);
+
+        let after = derive(&mut followed);
+        let difference = before.members.difference(&after.members);
+        assert_eq!(
+            difference.before,
+            members_missing_from(&before.members, &after.members)
+        );
+        assert_eq!(
+            difference.after,
+            members_missing_from(&after.members, &before.members)
+        );
+        before = after;
+
+        if step % 100 == 0 {
+            let mut at_once = reconciling(GroupType::Consumer, None);
+            for &(number, epoch) in &written {
+                write_member(&mut at_once, number, epoch);
+            }
+            assert_eq!(derive(&mut at_once), before);
+        }
+    }
+}
+
+#[test]
+fn a_large_group_is_stable_only_once_its_last_member_has_the_epoch() {
+    let mut records = reconciling(GroupType::Consumer, None);
+    records.set_modern(GroupType::Consumer, stable_at(2));
+    for number in 0..1000 {
+        write_member(&mut records, number, Some(1));
+    }
+    for number in 0..1000 {
+        let membership = derive(&mut records);
+        assert_eq!(membership.state, Some(State::Reconciling));
+        assert_eq!(membership.lowest_epoch, Some(1));
+        write_member(&mut records, number, Some(2));
+    }
+    let membership = derive(&mut records);
+    assert_eq!(membership.state, Some(State::Stable));
+    assert_eq!(membership.waiting_for(), []);
+}

@@ -1,8 +1,10 @@
-//! Judges from its pace whether a replay is worth bridging by polling.
+//! Judges from its length and its pace whether a replay is worth bridging by polling.
 
 use crate::core::time::{Instant, Now, Span};
 
 const SLOW_REPLAY: Span = Span::from_secs(10);
+/// Even from a broker next door, reading this many records takes longer than one poll.
+const LONG_LOG: i64 = 2_000_000;
 /// The first moments go on connecting, and say little about the pace.
 const WARM_UP: Span = Span::from_secs(1);
 
@@ -16,6 +18,11 @@ pub struct ReplayPace {
 struct Start {
     at: Instant,
     offsets: i64,
+}
+
+/// Whether this many offsets are worth bridging before their pace is known.
+pub fn is_long(left: i64) -> bool {
+    left > LONG_LOG
 }
 
 impl ReplayPace {

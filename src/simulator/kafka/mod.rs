@@ -391,6 +391,10 @@ impl Kafka {
         }
     }
 
+    pub fn lengthen_offsets_log(&mut self, group: &str, offsets: i64) {
+        self.storage.offsets_log(group).leave_a_hole(offsets);
+    }
+
     /// As a client can, through its name.
     pub fn forge_log_message(&mut self, message: &str) {
         self.storage.log_message(message);

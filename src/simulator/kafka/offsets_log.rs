@@ -35,6 +35,11 @@ impl OffsetsLog {
         }
     }
 
+    /// As if so many records had been written, and compacted away.
+    pub fn leave_a_hole(&mut self, offsets: i64) {
+        self.end += offsets;
+    }
+
     /// Writes one operation. The simulator's steps are coarse, so it keeps operations apart by a
     /// millisecond.
     pub fn append(&mut self, records: Vec<KeyValue>, content: Content, now: BrokerTime) {

@@ -132,3 +132,24 @@ fn a_slow_replay_is_bridged_by_polling_which_does_not_make_lagtail_ready() {
     assert_within(sim.elapsed(), 40..=46);
     assert_eq!((source(&sim), sim.lag()), (Source::Tail, Some(1)));
 }
+
+#[test]
+fn a_long_log_is_bridged_before_its_pace_is_known_unless_lagtail_is_a_sidecar() {
+    let cases = [
+        (2_100_000, None, true),
+        (1_900_000, None, false),
+        (2_100_000, Some(GROUP), false),
+    ];
+    for (length, named, is_polled) in cases {
+        let mut sim = replaying(400);
+        sim.kafka.lengthen_offsets_log(GROUP, length);
+        sim.kafka.commit(GROUP, TOPIC, 1999);
+        if let Some(group) = named {
+            sim.restart_with(&[("group", group)]);
+        }
+        sim.run(millis(900));
+        let store = sim.lagtail().store();
+        let polled = store.partitions_to_poll(sim.lagtail().now());
+        assert_eq!(!polled.is_empty(), is_polled, "{length} {named:?}");
+    }
+}
