@@ -1,18 +1,21 @@
 //! One broker with 2,000 groups of 50 partitions over 40 topics.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
+use harness::load::SESSION_MILLIS;
 use harness::{Kafka, Spec, load, now};
 
 pub const GROUPS: usize = 2000;
 pub const PARTITIONS: i32 = 50;
-const TOPICS: usize = 40;
+pub const TOPICS: usize = 40;
 /// Every partition's end offset.
 pub const END: i64 = 200;
 
 pub struct Cluster {
     pub kafka: Kafka,
     pub groups: usize,
+    /// For each partition of the group with this number.
+    pub right_lag: Box<dyn Fn(usize) -> RangeInclusive<i64> + Sync>,
 }
 
 pub fn group_name(group: usize) -> String {
@@ -28,61 +31,75 @@ fn final_commit(group: usize) -> i64 {
     (group / TOPICS % 50 * 2) as i64
 }
 
+pub fn start_kafka() -> Kafka {
+    eprintln!("starting Kafka");
+    let jvm_options = ["-Xms3g", "-Xmx3g", "-XX:TieredStopAtLevel=4"]
+        .map(String::from)
+        .into();
+    // A segment of the offsets topic that never rolls is never compacted.
+    let settings = format!(
+        "offsets.topic.segment.bytes=1073741824
+         log.retention.ms=604800000
+         group.max.session.timeout.ms={SESSION_MILLIS}
+         group.consumer.session.timeout.ms={SESSION_MILLIS}
+         group.consumer.max.session.timeout.ms={SESSION_MILLIS}"
+    );
+    Kafka::start(Spec {
+        jvm_options,
+        settings,
+        ..Spec::default()
+    })
+}
+
 impl Cluster {
-    pub fn start() -> Self {
-        eprintln!("starting Kafka and filling the topics");
-        let jvm_options = ["-Xms3g", "-Xmx3g", "-XX:TieredStopAtLevel=4"]
-            .map(String::from)
-            .into();
-        // A segment that never rolls is never compacted.
-        let kafka = Kafka::start(Spec {
-            jvm_options,
-            settings: "offsets.topic.segment.bytes=1073741824".into(),
-            ..Spec::default()
-        });
-        let day: Vec<i64> = (0..END)
-            .map(|offset| now() - (END - offset) * 86_400_000 / END)
-            .collect();
+    pub fn with_empty_topics() -> Self {
+        let kafka = start_kafka();
         for topic in 0..TOPICS {
             kafka.create_topic(&topic_of(topic), PARTITIONS);
-        }
-        for topic in 0..TOPICS {
-            for partition in 0..PARTITIONS {
-                kafka.produce_at(&topic_of(topic), partition, &day);
-            }
         }
         kafka.commit(&group_name(0), &topic_of(0), 0, 0);
         Self {
             kafka,
             groups: GROUPS,
+            right_lag: Box::new(|group| END - final_commit(group)..=END - final_commit(group)),
         }
     }
 
-    pub fn with_long_log() -> Self {
-        let cluster = Self::start();
+    /// Each partition holds a day's records, and gets no more.
+    pub fn without_commits() -> Self {
+        let cluster = Self::with_empty_topics();
+        let day: Vec<i64> = (0..END)
+            .map(|offset| now() - (END - offset) * 86_400_000 / END)
+            .collect();
+        let mut connection = load::Connection::new(&cluster.kafka.bootstrap);
+        for topic in 0..TOPICS {
+            connection.produce(&topic_of(topic), PARTITIONS, &day);
+        }
+        cluster
+    }
+
+    /// Its offsets log has 5 million records.
+    pub fn still() -> Self {
+        let cluster = Self::without_commits();
         cluster.fill_log(50, 10);
+        cluster
+    }
+
+    pub fn with_long_log() -> Self {
+        let cluster = Self::still();
         cluster.fill_log(450, 50);
         cluster
     }
 
     pub fn with_many_groups() -> Self {
-        let cluster = Self {
-            groups: 10 * GROUPS,
-            ..Self::start()
-        };
-        cluster.fill_log(50, 10);
+        let mut cluster = Self::still();
+        cluster.groups *= 10;
         cluster.commit_finals(GROUPS..cluster.groups, 50);
         cluster
     }
 
     pub fn offsets(&self) -> usize {
         self.groups * PARTITIONS as usize
-    }
-
-    pub fn total_lag(&self) -> i64 {
-        (0..self.groups)
-            .map(|group| (END - final_commit(group)) * i64::from(PARTITIONS))
-            .sum()
     }
 
     pub fn commit(
@@ -115,7 +132,7 @@ impl Cluster {
     }
 
     /// Adds 100,000 records a round. Only the last round holds the right offsets.
-    pub fn fill_log(&self, rounds: usize, per_request: i32) {
+    fn fill_log(&self, rounds: usize, per_request: i32) {
         eprintln!(
             "writing {} commit records",
             rounds * GROUPS * PARTITIONS as usize

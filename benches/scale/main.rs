@@ -1,38 +1,61 @@
 //! The scale benchmark: `make bench`. docs/performance.md gives the method.
 //!
-//! Its arguments name the workloads to run, and without any it runs all. With `hold` it only sets
-//! up its three clusters, and keeps them running for a profiler.
+//! Its arguments name the workloads to run, and without any it runs all.
 
 mod cluster;
+mod cost;
 mod growth;
+mod headline;
+mod large;
+mod living;
+mod moving_lag;
 mod program;
-mod rivals;
+mod readers;
+mod replay;
 mod running;
 mod steady;
 
-use std::time::Instant;
+use std::cell::LazyCell;
+use std::time::{Duration, Instant};
 
+use Workload::{Alone, OnStill};
 use cluster::Cluster;
 
 const RUNS: usize = 5;
 
-type Workload = fn(&Cluster, &mut Targets);
+enum Workload {
+    /// It starts whatever it needs.
+    Alone(fn(&mut Targets)),
+    /// These share one still cluster.
+    OnStill(fn(&Cluster, &mut Targets)),
+}
 
-/// The last two come last as they lengthen the log.
-const WORKLOADS: [(&str, Workload); 8] = [
-    ("replay", rivals::bare_read),
-    ("peers", |cluster, targets| {
-        println!("{}", rivals::peers(cluster, targets))
-    }),
-    ("long-log", growth::long_log),
-    ("many-groups", growth::many_groups),
-    ("probes", |cluster, _| {
-        println!("{}\n", steady::timing_every_offset(cluster))
-    }),
-    ("sidecar", steady::sidecar),
-    ("freshness", steady::freshness),
-    ("churn", steady::churn),
+/// The last two come last as they lengthen the still cluster's log.
+const WORKLOADS: [(&str, Workload); 13] = [
+    ("living", Alone(headline::living)),
+    ("moving-lag", Alone(moving_lag::cold_start)),
+    ("rolling-restart", Alone(large::rolling_restart)),
+    ("partitions", Alone(large::idle_partitions)),
+    ("config", Alone(large::unknown_keys)),
+    ("histories", Alone(readers::full_histories)),
+    ("requests", Alone(steady::requests)),
+    ("replay", OnStill(replay::bare_read)),
+    ("first-scrape", OnStill(replay::first_right_scrape)),
+    ("many-groups", OnStill(growth::many_groups)),
+    ("sidecar", OnStill(steady::sidecar)),
+    ("freshness", OnStill(steady::freshness)),
+    ("churn", OnStill(steady::churn)),
 ];
+
+/// How long a long measurement lasts, unless MINUTES shortens it for a quick look.
+fn minutes(usual: u64) -> Duration {
+    let chosen = std::env::var("MINUTES").map_or(usual, |text| text.parse().expect("MINUTES"));
+    Duration::from_mins(chosen)
+}
+
+fn sleep_until(moment: Instant) {
+    std::thread::sleep(moment.saturating_duration_since(Instant::now()));
+}
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -75,7 +98,11 @@ impl Targets {
     }
 
     fn ratio(&mut self, what: &str, [ours, theirs]: [f64; 2], unit: &str, limit: f64) {
-        let digits = if unit == "s" { 3 } else { 0 };
+        let digits = match unit {
+            "s" => 3,
+            "MB" | "requests" => 0,
+            _ => 1,
+        };
         self.add(
             what,
             format!("{ours:.digits$} / {theirs:.digits$} {unit}"),
@@ -85,33 +112,13 @@ impl Targets {
     }
 }
 
-fn hold(usual: Cluster) -> ! {
-    usual.fill_log(50, 10);
-    let all = [
-        ("usual", usual),
-        ("long log", Cluster::with_long_log()),
-        ("many groups", Cluster::with_many_groups()),
-    ];
-    for (name, cluster) in all.iter() {
-        println!("{name}: {}", cluster.kafka.bootstrap);
-    }
-    println!("Ctrl-C ends them.");
-    loop {
-        std::thread::park();
-    }
-}
-
 fn main() {
     // Cargo adds `--bench`.
     let chosen: Vec<_> = std::env::args()
         .skip(1)
         .filter(|argument| !argument.starts_with("--"))
         .collect();
-    if chosen == ["hold"] {
-        hold(Cluster::start());
-    }
-    let mut names = vec!["requests"];
-    names.extend(WORKLOADS.map(|(name, _)| name));
+    let names = WORKLOADS.map(|(name, _)| name);
     for name in &chosen {
         assert!(
             names.contains(&name.as_str()),
@@ -120,18 +127,13 @@ fn main() {
     }
     let is_chosen = |name| chosen.is_empty() || chosen.iter().any(|other| other == name);
 
-    let cluster = Cluster::start();
+    let still = LazyCell::new(Cluster::still);
     let mut targets = Targets::default();
-    if is_chosen("requests") {
-        // This writes the log's first round.
-        steady::requests(&cluster, &mut targets);
-        cluster.fill_log(49, 10);
-    } else {
-        cluster.fill_log(50, 10);
-    }
-    for (name, run) in WORKLOADS {
-        if is_chosen(name) {
-            run(&cluster, &mut targets);
+    for (name, workload) in WORKLOADS {
+        match workload {
+            _ if !is_chosen(name) => {}
+            Alone(run) => run(&mut targets),
+            OnStill(run) => run(&still, &mut targets),
         }
     }
     println!(

@@ -2,11 +2,7 @@
 
 use std::process::Command;
 
-use harness::{Lagtail, json, scratch};
-
-use crate::cluster::Cluster;
-
-const BINARY: &str = env!("CARGO_BIN_EXE_lagtail");
+use harness::{Kafka, Lagtail, json, scratch};
 
 pub enum Program {
     Lagtail,
@@ -16,10 +12,15 @@ pub enum Program {
     Burrow(String),
 }
 
-pub fn lagtail(cluster: &Cluster, flags: &[&str]) -> Lagtail {
+/// The build of this checkout, unless LAGTAIL names another to measure.
+pub fn binary() -> String {
+    std::env::var("LAGTAIL").unwrap_or(env!("CARGO_BIN_EXE_lagtail").into())
+}
+
+pub fn lagtail(kafka: &Kafka, flags: &[&str]) -> Lagtail {
     Lagtail::start(
-        Lagtail::command(BINARY)
-            .args(["--kafka.server", &cluster.kafka.bootstrap])
+        Lagtail::command(binary())
+            .args(["--kafka.server", &kafka.bootstrap])
             .args(flags),
     )
 }
@@ -27,7 +28,8 @@ pub fn lagtail(cluster: &Cluster, flags: &[&str]) -> Lagtail {
 impl Program {
     pub fn peers() -> impl Iterator<Item = Self> {
         let path = |variable| std::env::var(variable).ok().filter(|path| !path.is_empty());
-        let kminion = [false, true]
+        // The log grows while the benchmark runs, so the peer that replays it goes first.
+        let kminion = [true, false]
             .map(|tails| path("KMINION").map(|binary| Self::Kminion { binary, tails }));
         let others = [
             path("KAFKA_EXPORTER").map(Self::KafkaExporter),
@@ -48,19 +50,12 @@ impl Program {
         }
     }
 
-    pub fn tails(&self) -> bool {
-        matches!(
-            self,
-            Self::Lagtail | Self::Kminion { tails: true, .. } | Self::Burrow(_)
-        )
-    }
-
     /// The command, and how its per-partition lag series start.
     pub fn command(&self, broker: &str, port: u16) -> (Command, &'static str) {
         let folder = scratch();
         let address = format!("127.0.0.1:{port}");
         let mut command = match self {
-            Self::Lagtail => Lagtail::command(BINARY),
+            Self::Lagtail => Lagtail::command(binary()),
             Self::Kminion { binary, .. }
             | Self::KafkaExporter(binary)
             | Self::KlagExporter(binary)

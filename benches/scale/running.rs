@@ -7,27 +7,14 @@ use harness::{Process, free_port};
 
 use crate::cluster::Cluster;
 use crate::program::Program;
-use crate::seconds;
+use crate::{cost, seconds};
 
 pub struct Running {
     /// Seconds from the start to the end of the first scrape in which every lag is right.
     pub first_right: f64,
+    pub address: String,
     began: Instant,
     process: Process,
-    url: String,
-}
-
-/// `field` is VmHWM for the peak, or VmRSS.
-pub fn megabytes(process: &Process, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<f64>()
-        .unwrap()
-        * 1024.0
-        / 1e6
 }
 
 /// The body is not decompressed.
@@ -44,26 +31,30 @@ pub fn download(url: &str, encoding: &str, to: &mut impl Write) -> Result<u64, u
     )?)
 }
 
+fn group_and_value(series: &str) -> Option<(usize, i64)> {
+    let (_, from_the_number) = series.split_once("\"group-")?;
+    let (group, _) = from_the_number.split_once('"')?;
+    let (_, value) = series.rsplit_once(' ')?;
+    Some((group.parse().ok()?, value.parse::<f64>().ok()? as i64))
+}
+
 impl Running {
     /// Returns once every lag is right.
     pub fn start(program: &Program, cluster: &Cluster) -> Self {
         let port = free_port();
         let (mut command, series) = program.command(&cluster.kafka.bootstrap, port);
-        let url = format!("http://127.0.0.1:{port}/metrics");
         let running = Self {
             first_right: f64::NAN,
+            address: format!("127.0.0.1:{port}"),
             began: Instant::now(),
             process: Process::start(&mut command),
-            url,
         };
         let first_right = running.scrape_until(|text| {
-            let lags = text
+            let right = text
                 .lines()
-                .filter(|line| line.starts_with(series) && line.contains("\"group-"));
-            let lags: Vec<f64> = lags
-                .map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
-                .collect();
-            (lags.len(), lags.iter().sum()) == (cluster.offsets(), cluster.total_lag() as f64)
+                .filter_map(|line| group_and_value(line.strip_prefix(series)?))
+                .filter(|(group, lag)| (cluster.right_lag)(*group).contains(lag));
+            right.count() == cluster.offsets()
         });
         Self {
             first_right,
@@ -84,12 +75,20 @@ impl Running {
         running
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
+    fn url(&self) -> String {
+        format!("http://{}/metrics", self.address)
+    }
+
     /// Returns the seconds from the start to the end of the first scrape that passes.
     fn scrape_until(&self, passes: impl Fn(&str) -> bool) -> f64 {
         let mut body = Vec::new();
         loop {
             body.clear();
-            match download(&self.url, "identity", &mut body)
+            match download(&self.url(), "identity", &mut body)
                 .map(|_| self.began.elapsed().as_secs_f64())
             {
                 Ok(at) if passes(str::from_utf8(&body).unwrap()) => return at,
@@ -104,7 +103,7 @@ impl Running {
     /// Returns how many seconds it took.
     pub fn scrape(&self, encoding: &str) -> f64 {
         seconds(|| {
-            download(&self.url, encoding, &mut std::io::sink()).unwrap();
+            download(&self.url(), encoding, &mut std::io::sink()).unwrap();
         })
     }
 
@@ -115,6 +114,6 @@ impl Running {
                 scope.spawn(|| self.scrape("gzip"));
             }
         });
-        megabytes(&self.process, "VmHWM")
+        cost::peak_megabytes(self.process.id())
     }
 }

@@ -6,19 +6,21 @@ use std::time::{Duration, Instant};
 
 use harness::{SetOnDrop, load, until};
 
+use crate::Targets;
 use crate::cluster::{Cluster, END, GROUPS, PARTITIONS, group_name, topic_of};
+use crate::cost::{peak_megabytes, percent_of_a_core, resident_megabytes};
 use crate::program::lagtail;
-use crate::running::{download, megabytes};
-use crate::{Targets, seconds};
+use crate::running::download;
 
 const PERIOD: Duration = Duration::from_secs(30);
 
 /// Counts the requests that librdkafka logs, with every group caught up.
-pub fn requests(cluster: &Cluster, targets: &mut Targets) {
+pub fn requests(targets: &mut Targets) {
+    let cluster = Cluster::without_commits();
     let count = |groups: std::ops::Range<usize>, scraping: bool| {
         cluster.commit(groups, 1, PARTITIONS, |_, _| END);
         let lagtail = lagtail(
-            cluster,
+            &cluster.kafka,
             &["--log.level=debug", "--kafka.properties=debug=protocol"],
         )
         .ready();
@@ -54,62 +56,28 @@ pub fn requests(cluster: &Cluster, targets: &mut Targets) {
     );
 }
 
-pub fn timing_every_offset(cluster: &Cluster) -> String {
-    let lagtail = lagtail(cluster, &["--metrics.disable=kafka_*"]).ready();
-    let state = || {
-        let metrics = lagtail.scrape();
-        [
-            "lagtail_probed_partitions_total",
-            "lagtail_probes_pending",
-            "lagtail_probe_requests_total",
-        ]
-        .map(|name| metrics.sum(name))
-    };
-    let took = seconds(|| {
-        until(state, |&[probed, pending, _]| {
-            probed > 0.0 && pending == 0.0
-        });
-    });
-    let [probed, _, requests] = state();
-    format!(
-        "Timing all 100,000 lagging offsets took {took:.1} s and {requests} requests, naming \
-         {probed} partitions in all."
-    )
-}
-
 pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     let log: i64 = (0..50)
         .map(|partition| cluster.kafka.end("__consumer_offsets", partition))
         .sum();
-    let lagtail = lagtail(cluster, &["--group", &group_name(7)]).ready();
-    let cpu_seconds = || -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", lagtail.process.id()))
-            .unwrap()
-            .flatten();
-        let times = threads
-            .filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-        times
-            .map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9)
-            .sum()
-    };
-    // Long enough for the prober's client to close: a thread that ends takes its time out of the
-    // sum.
+    let lagtail = lagtail(&cluster.kafka, &["--group", &group_name(7)]).ready();
+    // Long enough for the prober's client to close.
     sleep(Duration::from_secs(75));
-    let before = cpu_seconds();
-    for _ in 0..2 {
-        lagtail.scrape();
-        sleep(PERIOD / 2);
-    }
-    let percent = (cpu_seconds() - before) / PERIOD.as_secs_f64() * 100.0;
+    let [percent] = percent_of_a_core([lagtail.process.id()], || {
+        for _ in 0..2 {
+            lagtail.scrape();
+            sleep(PERIOD / 2);
+        }
+    });
     let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;
     let figures = format!(
         "peak {:.1} MB; read {share:.1}% of the log",
-        megabytes(&lagtail.process, "VmHWM")
+        peak_megabytes(lagtail.process.id())
     );
     targets.add(
         "Sidecar: resident MB",
         figures,
-        megabytes(&lagtail.process, "VmRSS"),
+        resident_megabytes(lagtail.process.id()),
         20.0,
     );
     targets.add(
@@ -123,7 +91,7 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
 /// From a commit's acknowledgement to the end of the first scrape that shows it.
 pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
     const BUSY: usize = 40;
-    let lagtail = lagtail(cluster, &[]).ready();
+    let lagtail = lagtail(&cluster.kafka, &[]).ready();
     let over = AtomicBool::new(false);
     let broker = &cluster.kafka.bootstrap;
     until(
@@ -223,7 +191,7 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
 
 pub fn churn(cluster: &Cluster, targets: &mut Targets) {
     const WAVE: usize = 10_000;
-    let lagtail = lagtail(cluster, &["--group.filter=^wave"]).ready();
+    let lagtail = lagtail(&cluster.kafka, &["--group.filter=^wave"]).ready();
     let serves = |groups: usize| {
         until(
             || lagtail.api("groups?limit=0")["total"].take(),
@@ -239,7 +207,7 @@ pub fn churn(cluster: &Cluster, targets: &mut Targets) {
         lagtail.get("/metrics");
         cluster.delete((0..WAVE).map(name).collect());
         serves(0);
-        megabytes(&lagtail.process, "VmHWM")
+        peak_megabytes(lagtail.process.id())
     };
     let peaks: Vec<_> = (0..10).map(wave).collect();
     targets.ratio(

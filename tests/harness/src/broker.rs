@@ -255,6 +255,10 @@ impl Kafka {
         self.nodes.lock().unwrap()[&id].signal(name);
     }
 
+    pub fn process_id(&self, id: usize) -> u32 {
+        self.nodes.lock().unwrap()[&id].id()
+    }
+
     pub fn log(&self, id: usize) -> String {
         self.nodes.lock().unwrap()[&id].log()
     }

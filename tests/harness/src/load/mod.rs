@@ -1,4 +1,8 @@
-//! Fills the offsets log quickly, by speaking Kafka's protocol to a single broker.
+//! Makes commits, members and records cheaply, by speaking Kafka's protocol to a single broker.
+
+mod classic;
+mod kip848;
+mod records;
 
 use std::io::{BufReader, Read, Write};
 use std::net::TcpStream;
@@ -15,6 +19,19 @@ use kafka_protocol::messages::{
 };
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
+pub use self::classic::ClassicGroup;
+pub use self::kip848::Kip848Group;
+
+/// Members here send no heartbeats to stay alive, so a broker must allow sessions this long.
+pub const SESSION_MILLIS: i32 = 7_200_000;
+
+/// A group, and the one topic that it reads.
+pub struct Subscription {
+    pub group: String,
+    pub topic: String,
+    pub partitions: i32,
+}
+
 /// A broker answers one connection's requests one by one, and holds each commit for a few
 /// milliseconds.
 pub const CONNECTIONS: usize = 100;
@@ -29,6 +46,11 @@ impl Connection {
     }
 
     fn ask<R: Request>(&mut self, request: &R, version: i16) -> R::Response {
+        self.send(request, version);
+        self.receive::<R>(version)
+    }
+
+    fn send<R: Request>(&mut self, request: &R, version: i16) {
         let mut frame = BytesMut::zeroed(4);
         RequestHeader::default()
             .with_request_api_key(R::KEY)
@@ -36,9 +58,13 @@ impl Connection {
             .encode(&mut frame, R::header_version(version))
             .unwrap();
         request.encode(&mut frame, version).unwrap();
-        let mut length = (frame.len() as u32 - 4).to_be_bytes();
+        let length = (frame.len() as u32 - 4).to_be_bytes();
         frame[..4].copy_from_slice(&length);
         self.0.get_mut().write_all(&frame).unwrap();
+    }
+
+    fn receive<R: Request>(&mut self, version: i16) -> R::Response {
+        let mut length = [0; 4];
         self.0.read_exact(&mut length).unwrap();
         let mut reply = vec![0; u32::from_be_bytes(length) as usize];
         self.0.read_exact(&mut reply).unwrap();
@@ -62,6 +88,13 @@ impl Connection {
     pub fn commit_to_keep_for(&mut self, group: &str, topic: &str, millis: i64) {
         let request = commit_request(group, topic, 0..1, |_| 0).with_retention_time_ms(millis);
         self.send_commit(&request, 2);
+    }
+
+    fn commit_as(&mut self, member_id: &StrBytes, epoch: i32, to: &Subscription, offset: i64) {
+        let request = commit_request(&to.group, &to.topic, 0..to.partitions, |_| offset)
+            .with_member_id(member_id.clone())
+            .with_generation_id_or_member_epoch(epoch);
+        self.send_commit(&request, 9);
     }
 
     fn send_commit(&mut self, request: &OffsetCommitRequest, version: i16) {

@@ -1,0 +1,150 @@
+//! A cold start on the living cluster, with every group minutes behind and moving.
+
+use std::collections::HashMap;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use harness::{Lagtail, now};
+
+use crate::cluster::GROUPS;
+use crate::cost::{percent_of_a_core, resident_megabytes};
+use crate::living::{LivingCluster, all_behind};
+use crate::program::lagtail;
+use crate::{Targets, minutes, sleep_until};
+
+const SCRAPE_INTERVAL: Duration = Duration::from_secs(5);
+const PERIOD: Duration = Duration::from_secs(30);
+const REFRESH_SECONDS: f64 = 5.0;
+
+/// What was measured over one `PERIOD`, or at its end.
+#[derive(Debug)]
+struct Period {
+    probes_cpu: f64,
+    probed_partitions: f64,
+    resident_megabytes: f64,
+    percent_not_right: f64,
+}
+
+pub fn cold_start(targets: &mut Targets) {
+    let living = LivingCluster::start(all_behind, 1);
+    let broker = living.cluster.kafka.process_id(1);
+    let without_probes = {
+        let _lagtail = lagtail(&living.cluster.kafka, &["--lag.probe-budget=0"]).ready();
+        sleep(PERIOD);
+        let [percent] = percent_of_a_core([broker], || sleep(PERIOD));
+        percent
+    };
+
+    let began = Instant::now();
+    let lagtail = lagtail(&living.cluster.kafka, &[]);
+    let mut all_timed_after = f64::INFINITY;
+    let mut periods = Vec::new();
+    let mut probed_before = 0.0;
+    while began.elapsed() < minutes(30).max(4 * PERIOD) {
+        let [broker_cpu] = percent_of_a_core([broker], || {
+            let end = began + PERIOD * (periods.len() as u32 + 1);
+            while Instant::now() < end {
+                sleep_until(end.min(Instant::now() + SCRAPE_INTERVAL));
+                let text = lagtail.get("/metrics").1;
+                if series(&text, "kafka_consumergroup_group_lag_seconds").len() == GROUPS {
+                    all_timed_after = all_timed_after.min(began.elapsed().as_secs_f64());
+                }
+            }
+        });
+        let probed = probed_partitions(&lagtail);
+        let period = Period {
+            probes_cpu: broker_cpu - without_probes,
+            probed_partitions: probed - probed_before,
+            resident_megabytes: resident_megabytes(lagtail.process.id()),
+            percent_not_right: percent_not_right(&lagtail, &living),
+        };
+        probed_before = probed;
+        eprintln!("{:.0} s: {period:.2?}", began.elapsed().as_secs_f64());
+        periods.push(period);
+        living.assert_alive();
+    }
+    judge(all_timed_after, &periods, without_probes, targets);
+}
+
+fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets: &mut Targets) {
+    let most = |periods: &[Period], figure: fn(&Period) -> f64| {
+        periods.iter().map(figure).fold(f64::MIN, f64::max)
+    };
+    let sum = |periods: &[Period], figure: fn(&Period) -> f64| -> f64 {
+        periods.iter().map(figure).sum()
+    };
+    let last_sixth = &periods[periods.len() * 5 / 6..];
+    let first_sixth = &periods[..periods.len().div_ceil(6)];
+
+    targets.add(
+        "Moving lag: seconds until every group has its seconds",
+        format!(
+            "{} partitions probed in 90 s",
+            sum(&periods[..3], |it| it.probed_partitions)
+        ),
+        all_timed_after,
+        90.0,
+    );
+    targets.add(
+        "Moving lag: % of offsets untimed or out of tolerance",
+        "the worst scrape from 90 s on".into(),
+        most(&periods[2..], |it| it.percent_not_right),
+        1.0,
+    );
+    targets.add(
+        "Moving lag: % of the broker's core for probes",
+        format!("the worst 30 s, above {without_probes:.0}% without them"),
+        most(periods, |it| it.probes_cpu),
+        25.0,
+    );
+    let count = last_sixth.len() as f64;
+    let per_second = sum(last_sixth, |it| it.probed_partitions) / count / PERIOD.as_secs_f64();
+    targets.add(
+        "Moving lag: the same once settled",
+        format!("{per_second:.0} partitions a second"),
+        sum(last_sixth, |it| it.probes_cpu) / count,
+        2.0,
+    );
+    targets.ratio(
+        "Moving lag: memory in the last five minutes / the first five",
+        [last_sixth, first_sixth].map(|part| most(part, |it| it.resident_megabytes)),
+        "MB",
+        1.1,
+    );
+}
+
+fn probed_partitions(lagtail: &Lagtail) -> f64 {
+    let text = lagtail.get("/metrics").1;
+    series(&text, "lagtail_probed_partitions_total")
+        .values()
+        .sum()
+}
+
+fn percent_not_right(lagtail: &Lagtail, living: &LivingCluster) -> f64 {
+    let scraped_at = now();
+    let text = lagtail.get("/metrics").1;
+    let commits = series(&text, "kafka_consumergroup_current_offset");
+    let lags = series(&text, "kafka_consumergroup_lag");
+
+    let mut right = 0;
+    for (labels, age) in series(&text, "kafka_consumergroup_lag_seconds") {
+        // The age is as of now while the commit stands, and else as of the sample that gave the
+        // lag. At a record a second, it was then the lag less half a second.
+        let truths = [
+            living.age_of(commits[labels] as i64, scraped_at),
+            lags[labels] - 0.5,
+        ];
+        let is_close_to = |truth: &f64| (age - truth).abs() <= REFRESH_SECONDS.max(truth / 100.0);
+        right += usize::from(truths.iter().any(is_close_to));
+    }
+    100.0 - right as f64 / living.cluster.offsets() as f64 * 100.0
+}
+
+/// One family's values, by the text of their labels.
+fn series<'a>(text: &'a str, family: &str) -> HashMap<&'a str, f64> {
+    text.lines()
+        .filter_map(|line| line.strip_prefix(family)?.rsplit_once(' '))
+        .filter(|(labels, _)| labels.is_empty() || labels.starts_with('{'))
+        .map(|(labels, value)| (labels, value.parse().unwrap()))
+        .collect()
+}
