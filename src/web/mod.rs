@@ -1,6 +1,7 @@
 //! lagtail's HTTP routes.
 
 mod api;
+mod gzip;
 mod openapi;
 mod outbox;
 mod page;
@@ -19,8 +20,6 @@ use axum::{Extension, Router};
 pub use security::WebSecurity;
 pub use server::serve;
 use tokio::sync::Semaphore;
-use tower_http::CompressionLevel;
-use tower_http::compression::CompressionLayer;
 
 use self::outbox::Outbox;
 use self::scrape::Scrapes;
@@ -63,12 +62,12 @@ pub fn router(
     if web.ui {
         router = router.route("/api/v1/clusters", get(api::clusters).with_state(stores));
     }
-    router
+    let router = router
         .layer(from_fn_with_state(outbox.clone(), outbox::send_in_chunks))
         .layer(Extension(outbox))
         .layer(map_response(forbid_foreign_content))
-        .layer(from_fn_with_state(security, security::admit))
-        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .layer(from_fn_with_state(security, security::admit));
+    gzip::compress_replies(router)
 }
 
 fn routes_of_a_cluster(served: &Served, selection: &Selection, web: &WebConfig) -> Router {
