@@ -73,8 +73,10 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
     let sum = |periods: &[Period], figure: fn(&Period) -> f64| -> f64 {
         periods.iter().map(figure).sum()
     };
-    let last_sixth = &periods[periods.len() * 5 / 6..];
-    let first_sixth = &periods[..periods.len().div_ceil(6)];
+    let sixth = periods.len().div_ceil(6);
+    let first_sixth = &periods[..sixth];
+    let (before_the_last, last_sixth) = periods.split_at(periods.len() - sixth);
+    let fifth_sixth = &before_the_last[before_the_last.len() - sixth..];
 
     targets.add(
         "Moving lag: seconds until every group has its seconds",
@@ -105,12 +107,17 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
         sum(last_sixth, |it| it.probes_cpu) / count,
         2.0,
     );
-    targets.ratio(
-        "Moving lag: memory in the last five minutes / the first five",
-        [last_sixth, first_sixth].map(|part| most(part, |it| it.resident_megabytes)),
-        "MB",
-        1.1,
-    );
+    for (what, earlier, limit) in [
+        ("the first five", first_sixth, 1.1),
+        ("the five before", fifth_sixth, 1.02),
+    ] {
+        targets.ratio(
+            &format!("Moving lag: memory in the last five minutes / {what}"),
+            [last_sixth, earlier].map(|part| most(part, |it| it.resident_megabytes)),
+            "MB",
+            limit,
+        );
+    }
 }
 
 fn probed_partitions(lagtail: &Lagtail) -> f64 {

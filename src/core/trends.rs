@@ -147,7 +147,7 @@ pub struct Reading {
 impl Reading {
     pub fn of(view: &GroupView) -> Self {
         let topics = || view.counted_topics();
-        let partitions = topics().map(|topic| topic.partitions.len()).sum();
+        let partitions = topics().map(|topic| topic.committed).sum();
         let commits = topics().try_fold(0i64, |sum, topic| sum.checked_add(topic.offset_sum?));
         let ends = topics().try_fold(commits, |sum, topic| Some(sum?.checked_add(topic.lag_sum?)));
         // A share group's offset leaps when a record that held it back is finished.
@@ -195,6 +195,9 @@ impl GroupTrend {
             self.points.pop_back();
         } else if self.points.len() == MOST_POINTS {
             self.points.pop_front();
+        } else if self.points.len() == self.points.capacity() {
+            // Doubling would leave a third of each group's room unused.
+            self.points.reserve_exact(MOST_POINTS / 9);
         }
         self.points.push_back(point);
     }

@@ -66,8 +66,10 @@ pub struct LoggedView {
 #[derive(Debug, Default)]
 pub struct TopicView {
     pub name: Name,
-    /// Those with a commit.
+    /// Those with a commit, unless the view was taken for its totals.
     pub partitions: Vec<PartitionView>,
+    /// How many partitions have a commit.
+    pub committed: usize,
     pub offset_sum: Option<i64>,
     pub lag_sum: Option<i64>,
     /// How many partitions have a commit and no lag.
@@ -99,6 +101,7 @@ pub struct UncommittedView {
 
 /// A group's figures for one partition. A scrape holds one for every offset, so they are packed.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub struct PartitionView {
     number: i32,
     commit: Packed,
@@ -149,11 +152,18 @@ impl PartitionView {
 }
 
 impl GroupView {
+    /// Frees most of the view's memory. Of its totals, only `max_lag` is then unknown.
+    pub fn drop_partitions(&mut self) {
+        for topic in &mut self.topics {
+            topic.partitions = Vec::new();
+        }
+    }
+
     /// The topics that count against the group: all but those that its members no longer read.
     pub fn counted_topics(&self) -> impl Iterator<Item = &TopicView> {
         self.topics
             .iter()
-            .filter(|topic| topic.subscribed != Some(false) && !topic.partitions.is_empty())
+            .filter(|topic| topic.subscribed != Some(false) && topic.committed > 0)
     }
 
     /// These count too, in a group that commits at all.

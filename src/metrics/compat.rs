@@ -157,10 +157,7 @@ const KAFKA_LAG_EXPORTER: &[Family] = &[
 ];
 
 fn committed_topics(group: &GroupView) -> impl Iterator<Item = &TopicView> {
-    group
-        .topics
-        .iter()
-        .filter(|topic| !topic.partitions.is_empty())
+    group.topics.iter().filter(|topic| topic.committed > 0)
 }
 
 fn write_partitions(

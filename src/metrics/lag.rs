@@ -84,7 +84,7 @@ pub const FAMILIES: &[Family] = &[
     by_topic(
         "kafka_consumergroup_unknown_lag_partitions",
         "Partitions with a commit and no usable end offset.",
-        |topic| (!topic.partitions.is_empty()).then(|| whole(topic.unknown_lag)),
+        |topic| (topic.committed > 0).then(|| whole(topic.unknown_lag)),
     ),
     by_topic(
         "kafka_consumergroup_uncommitted_partitions",

@@ -65,7 +65,7 @@ impl ClusterSummary {
             _ => None,
         };
 
-        let mut views = store.groups(now);
+        let mut views = store.group_totals(now);
         let group_count = views.len();
         views.retain(GroupView::is_in_trouble);
         Sort::Worst.apply(&mut views);

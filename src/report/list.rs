@@ -57,7 +57,7 @@ pub struct GroupList {
 impl GroupList {
     pub fn of(store: &Store, query: &GroupQuery, now: Now) -> Self {
         let ready = store.is_ready();
-        Self::from_views(store.groups(now), ready, query)
+        Self::from_views(store.group_totals(now), ready, query)
     }
 
     pub fn from_views(mut views: Vec<GroupView>, ready: bool, query: &GroupQuery) -> Self {

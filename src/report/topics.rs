@@ -97,7 +97,7 @@ fn readers_by_topic(views: &[GroupView]) -> BTreeMap<&str, Readers<'_>> {
 
 impl TopicList {
     pub fn of(store: &Store, query: &TopicQuery, now: Now) -> Self {
-        let views = store.groups(now);
+        let views = store.group_totals(now);
         let mut readers = readers_by_topic(&views);
         let search = query
             .search
@@ -158,7 +158,7 @@ impl TopicSummary {
 
 impl TopicDetail {
     pub fn of(name: &str, store: &Store, now: Now) -> Option<Self> {
-        let views = store.groups(now);
+        let views = store.group_totals(now);
         let mut readers = readers_by_topic(&views).remove(name).unwrap_or_default();
         readers.sort_by_key(|(_, topic)| Reverse((topic.lost, topic.max_age, topic.lag_sum)));
         let groups = readers.iter().map(|(group, topic)| TopicReader {

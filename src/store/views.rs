@@ -38,9 +38,20 @@ pub struct PartitionReport {
 impl Store {
     /// The groups that may be served, sorted by name.
     pub fn groups(&self, now: Now) -> Vec<GroupView> {
+        self.views(now, |_| {})
+    }
+
+    /// The same without their partitions, which a list has no use for.
+    pub fn group_totals(&self, now: Now) -> Vec<GroupView> {
+        self.views(now, GroupView::drop_partitions)
+    }
+
+    fn views(&self, now: Now, trim: impl Fn(&mut GroupView)) -> Vec<GroupView> {
         let mut views = Vec::with_capacity(self.group_count.get());
         self.each_partition_at(now, |partition, context| {
-            partition.add_views(&mut views, context)
+            let first = views.len();
+            partition.add_views(&mut views, context);
+            views[first..].iter_mut().for_each(&trim);
         });
         // Raising the offsets topic's partition count leaves a stale copy on a group's old
         // partition.

@@ -182,7 +182,7 @@ fn committed_topics(
             topic.catch_up = outlook.catch_up(offsets.name());
             topic.headroom = outlook.headroom(offsets.name(), context.now);
         }
-        if !topic.partitions.is_empty() {
+        if topic.committed > 0 {
             topics.push(topic);
         }
     }
@@ -263,7 +263,7 @@ fn add_subscriptions(topics: &mut Vec<TopicView>, membership: &Membership, conte
         }
         let topic = topic_named(topics, name);
         // A share group's progress may just not be readable.
-        if topic.partitions.is_empty() && membership.group_type != GroupType::Share {
+        if topic.committed == 0 && membership.group_type != GroupType::Share {
             topic.uncommitted = Some(partitions.len());
         }
         topic.unassigned = unassigned.map(|partitions| partitions.len());
@@ -300,6 +300,7 @@ fn topic_view<'a>(
             age,
         ));
 
+        topic.committed += 1;
         topic.offset_sum = add(topic.offset_sum, committed.offset());
         topic.lag_sum = add(topic.lag_sum, lag);
         topic.lost = add(topic.lost, served.map(|served| served.lost()));

@@ -1,6 +1,7 @@
 //! Lag in offsets.
 
 use super::*;
+use crate::report::Summary;
 
 #[test]
 fn lag_is_the_end_minus_the_commit_and_never_negative() {
@@ -24,6 +25,18 @@ fn a_partition_without_a_commit_is_counted_and_has_no_lag() {
     assert_eq!(sim.topic().partitions.len(), 1);
     assert_eq!(sim.topic().uncommitted, Some(2));
     assert_eq!(sim.lag(), Some(10));
+}
+
+#[test]
+fn a_list_has_the_same_totals_without_holding_any_partition() {
+    let sim = settled([java("one")]);
+    let lagtail = sim.lagtail();
+    let totals = lagtail.store().group_totals(lagtail.now()).remove(0);
+
+    assert!(totals.topics[0].partitions.is_empty());
+    assert!(totals.lag().is_some() && totals.max_age().is_some());
+    let summary = |view| serde_json::to_value(Summary::of(view)).unwrap();
+    assert_eq!(summary(&totals), summary(&sim.view(GROUP)));
 }
 
 #[test]

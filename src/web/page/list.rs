@@ -47,7 +47,7 @@ fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
     ];
 
     let now = clock::now();
-    let mut views = store.groups(now);
+    let mut views = store.group_totals(now);
     query.filter(&mut views);
     let troubles = troubles(&views, parameters);
     let list = GroupList::from_views(views, store.is_ready(), &query);
