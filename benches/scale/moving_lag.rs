@@ -19,7 +19,7 @@ const REFRESH_SECONDS: f64 = 5.0;
 /// What was measured over one `PERIOD`, or at its end.
 #[derive(Debug)]
 struct Period {
-    probes_cpu: f64,
+    broker_cpu: f64,
     probed_partitions: f64,
     resident_megabytes: f64,
     percent_not_right: f64,
@@ -28,12 +28,7 @@ struct Period {
 pub fn cold_start(targets: &mut Targets) {
     let living = LivingCluster::start(all_behind, 1);
     let broker = living.cluster.kafka.process_id(1);
-    let without_probes = {
-        let _lagtail = lagtail(&living.cluster.kafka, &["--lag.probe-budget=0"]).ready();
-        sleep(PERIOD);
-        let [percent] = percent_of_a_core([broker], || sleep(PERIOD));
-        percent
-    };
+    let before = broker_cpu_without_probes(&living);
 
     let began = Instant::now();
     let lagtail = lagtail(&living.cluster.kafka, &[]);
@@ -53,7 +48,7 @@ pub fn cold_start(targets: &mut Targets) {
         });
         let probed = probed_partitions(&lagtail);
         let period = Period {
-            probes_cpu: broker_cpu - without_probes,
+            broker_cpu,
             probed_partitions: probed - probed_before,
             resident_megabytes: resident_megabytes(lagtail.process.id()),
             percent_not_right: percent_not_right(&lagtail, &living),
@@ -63,7 +58,19 @@ pub fn cold_start(targets: &mut Targets) {
         periods.push(period);
         living.assert_alive();
     }
+    drop(lagtail);
+
+    // The broker's own CPU goes on falling while its JVM compiles.
+    let without_probes = before.min(broker_cpu_without_probes(&living));
     judge(all_timed_after, &periods, without_probes, targets);
+}
+
+fn broker_cpu_without_probes(living: &LivingCluster) -> f64 {
+    let kafka = &living.cluster.kafka;
+    let _lagtail = lagtail(kafka, &["--lag.probe-budget=0"]).ready();
+    sleep(PERIOD);
+    let [percent] = percent_of_a_core([kafka.process_id(1)], || sleep(PERIOD));
+    percent
 }
 
 fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets: &mut Targets) {
@@ -96,7 +103,7 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
     targets.add(
         "Moving lag: % of the broker's core for probes",
         format!("the worst 30 s, above {without_probes:.0}% without them"),
-        most(periods, |it| it.probes_cpu),
+        most(periods, |it| it.broker_cpu) - without_probes,
         25.0,
     );
     let count = last_sixth.len() as f64;
@@ -104,7 +111,7 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
     targets.add(
         "Moving lag: the same once settled",
         format!("{per_second:.0} partitions a second"),
-        sum(last_sixth, |it| it.probes_cpu) / count,
+        sum(last_sixth, |it| it.broker_cpu) / count - without_probes,
         2.0,
     );
     for (what, earlier, limit) in [
