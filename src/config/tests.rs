@@ -166,6 +166,10 @@ fn bad_settings_name_their_cause() {
         ("kafka:\n\tserver: a", "lagtail.yaml:2: indent with spaces"),
         ("```yaml\nlog.level: info\n```", "remove the Markdown fence"),
         ("tls:\n  enabled:\u{a0}true\n  ca_file: x", "no-break space"),
+        (
+            "refresh:\n  offsets:\u{a0}10s",
+            "lagtail.yaml:2: replace the no-break space",
+        ),
         ("log: {level: info, level: warn}", "duplicate entry"),
         ("log.level: info\nlog: {level: warn}", "set twice"),
         ("kafka.server: a:99999", "expected host:port"),
@@ -434,8 +438,16 @@ fn a_file_that_is_too_large_is_refused_by_name() {
         ["lagtail.yaml: the file is larger than 4 MiB, the most that lagtail reads"]
     );
 
-    for flag in ["command-config", "tls.ca-file", "sasl.password-file"] {
-        let errors = load(&[(flag, "/dev/zero")], &[], "").err().unwrap();
+    for (flag, file_that_needs_it) in [
+        ("command-config", ""),
+        ("tls.ca-file", "tls.enabled: true"),
+        (
+            "sasl.password-file",
+            "sasl: {enabled: true, mechanism: plain, username: a}",
+        ),
+    ] {
+        let errors = load(&[(flag, "/dev/zero")], &[], file_that_needs_it);
+        let errors = errors.err().unwrap();
         let names_the_cause =
             |error: &String| error.contains("/dev/zero") && error.contains("4 MiB");
         assert!(errors.iter().any(names_the_cause), "{flag}: {errors:?}");

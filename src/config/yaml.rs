@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_yaml::Value;
 
+const NO_BREAK_SPACE: &str = "replace the no-break space with a plain one: ";
+
 /// Scalars keep their spelling, so that a password such as 0123 is not read as a number.
 #[derive(Debug)]
 pub enum Node {
@@ -31,6 +33,8 @@ impl Node {
 pub struct Document {
     name: String,
     lines: HashMap<Vec<String>, usize>,
+    /// YAML reads such a line as text, so the error comes later and is about the key above it.
+    no_break_space_after_key: Option<usize>,
     root: Vec<(String, Node)>,
 }
 
@@ -66,8 +70,12 @@ impl Document {
                 ));
             }
         };
-        let lines = positions.into_lines(&text);
-        Ok(Self { name, lines, root })
+        Ok(Self {
+            name,
+            lines: positions.into_lines(&text),
+            no_break_space_after_key: line_with_no_break_space_after_key(&text),
+            root,
+        })
     }
 
     pub fn root(&self) -> &[(String, Node)] {
@@ -78,9 +86,24 @@ impl Document {
     pub fn place(&self, path: &[String]) -> String {
         let line = (1..=path.len())
             .rev()
-            .find_map(|length| self.lines.get(&path[..length]));
-        format!("{}:{}: {}", self.name, line.unwrap_or(&1), path.join("."))
+            .find_map(|length| self.lines.get(&path[..length]))
+            .map_or(1, |&line| line);
+        let (name, path) = (&self.name, path.join("."));
+        match self.no_break_space_after_key {
+            Some(odd) if odd == line || odd == line + 1 => {
+                format!("{name}:{odd}: {NO_BREAK_SPACE}{path}")
+            }
+            _ => format!("{name}:{line}: {path}"),
+        }
     }
+}
+
+fn line_with_no_break_space_after_key(text: &str) -> Option<usize> {
+    let index = text.lines().position(|line| {
+        line.split_once(':')
+            .is_some_and(|(key, rest)| !key.contains('#') && rest.starts_with('\u{a0}'))
+    })?;
+    Some(index + 1)
 }
 
 /// The parser's own words do not name these. It can stop a line after the cause.
@@ -94,7 +117,7 @@ fn invisible_cause(text: &str, line: usize) -> &'static str {
     if near(|line| line.trim_start_matches(' ').starts_with('\t')) {
         "indent with spaces, not tabs: "
     } else if near(|line| line.contains('\u{a0}')) {
-        "replace the no-break space with a plain one: "
+        NO_BREAK_SPACE
     } else if near(|line| line.starts_with("```")) {
         "remove the Markdown fence: "
     } else {
