@@ -7,8 +7,8 @@
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// One arena, so that what one thread frees another can use. Huge pages and large caches would
-/// swell a sidecar.
+/// swell a sidecar, so a thread caches nothing larger than what librdkafka takes for a record.
 // SAFETY: jemalloc reads this symbol as a pointer to a C string, and nothing else has its name.
 #[unsafe(export_name = "malloc_conf")]
 static SETTINGS: &u8 =
-    &c"narenas:1,dirty_decay_ms:1000,tcache_max:1024,thp:never".to_bytes_with_nul()[0];
+    &c"narenas:1,dirty_decay_ms:1000,tcache_max:320,thp:never".to_bytes_with_nul()[0];
