@@ -159,11 +159,31 @@ impl Iterator for Exposition {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clock;
-    use crate::config::Config;
     use crate::core::cluster::Partition;
+    use crate::core::rules::{Permissions, Rules, TieredTopics};
+    use crate::core::scope::Scope;
+    use crate::core::time::Now;
     use crate::metrics::catalogue;
     use crate::metrics::snapshot::TopicPartitionView;
+    use crate::store::{Naming, Store};
+
+    fn empty_snapshot() -> Snapshot {
+        let naming = Naming {
+            name: None,
+            labels: [].into(),
+        };
+        let permissions = Permissions {
+            may_tail: true,
+            may_poll: true,
+            may_inspect_records: true,
+            probes_per_minute: 0,
+            probed_partitions_per_second: 0,
+            tiered_topics: TieredTopics::Skip,
+        };
+        let now = Now::at_second(0);
+        let store = Store::new(naming, Scope::default(), Rules::default(), permissions, now);
+        Snapshot::take(&store, now)
+    }
 
     #[test]
     fn a_long_walk_that_writes_nothing_pauses_and_then_goes_on() {
@@ -176,8 +196,7 @@ mod tests {
             },
             bounds: None,
         };
-        let store = Config::defaults().clusters[0].new_store(clock::now());
-        let mut snapshot = Snapshot::take(&store, clock::now());
+        let mut snapshot = empty_snapshot();
         let partitions = &mut snapshot.topic_partitions;
         partitions.resize_with(2 * MOST_ITEMS_IN_A_CHUNK, || partition_led_by(None));
         partitions.push(partition_led_by(Some(7)));

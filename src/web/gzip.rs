@@ -15,7 +15,7 @@ pub fn compress_replies(router: Router) -> Router {
         .layer(map_response(pause_between_chunks))
 }
 
-/// The compressor takes a pause in its input as a cue to flush, and so never passes it on.
+/// The compressor takes a pause in its input as a cue to flush, and then goes straight on.
 async fn pause_between_chunks(response: Response) -> Response {
     if !response.headers().contains_key(header::CONTENT_ENCODING) {
         return response;
@@ -44,7 +44,9 @@ mod tests {
     async fn a_compressed_reply_gives_way_after_each_chunk() {
         let ten_chunks = get(async || {
             let reply = Outbox::default().open(0, Connection::default());
-            reply.send(std::iter::repeat_n(vec![b'x'; CHUNK], 10))
+            let mut random = fastrand::Rng::with_seed(1);
+            let noise = move |_| (0..CHUNK).map(|_| random.u8(..)).collect();
+            reply.send((0..10).map(noise))
         });
         let router = compress_replies(Router::new().route("/", ten_chunks));
         let request = Request::get("/").header(header::ACCEPT_ENCODING, "gzip");
