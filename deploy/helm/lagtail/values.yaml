@@ -48,8 +48,9 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# The requests suit 100,000 committed offsets, and the limit a million. See docs/performance.md.
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 100m, memory: 160Mi}
   limits: {memory: 512Mi}
 
 # An existing account, for cloud identity. Its API token is not mounted.
