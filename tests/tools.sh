@@ -9,7 +9,8 @@ conda=""
 case $1 in
   test)
     debian="$debian libsasl2.pc:libsasl2-dev gssapi.so:libsasl2-modules-gssapi-mit krb5kdc:krb5-kdc kadmin.local:krb5-admin-server
-      kinit:krb5-user kcat:kcat promtool:prometheus chromium:chromium go:golang-go npm:npm curl:curl openssl:openssl script:bsdutils"
+      kinit:krb5-user kcat:kcat promtool:prometheus chromium:chromium go:golang-go npm:npm curl:curl openssl:openssl script:bsdutils
+      setpriv:util-linux"
     conda="helm:kubernetes-helm etcd:etcd kube-apiserver:kubernetes-server kubectl:kubernetes-client" ;;
   bench) debian="$debian kcat:kcat" ;;
   lint)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use rusqlite::ErrorCode;
 use tracing::{info, warn};
 
 use super::file::HistoryFile;
@@ -29,6 +30,8 @@ pub struct Writer {
     store: Arc<Store>,
     /// The id that the open file has been compared with.
     cluster_id: Option<String>,
+    /// A connection that opened read-only, or whose file has been moved, never writes again.
+    must_reopen: bool,
     /// Taken from the store, and not yet in the file. More wait in the store meanwhile.
     events: Vec<Arc<Event>>,
     points_written_at: Option<Now>,
@@ -42,6 +45,7 @@ impl Writer {
             history,
             store,
             cluster_id: None,
+            must_reopen: false,
             events: Vec::new(),
             points_written_at: None,
             last_points: BTreeMap::new(),
@@ -66,12 +70,14 @@ impl Writer {
 
     fn step(&mut self) -> Result<()> {
         let history = self.history.clone();
-        if history.0.lock().is_none() {
+        if self.must_reopen || history.0.lock().is_none() {
             // Checking a large file takes a while, and readers need not wait for it.
             let file = HistoryFile::open(&self.config.path)?;
             self.cluster_id = None;
             self.claim(&file)?;
             *history.0.lock() = Some(file);
+            // It may be another file, which lacks the points of groups that stand still.
+            self.last_points.clear();
         }
 
         let mut slot = history.0.lock();
@@ -80,8 +86,13 @@ impl Writer {
         };
         self.claim(&file)?;
         let outcome = self.write(&mut file, clock::now());
+        let failure = outcome.as_ref().err().and_then(sqlite_code);
+        self.must_reopen = failure == Some(ErrorCode::ReadOnly);
         // What is full, locked or read-only can still be read, but a corrupt file is left alone.
-        if !outcome.as_ref().is_err_and(is_corruption) {
+        if !matches!(
+            failure,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+        ) {
             *slot = Some(file);
         }
         outcome
@@ -155,10 +166,8 @@ fn adds_to(last: &LagPoint, point: &LagPoint) -> bool {
         || point.at.since(last.at) >= STILL_POINT
 }
 
-fn is_corruption(error: &anyhow::Error) -> bool {
-    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
-    let code = error
+fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
+    error
         .downcast_ref()
-        .and_then(rusqlite::Error::sqlite_error_code);
-    matches!(code, Some(DatabaseCorrupt | NotADatabase))
+        .and_then(rusqlite::Error::sqlite_error_code)
 }

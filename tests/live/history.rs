@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::Command;
 
 use crate::support::*;
 
@@ -196,11 +197,83 @@ fn trouble_with_the_file_is_reported_and_stops_nothing() {
     lagtail.shows("lagtail_history_up", &[], 1);
     let holder = rusqlite::Connection::open(&file).unwrap();
     holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
-    for offset in [5, 0] {
-        kafka.commit("troubled", "troubled", 0, offset);
-    }
+    rewind(kafka, "troubled");
     reports(&lagtail, "locked");
     drop(holder);
     lagtail.shows("lagtail_history_up", &[], 1);
-    assert_eq!(stored(&file, "rewind").len(), 1);
+    until(|| stored(&file, "rewind").len(), |&count| count == 1);
+}
+
+/// Root may write to any file, unless it gives that right up.
+fn command_bound_by_permissions() -> Command {
+    if !is_root() {
+        return Lagtail::command(BINARY);
+    }
+    let mut command = Lagtail::command("setpriv");
+    command.args([
+        "--bounding-set=-dac_override",
+        "--inh-caps=-dac_override",
+        BINARY,
+    ]);
+    command
+}
+
+fn rewind(kafka: &Kafka, name: &str) {
+    for offset in [5, 0] {
+        kafka.commit(name, name, 0, offset);
+    }
+}
+
+#[test]
+fn a_read_only_file_is_read_and_is_written_again_once_it_may_be() {
+    let kafka = shared();
+    kafka.create_topic("sealed", 1);
+    kafka.commit("sealed", "sealed", 0, 0);
+    let file = scratch().join("history.db");
+    let lagtail = watch(kafka, "sealed", &[&flag(&file)]);
+    lagtail.shows("lagtail_history_up", &[], 1);
+    rewind(kafka, "sealed");
+    until(|| stored(&file, "rewind").len(), |&count| count == 1);
+    drop(lagtail);
+
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o444)).unwrap();
+    let before = std::fs::read(&file).unwrap();
+    let mut command = command_bound_by_permissions();
+    command.args(["--group=sealed", "--kafka.server", &kafka.bootstrap]);
+    let lagtail = Lagtail::start(command.arg(flag(&file))).ready();
+    rewind(kafka, "sealed");
+    until(
+        || lagtail.api("events")["history_problem"].to_string(),
+        |problem| problem.contains("readonly"),
+    );
+    lagtail.shows("lagtail_history_up", &[], 0);
+    until(
+        || events(&lagtail, "kind=rewind").len(),
+        |&count| count == 2,
+    );
+    assert!(std::fs::read(&file).unwrap() == before);
+
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
+    lagtail.shows("lagtail_history_up", &[], 1);
+    until(|| stored(&file, "rewind").len(), |&count| count == 2);
+}
+
+#[test]
+fn a_file_that_is_moved_away_is_begun_again() {
+    let kafka = shared();
+    kafka.create_topic("archived", 1);
+    kafka.commit("archived", "archived", 0, 0);
+    let file = scratch().join("history.db");
+    let lagtail = watch(kafka, "archived", &[&flag(&file)]);
+    lagtail.shows("lagtail_history_up", &[], 1);
+    rewind(kafka, "archived");
+    until(|| stored(&file, "rewind").len(), |&count| count == 1);
+
+    let archive = file.with_extension("old");
+    std::fs::rename(&file, &archive).unwrap();
+    rewind(kafka, "archived");
+    until(|| file.exists(), |&exists| exists);
+    lagtail.shows("lagtail_history_up", &[], 1);
+    until(|| stored(&file, "rewind").len(), |&count| count == 1);
+    assert_eq!(stored(&archive, "rewind").len(), 1);
 }
