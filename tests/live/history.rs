@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 
 use crate::support::*;
 
@@ -41,6 +40,37 @@ fn stored(file: &Path, kind: &str) -> Vec<Value> {
         .as_array()
         .unwrap()
         .clone()
+}
+
+fn rewind(kafka: &Kafka, name: &str) {
+    for offset in [5, 0] {
+        kafka.commit(name, name, 0, offset);
+    }
+}
+
+/// Makes a topic and a group of this name.
+fn watch_until_a_rewind_is_stored(kafka: &Kafka, name: &str, file: &Path) -> Lagtail {
+    kafka.create_topic(name, 1);
+    kafka.commit(name, name, 0, 0);
+    let lagtail = watch(kafka, name, &[&flag(file)]);
+    lagtail.shows("lagtail_history_up", &[], 1);
+    rewind(kafka, name);
+    until(|| stored(file, "rewind").len(), |&count| count == 1);
+    lagtail
+}
+
+/// Root may write to any file, unless it gives that right up.
+fn watch_bound_by_permissions(kafka: &Kafka, group: &str, file: &Path) -> Lagtail {
+    let mut command = Lagtail::command(if is_root() { "setpriv" } else { BINARY });
+    if is_root() {
+        command.args([
+            "--bounding-set=-dac_override",
+            "--inh-caps=-dac_override",
+            BINARY,
+        ]);
+    }
+    command.args(["--group", group, "--kafka.server", &kafka.bootstrap]);
+    Lagtail::start(command.arg(flag(file))).ready()
 }
 
 #[test]
@@ -170,13 +200,10 @@ fn trouble_with_the_file_is_reported_and_stops_nothing() {
     reports(&lagtail, "belongs to the cluster first-cluster");
     assert_eq!(events(&lagtail, "kind=static_restart").len(), 0);
 
-    // Root may write anywhere but here.
-    let read_only = if is_root() { "/proc".into() } else { scratch() };
-    if !is_root() {
-        std::fs::set_permissions(&read_only, PermissionsExt::from_mode(0o555)).unwrap();
-    }
+    let read_only = scratch();
+    std::fs::set_permissions(&read_only, PermissionsExt::from_mode(0o555)).unwrap();
     reports(
-        &watch(kafka, "troubled", &[&flag(&read_only.join("history.db"))]),
+        &watch_bound_by_permissions(kafka, "troubled", &read_only.join("history.db")),
         "unable to open",
     );
 
@@ -204,43 +231,15 @@ fn trouble_with_the_file_is_reported_and_stops_nothing() {
     until(|| stored(&file, "rewind").len(), |&count| count == 1);
 }
 
-/// Root may write to any file, unless it gives that right up.
-fn command_bound_by_permissions() -> Command {
-    if !is_root() {
-        return Lagtail::command(BINARY);
-    }
-    let mut command = Lagtail::command("setpriv");
-    command.args([
-        "--bounding-set=-dac_override",
-        "--inh-caps=-dac_override",
-        BINARY,
-    ]);
-    command
-}
-
-fn rewind(kafka: &Kafka, name: &str) {
-    for offset in [5, 0] {
-        kafka.commit(name, name, 0, offset);
-    }
-}
-
 #[test]
 fn a_read_only_file_is_read_and_is_written_again_once_it_may_be() {
     let kafka = shared();
-    kafka.create_topic("sealed", 1);
-    kafka.commit("sealed", "sealed", 0, 0);
     let file = scratch().join("history.db");
-    let lagtail = watch(kafka, "sealed", &[&flag(&file)]);
-    lagtail.shows("lagtail_history_up", &[], 1);
-    rewind(kafka, "sealed");
-    until(|| stored(&file, "rewind").len(), |&count| count == 1);
-    drop(lagtail);
+    drop(watch_until_a_rewind_is_stored(kafka, "sealed", &file));
 
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o444)).unwrap();
     let before = std::fs::read(&file).unwrap();
-    let mut command = command_bound_by_permissions();
-    command.args(["--group=sealed", "--kafka.server", &kafka.bootstrap]);
-    let lagtail = Lagtail::start(command.arg(flag(&file))).ready();
+    let lagtail = watch_bound_by_permissions(kafka, "sealed", &file);
     rewind(kafka, "sealed");
     until(
         || lagtail.api("events")["history_problem"].to_string(),
@@ -261,13 +260,8 @@ fn a_read_only_file_is_read_and_is_written_again_once_it_may_be() {
 #[test]
 fn a_file_that_is_moved_away_is_begun_again() {
     let kafka = shared();
-    kafka.create_topic("archived", 1);
-    kafka.commit("archived", "archived", 0, 0);
     let file = scratch().join("history.db");
-    let lagtail = watch(kafka, "archived", &[&flag(&file)]);
-    lagtail.shows("lagtail_history_up", &[], 1);
-    rewind(kafka, "archived");
-    until(|| stored(&file, "rewind").len(), |&count| count == 1);
+    let lagtail = watch_until_a_rewind_is_stored(kafka, "archived", &file);
 
     let archive = file.with_extension("old");
     std::fs::rename(&file, &archive).unwrap();
