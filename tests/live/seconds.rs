@@ -7,7 +7,10 @@ const HOUR: i64 = 3_600_000;
 /// The promised error: the larger of 1% and one refresh. A scrape's own duration adds to it.
 #[track_caller]
 fn assert_age(metrics: &Metrics, group: &str, written_at: i64, scraped: std::ops::Range<i64>) {
-    let age = metrics.get("lag_seconds", &[group]).unwrap() * 1000.0;
+    let Some(seconds) = metrics.get("lag_seconds", &[group]) else {
+        panic!("{group} has no age");
+    };
+    let age = seconds * 1000.0;
     let least = scraped.start - written_at;
     let most = scraped.end - written_at;
     let error = (most / 100).max(400);
@@ -17,10 +20,22 @@ fn assert_age(metrics: &Metrics, group: &str, written_at: i64, scraped: std::ops
     );
 }
 
-fn timed_scrape(lagtail: &Lagtail) -> (Metrics, std::ops::Range<i64>) {
-    let before = now();
-    let metrics = lagtail.scrape();
-    (metrics, before..now())
+/// Waits for a scrape with this many ages above 0, and returns it with the time that it took.
+/// A later scrape may have fewer, since a small lag that comes to rest waits for a fetch.
+#[track_caller]
+fn scrape_with_ages(lagtail: &Lagtail, wanted: usize) -> (Metrics, std::ops::Range<i64>) {
+    eventually(|| {
+        let before = now();
+        let metrics = lagtail.scrape();
+        let scraped = before..now();
+        let ages = metrics.all("lag_seconds", &[]);
+        let count = ages.iter().filter(|(_, age)| *age > 0.0).count();
+        if count == wanted {
+            Ok((metrics, scraped))
+        } else {
+            Err(format!("{count} ages of {wanted}"))
+        }
+    })
 }
 
 fn probes(metrics: &Metrics) -> f64 {
@@ -47,11 +62,7 @@ fn old_backlogs_and_bursts_are_timed_once_and_grow_with_the_clock() {
     kafka.commit("aged-backlog", "aged", 0, 500);
     kafka.commit("aged-burst", "aged", 1, 300);
     let lagtail = watch(kafka, "aged", &[]);
-    until(
-        || lagtail.scrape().all("lag_seconds", &[]).len(),
-        |count| *count == 2,
-    );
-    let (metrics, scraped) = timed_scrape(&lagtail);
+    let (metrics, scraped) = scrape_with_ages(&lagtail, 2);
     assert_age(&metrics, "aged-backlog", old, scraped.clone());
     assert_age(&metrics, "aged-burst", burst, scraped);
     let later = lagtail.refreshes(4);
@@ -99,11 +110,7 @@ fn a_random_bursty_log_is_timed_for_a_thousand_offsets() {
             "--metrics.enable=kafka_consumergroup_lag_seconds",
         ],
     );
-    until(
-        || lagtail.scrape().all("lag_seconds", &[]).len(),
-        |count| *count == 1000,
-    );
-    let (metrics, scraped) = timed_scrape(&lagtail);
+    let (metrics, scraped) = scrape_with_ages(&lagtail, 1000);
     for group in 0..1000 {
         assert_age(
             &metrics,
@@ -139,8 +146,7 @@ fn a_quiet_topic_is_not_lag() {
         lagtail.shows("lag", &[], 1).get("status", &["ok"]),
         Some(1.0)
     );
-    lagtail.shows_that("lag_seconds", &[], |age| age > Some(0.0));
-    let (metrics, scraped) = timed_scrape(&lagtail);
+    let (metrics, scraped) = scrape_with_ages(&lagtail, 1);
     assert_age(&metrics, "quiet", arrived, scraped);
 }
 

@@ -126,6 +126,26 @@ fn a_fetch_is_made_for_a_lag_of_up_to_100() {
 }
 
 #[test]
+fn a_lag_of_up_to_10_that_comes_to_rest_has_no_seconds_until_its_fetch() {
+    for (lag, expected) in [(10, vec![true, false, true]), (11, vec![true])] {
+        let mut sim = quiet(1);
+        sim.kafka.produce_dated(TOPIC, 100, hours(1));
+        sim.kafka.set_link(DATA_BROKER, Link::Late(millis(300)));
+        sim.kafka.commit(GROUP, TOPIC, 100 - lag);
+        sim.run(seconds(4));
+
+        let mut has_seconds = Vec::new();
+        for _ in 0..200 {
+            has_seconds.push(sim.age().is_some());
+            sim.run(millis(100));
+        }
+        has_seconds.dedup();
+        assert_eq!(has_seconds, expected, "a lag of {lag}");
+        assert_within(sim.age(), 3620..=3630);
+    }
+}
+
+#[test]
 fn without_a_fetch_a_lag_of_one_has_no_seconds_and_does_no_harm() {
     let mut refused = at_a_marker();
     refused.kafka.revoke(Right::ReadTopics);
