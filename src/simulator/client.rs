@@ -32,6 +32,8 @@ pub enum CommitHabit {
     /// librdkafka's default. Another thread commits the positions that have moved, which include
     /// the record that is still being handled.
     InBackground(Span),
+    /// Kafka Streams' way. At this interval, it commits the positions that have moved.
+    BetweenRecords(Span),
     /// After handling each batch, it commits the last record's offset plus one.
     AfterEachBatch,
     /// The same, but it forgets to add the one.
@@ -62,6 +64,8 @@ pub struct Client {
     pub max_poll_records: usize,
     /// Whether it hands over all that it fetched of one partition before any of the next.
     pub drains_in_turn: bool,
+    /// Set for Kafka Streams. It copies its first topic to this one, and does its work on the copies.
+    pub repartition_topic: Option<Name>,
     pub time_per_record: Span,
     pub time_per_batch: Span,
     /// It never gets past the first record of the partition with this number.
@@ -90,6 +94,7 @@ impl Client {
             commits,
             max_poll_records,
             drains_in_turn: false,
+            repartition_topic: None,
             time_per_record: Span::ZERO,
             time_per_batch: Span::ZERO,
             skipped_partition: None,
@@ -103,6 +108,18 @@ impl Client {
     /// Java with the classic protocol, which is what most people run.
     pub fn java(name: &str, topic: &str) -> Self {
         Self::new(Library::Java, Protocol::Eager, name, topic)
+    }
+
+    /// One thread of a Kafka Streams application, with the classic protocol.
+    pub fn streams(name: &str, application: &str, source: &str) -> Self {
+        let repartition_topic = Name::from(format!("{application}-keyed-repartition"));
+        Self {
+            topics: vec![source.into(), repartition_topic.clone()],
+            repartition_topic: Some(repartition_topic),
+            commits: CommitHabit::BetweenRecords(Span::from_secs(30)),
+            max_poll_records: 1,
+            ..Self::java(name, source).using(Protocol::Cooperative)
+        }
     }
 
     pub fn using(self, protocol: Protocol) -> Self {

@@ -135,6 +135,10 @@ impl Truth {
     pub fn check(&self, detail: &GroupDetail, check: &Check, tally: &mut Tally) {
         let group = &detail.view.name;
         for topic in &detail.view.topics {
+            // Kafka Streams purges a real repartition topic before Kafka's tools can read it.
+            if topic.name.ends_with("-repartition") && !self.topics.contains_key(&topic.name) {
+                continue;
+            }
             for view in &topic.partitions {
                 let Some(&pair) = detail.pairs.get(&(topic.name.clone(), view.number())) else {
                     assert_eq!((view.lag(), view.age()), (None, None));

@@ -203,6 +203,15 @@ impl Consumer {
             return Self::Librdkafka(Process::start(command.arg(millis_per_record.to_string())));
         }
 
+        if client.repartition_topic.is_some() {
+            let options = json!({"kind": "repartitioning", "millisPerRecord": millis_per_record});
+            let source = [&*client.topics[0]];
+            return Self::Java {
+                member: Driver::shared().join(kafka, group, &client.name, &source, options),
+                own_jvm: None,
+            };
+        }
+
         let commits_itself = matches!(
             client.commits,
             CommitHabit::AfterEachBatch | CommitHabit::OneShort

@@ -30,6 +30,7 @@ const SPARSE_TOPIC: &str = "refunds";
 const DELAYED_TOPIC: &str = "clicks";
 const SKEWED_TOPIC: &str = "carts";
 const EVEN_TOPIC: &str = "mails";
+const THIN_TOPIC: &str = "visits";
 const SHORT_LIVED_TOPIC: &str = "events";
 
 pub fn topics() -> Vec<Topic> {
@@ -62,6 +63,7 @@ pub fn topics() -> Vec<Topic> {
             ..busy(SKEWED_TOPIC, 2, at(0, 2))
         },
         busy(EVEN_TOPIC, 2, at(0, 1)),
+        busy(THIN_TOPIC, 6, at(0, 8)),
         // Its first record is due for deletion a few minutes after the script ends.
         Topic {
             history: Some((10, at(1, 0))),
@@ -128,6 +130,7 @@ pub fn actions() -> Timetable {
         bad_offsets(),
         delays(),
         diagnoses(),
+        slow_handlers(),
     ] {
         actions.extend(part);
     }
@@ -336,6 +339,38 @@ fn diagnoses() -> Timetable {
         actions.push((time, join("throwing", poisoned("throwing", true))));
     }
     actions
+}
+
+/// Two members would have to handle a record in under three seconds to keep up with the thin topic.
+fn slow_handlers() -> Timetable {
+    let slow = at(0, 5);
+    let streams =
+        |group, name, time| join(group, Client::streams(name, group, THIN_TOPIC).taking(time));
+    let plain = |group, name, time| {
+        join(
+            group,
+            Client::java(name, THIN_TOPIC).in_batches_of(5).taking(time),
+        )
+    };
+    let actions = [
+        streams("streams-slow", "streams-slow-1", slow),
+        streams("streams-slow", "streams-slow-2", slow),
+        streams("streams-alone", "streams-alone", slow),
+        streams("streams-well", "streams-well", Span::ZERO),
+        plain("thin-all-slow", "thin-all-slow-1", slow),
+        plain("thin-all-slow", "thin-all-slow-2", slow),
+        plain("thin-one-slow", "thin-one-slow-1", Span::ZERO),
+        plain("thin-one-slow", "thin-one-slow-2", slow),
+        // It reads at half the rate of writing, one partition after another.
+        alone("slow-in-turn", BUSY_TOPIC, |client| Client {
+            drains_in_turn: true,
+            ..client.taking(Span::from_millis(500))
+        }),
+        alone("late-first-commit", BUSY_TOPIC, |client| {
+            client.committing(CommitHabit::InPoll(at(4, 0)))
+        }),
+    ];
+    Vec::from(actions.map(|action| (at(0, 0), action)))
 }
 
 fn commit(group: &'static str, topic: &'static str, offset: i64) -> Action {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::storage::Storage;
+use crate::core::Name;
 use crate::core::observation::TopicPartition;
 use crate::core::time::{BrokerTime, Span};
 use crate::simulator::client::{Client, CommitHabit};
@@ -48,6 +49,7 @@ pub struct Member {
     polls: usize,
     /// Up to where it has fetched each partition, if it drains them in turn.
     fetched: BTreeMap<TopicPartition, i64>,
+    fetched_at: BrokerTime,
     has_met_poison: bool,
 }
 
@@ -64,6 +66,7 @@ impl Member {
             next_commit: now,
             polls: 0,
             fetched: BTreeMap::new(),
+            fetched_at: now,
             has_met_poison: false,
         }
     }
@@ -90,7 +93,9 @@ impl Member {
     /// running.
     pub fn commit_if_due(&mut self, group: &str, in_poll: bool, storage: &mut Storage) {
         let interval = match self.client.commits {
-            CommitHabit::InPoll(interval) if in_poll => interval,
+            CommitHabit::InPoll(interval) | CommitHabit::BetweenRecords(interval) if in_poll => {
+                interval
+            }
             CommitHabit::InBackground(interval) => interval,
             _ => return,
         };
@@ -105,7 +110,7 @@ impl Member {
         for (target, &position) in &self.positions {
             let is_wanted = match self.client.commits {
                 CommitHabit::InPoll(_) => true,
-                CommitHabit::InBackground(_) => {
+                CommitHabit::InBackground(_) | CommitHabit::BetweenRecords(_) => {
                     position != storage.committed(group, target).unwrap_or(0)
                 }
                 CommitHabit::AfterEachBatch | CommitHabit::OneShort | CommitHabit::Never => false,
@@ -126,7 +131,7 @@ impl Member {
     }
 
     /// Takes batches of committed records until the handler is busy, or nothing is left.
-    pub fn read(&mut self, group: &str, storage: &Storage) {
+    pub fn read(&mut self, group: &str, storage: &mut Storage) {
         let Some(seat) = &self.seat else { return };
         if self.positions.len() != seat.owned.len() {
             for target in seat
@@ -152,23 +157,47 @@ impl Member {
         }
     }
 
-    fn fetch_if_drained(&mut self, storage: &Storage) {
+    fn is_drained(&self) -> bool {
         let is_drained = |(target, position)| self.fetched.get(target) <= Some(position);
-        if self.positions.iter().all(is_drained) {
-            let ends = self
-                .positions
-                .keys()
-                .map(|target| (target.clone(), storage.bounds(target).stable));
-            self.fetched = ends.collect();
+        self.positions.iter().all(is_drained)
+    }
+
+    fn fetch(&mut self, storage: &Storage) {
+        let ends = self
+            .positions
+            .keys()
+            .map(|target| (target.clone(), storage.bounds(target).stable));
+        self.fetched = ends.collect();
+        self.fetched_at = storage.now;
+    }
+
+    /// Kafka Streams works through its buffers, and fetches again only after half its poll limit.
+    /// So a slow application writes to its repartition topic in bursts.
+    fn repartition_if_due(&mut self, copies: &Name, storage: &mut Storage) {
+        if !self.is_drained() && storage.now.since(self.fetched_at) < self.client.poll_limit / 2 {
+            return;
+        }
+        self.fetch(storage);
+        let partitions = storage.partitions(copies);
+        for (source, position) in &mut self.positions {
+            while source.topic != *copies && *position < self.fetched[source] {
+                let key = *position as u64 * 1000 + source.partition as u64;
+                let target = &partitions[fastrand::Rng::with_seed(key).usize(..partitions.len())];
+                storage.append(target, Content::Record, storage.now);
+                *position += 1;
+            }
         }
     }
 
-    fn take_batch(&mut self, storage: &Storage) -> usize {
-        if self.client.drains_in_turn {
-            self.fetch_if_drained(storage);
-        } else {
+    fn take_batch(&mut self, storage: &mut Storage) -> usize {
+        if let Some(copies) = self.client.repartition_topic.clone() {
+            self.repartition_if_due(&copies, storage);
+        }
+        if !self.client.drains_in_turn {
             // Each poll starts at another partition, so that none is starved.
             self.polls += 1;
+        } else if self.is_drained() {
+            self.fetch(storage);
         }
         let mut partitions = Vec::from_iter(&mut self.positions);
         let first = self.polls % partitions.len().max(1);

@@ -207,6 +207,11 @@ impl Kafka {
 /// Groups and members. A member is named by its client id.
 impl Kafka {
     pub fn join(&mut self, group: &str, client: Client) {
+        if let Some(name) = &client.repartition_topic
+            && !self.topics.contains_key(name)
+        {
+            self.create_topic(name, self.truth().topics[&client.topics[0]].len());
+        }
         let new_group = || Group::new(group.into(), client.protocol);
         let group = self.groups.entry(group.into()).or_insert_with(new_group);
         assert_eq!(group.protocol, client.protocol);

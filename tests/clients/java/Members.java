@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
@@ -16,11 +17,14 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.StreamsConfig;
+import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.Repartitioned;
 
 /** Clients that run until they are told to stop: consumers of every protocol, and a steady producer. */
 final class Members extends Thread {
@@ -61,6 +65,7 @@ final class Members extends Thread {
                 case "consumer" -> consume(config);
                 case "share" -> share(config);
                 case "streams" -> stream(config);
+                case "repartitioning" -> repartition(config);
                 default -> trickle();
             }
         } catch (InterruptedException error) {
@@ -183,10 +188,30 @@ final class Members extends Thread {
         config.put("application.id", config.remove("group.id"));
         config.put("group.protocol", "streams");
         config.put("commit.interval.ms", 200);
-        config.put("state.dir", System.getProperty("java.io.tmpdir") + "/" + request.get("id").asText());
         StreamsBuilder builder = new StreamsBuilder();
-        var bytes = org.apache.kafka.common.serialization.Serdes.ByteArray();
-        builder.stream(topics, org.apache.kafka.streams.kstream.Consumed.with(bytes, bytes)).foreach((key, value) -> { });
+        builder.stream(topics, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray())).foreach((key, value) -> { });
+        runStreams(builder, config);
+    }
+
+    /** A Streams application at its defaults, which does its work after a repartition by a random key. */
+    private void repartition(Map<String, Object> config) throws InterruptedException {
+        config.put("application.id", config.remove("group.id"));
+        StreamsBuilder builder = new StreamsBuilder();
+        builder.stream(topics, Consumed.with(Serdes.String(), Serdes.String()))
+            .selectKey((key, value) -> UUID.randomUUID().toString())
+            .repartition(Repartitioned.with(Serdes.String(), Serdes.String()).withName("keyed"))
+            .foreach((key, value) -> {
+                try {
+                    handle(1);
+                } catch (InterruptedException error) {
+                    throw new IllegalStateException(error);
+                }
+            });
+        runStreams(builder, config);
+    }
+
+    private void runStreams(StreamsBuilder builder, Map<String, Object> config) throws InterruptedException {
+        config.put("state.dir", System.getProperty("java.io.tmpdir") + "/" + request.get("id").asText());
         KafkaStreams streams = new KafkaStreams(builder.build(), new StreamsConfig(config));
         streams.start();
         while (!stopping) {
