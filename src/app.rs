@@ -21,12 +21,17 @@ const EXIT_BAD_CONFIGURATION: i32 = 2;
 const EXIT_NOT_DRAINED: i32 = 3;
 const EXIT_PANICKED: i32 = 70;
 
+/// The name of the threads that answer requests, and do nothing else.
+const WEB_THREADS: &str = "web";
+
 pub fn main() -> ! {
-    // A dead worker would leave stale figures that look fresh.
+    // A dead worker would leave stale figures that look fresh. A request only reads them.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        kafka::exit(EXIT_PANICKED)
+        if std::thread::current().name() != Some(WEB_THREADS) {
+            kafka::exit(EXIT_PANICKED)
+        }
     }));
 
     let Invocation {
@@ -97,6 +102,7 @@ fn start(
     }
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_name(WEB_THREADS)
         .worker_threads(2)
         // A page, a password check and a scrape never wait for one another.
         .max_blocking_threads(3)

@@ -32,17 +32,35 @@ pub fn parse(text: &str) -> Option<WallTime> {
     humantime::parse_rfc3339(text).ok().map(wall_time)
 }
 
+/// A duration as people give it, such as `1h 30m`. `None` if it is not one.
+pub fn parse_duration(text: &str) -> Option<Span> {
+    // humantime panics where the parts add up to 2^64 seconds, which no text this short can.
+    const MOST_DIGITS: usize = 11;
+    const MOST_BYTES: usize = 48;
+
+    let text = text.trim();
+    let mut numbers =
+        text.split(|letter: char| !letter.is_ascii_digit() && !letter.is_whitespace());
+    if text.len() > MOST_BYTES || numbers.any(|number| number.trim().len() > MOST_DIGITS) {
+        return None;
+    }
+    let millis = humantime::parse_duration(text).ok()?.as_millis();
+    Some(Span::from_millis(millis.try_into().ok()?))
+}
+
 /// A time as people give it: RFC 3339, or a duration that means "ago".
 pub fn parse_moment(text: &str, now: WallTime) -> Result<WallTime, String> {
+    const LONGEST_AGO: Span = Span::from_hours(100 * 366 * 24);
+
     let text = text.trim();
     if let Ok(at) = text.parse::<jiff::Timestamp>() {
         return Ok(WallTime::from_unix_millis(at.as_millisecond()));
     }
-    match humantime::parse_duration(text) {
-        Ok(ago) => Ok(now - Span::from_millis(ago.as_millis().try_into().unwrap_or(i64::MAX))),
-        Err(_) => Err(format!(
-            "expected a time with its zone, such as 2026-03-01T14:30:00Z, or a duration such as \
-             90m, not {text:?}"
+    match parse_duration(text) {
+        Some(ago) if ago <= LONGEST_AGO => Ok(now - ago),
+        _ => Err(format!(
+            "expected a time with its zone, such as 2026-03-01T14:30:00Z, or a duration of up to \
+             100 years, such as 90m, not {text:?}"
         )),
     }
 }
@@ -60,5 +78,18 @@ fn a_moment_is_a_time_in_any_zone_or_a_while_ago() {
     }
     for ambiguous in ["2026-03-01T13:00:00", "90"] {
         assert!(parse_moment(ambiguous, now).is_err());
+    }
+}
+
+#[test]
+fn an_absurd_duration_is_refused() {
+    for text in [
+        "18446744073709551615s 1000ms",
+        "1844674407 3709551615s 1000ms",
+        "584542046090y 19782015s 1000ms",
+        "99999999999y",
+        "101y",
+    ] {
+        assert!(parse_moment(text, now().wall).is_err(), "{text}");
     }
 }

@@ -6,7 +6,6 @@ use serde_json::json;
 use super::{Command, direct, print, printable};
 use crate::clock;
 use crate::config::ClusterConfig;
-use crate::core::humanize::list;
 use crate::core::observation::TopicPartition;
 use crate::core::past_offsets::PastOffsets;
 use crate::core::time::{BrokerTime, Span, WallTime};
@@ -32,8 +31,7 @@ pub fn run(command: &Command, config: &ClusterConfig, group: &str, at: WallTime)
     .map_err(|why| anyhow!(why))?;
 
     let offsets = past.answer().map_err(|unknown| {
-        let name = |target: &TopicPartition| format!("{} {}", target.topic, target.partition);
-        let names = list(unknown.into_iter().map(name));
+        let names = names(&unknown);
         anyhow!(
             "the log no longer says what {group} had committed at {when} on {names}: \
              compaction may have removed it"
@@ -50,19 +48,37 @@ pub fn run(command: &Command, config: &ClusterConfig, group: &str, at: WallTime)
         );
     }
 
+    let left_out = past.first_committed_later();
     if command.json {
         let rows = offsets.iter().map(|(target, offset)| {
             json!({"topic": target.topic, "partition": target.partition, "offset": offset})
         });
-        let answer = json!({"group": group, "at": when, "offsets": Vec::from_iter(rows)});
-        return print(&serde_json::to_string_pretty(&answer)?);
+        let rows = Vec::from_iter(rows);
+        let answer = json!({"group": group, "at": when, "offsets": rows, "left_out": left_out});
+        print(&serde_json::to_string_pretty(&answer)?)?;
+    } else {
+        let lines = offsets.iter().map(|(target, offset)| {
+            format!(
+                "{},{},{offset}\n",
+                printable(&target.topic),
+                target.partition
+            )
+        });
+        print(&String::from_iter(lines))?;
     }
-    let lines = offsets.iter().map(|(target, offset)| {
-        format!(
-            "{},{},{offset}\n",
-            printable(&target.topic),
-            target.partition
-        )
-    });
-    print(&String::from_iter(lines))
+    ensure!(
+        left_out.is_empty(),
+        "these offsets leave out {}, where {group} first committed after {when}; a reset from them \
+         leaves that as it is",
+        names(&left_out)
+    );
+    Ok(())
+}
+
+/// All of them, since each needs a decision.
+fn names(partitions: &[&TopicPartition]) -> String {
+    let names = partitions
+        .iter()
+        .map(|target| format!("{} {}", target.topic, target.partition));
+    Vec::from_iter(names).join(", ")
 }

@@ -62,12 +62,10 @@ pub fn run(command: &Command, source: &Source, name: &str, limits: &Limits) -> R
 impl Limits {
     /// The error says why the group has not drained.
     fn check(&self, group: &Group, waited: Duration) -> Result<(), String> {
-        let topics = Vec::from_iter(
-            group
-                .topics
-                .iter()
-                .filter(|topic| topic.subscribed != Some(false)),
-        );
+        let (dropped, topics): (Vec<_>, Vec<_>) = group
+            .topics
+            .iter()
+            .partition(|topic| topic.subscribed == Some(false));
         if topics.is_empty() {
             return Err("it reads no topic that lagtail can see".into());
         }
@@ -92,7 +90,19 @@ impl Limits {
                     .map(|partition| (&*topic.topic, partition)),
             );
         }
-        self.check_partitions(&partitions, waited)
+        self.check_partitions(&partitions, waited)?;
+
+        for topic in dropped {
+            let committed = topic.partitions.iter().filter(|row| row.offset.is_some());
+            partitions.extend(committed.map(|row| (&*topic.topic, row)));
+            self.check_partitions(&partitions, waited).map_err(|why| {
+                format!(
+                    "its members no longer read {}, and with that {why}",
+                    topic.topic
+                )
+            })?;
+        }
+        Ok(())
     }
 
     fn check_partitions(

@@ -1,10 +1,7 @@
 //! Parsers for single values. Each error says what was expected.
 
-use std::fmt::Display;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
-use std::str::FromStr;
-use std::time::Duration;
 
 use regex::Regex;
 
@@ -13,7 +10,7 @@ use super::go_pattern;
 use crate::core::humanize::suggestion;
 use crate::core::scope::Shard;
 use crate::core::time::Span;
-use crate::{kafka, metrics};
+use crate::{clock, kafka, metrics};
 
 pub fn text(text: &str) -> Result<String, String> {
     Ok(text.into())
@@ -47,16 +44,18 @@ pub fn mechanism(text: &str) -> Result<Mechanism, String> {
     choice(&text.to_lowercase().replace("sha-", "sha"))
 }
 
-pub fn at_least<T: FromStr + PartialOrd + Display>(text: &str, least: T) -> Result<T, String> {
-    match text.trim().parse() {
-        Ok(number) if number >= least => Ok(number),
-        _ => Err(format!(
-            "expected a whole number of at least {least}, not {text:?}"
-        )),
-    }
+/// Kafka counts in 32 bits too, and sums of such numbers cannot overflow.
+pub fn at_least<T: TryFrom<i32>>(text: &str, least: i32) -> Result<T, String> {
+    let number = text.trim().parse().ok().filter(|&number| number >= least);
+    number
+        .and_then(|number: i32| number.try_into().ok())
+        .ok_or_else(|| {
+            let most = i32::MAX;
+            format!("expected a whole number from {least} to {most}, not {text:?}")
+        })
 }
 
-pub fn duration<const LEAST_MILLIS: u64>(text: &str) -> Result<Span, String> {
+pub fn duration<const LEAST_MILLIS: i64>(text: &str) -> Result<Span, String> {
     duration_within(text, LEAST_MILLIS, 30)
 }
 
@@ -64,14 +63,14 @@ pub fn retention(text: &str) -> Result<Span, String> {
     duration_within(text, 1000, 3650)
 }
 
-fn duration_within(text: &str, least_millis: u64, most_days: u64) -> Result<Span, String> {
-    let allowed = Duration::from_millis(least_millis)..=Duration::from_secs(most_days * 86_400);
-    match humantime::parse_duration(text.trim()) {
-        Ok(length) if allowed.contains(&length) => Ok(Span::from_millis(length.as_millis() as i64)),
-        Ok(_) => Err(format!(
+fn duration_within(text: &str, least_millis: i64, most_days: i64) -> Result<Span, String> {
+    let allowed = Span::from_millis(least_millis)..=Span::from_hours(most_days * 24);
+    match clock::parse_duration(text) {
+        Some(length) if allowed.contains(&length) => Ok(length),
+        Some(_) => Err(format!(
             "expected between {least_millis}ms and {most_days}d, not {text}"
         )),
-        Err(_) => Err(format!(
+        None => Err(format!(
             "expected a duration with a unit, such as 5s or 2m, not {text:?}"
         )),
     }
@@ -252,8 +251,8 @@ pub fn metrics_path(path: &str) -> Result<String, String> {
 
 pub fn slice(text: &str) -> Result<Shard, String> {
     if let Some((index, of)) = text.split_once('/')
-        && let Ok(index) = index.trim().parse()
-        && let Ok(of) = of.trim().parse()
+        && let Ok(index) = at_least(index, 0)
+        && let Ok(of) = at_least(of, 1)
         && index < of
     {
         return Ok(Shard::Slice { index, of });

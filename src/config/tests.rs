@@ -346,7 +346,7 @@ clusters:
          top level",
         "lagtail.yaml:1: refresh.offsets: expected a duration with a unit, such as 5s or 2m, not \
          \"soon\"",
-        "lagtail.yaml:6: clusters.1.group.limit: expected a whole number of at least 1, not \
+        "lagtail.yaml:6: clusters.1.group.limit: expected a whole number from 1 to 2147483647, not \
          \"none\"",
         "lagtail.yaml:5: clusters.1.name: another cluster is also named a",
         "lagtail.yaml:7: clusters.2.kafka.server: this cluster needs a name",
@@ -458,4 +458,28 @@ fn a_file_that_is_too_large_is_refused_by_name() {
         errors.unwrap(),
         ["/dev/zero: the file is larger than 4 MiB, the most that lagtail reads"]
     );
+}
+
+#[test]
+fn no_setting_takes_an_absurd_number_or_duration() {
+    for setting in settings::ALL {
+        if !setting
+            .default
+            .starts_with(|first: char| first.is_ascii_digit())
+        {
+            continue;
+        }
+        for value in ["4294967296", "18446744073709551615s 1000ms", "-1", "9999y"] {
+            let flags = Flags::from([(setting.flag, vec![value.into()])]);
+            let errors = Config::load(flags, |_| None, None)
+                .err()
+                .unwrap_or_default();
+            assert!(
+                errors.concat().contains(setting.flag),
+                "{} {value}",
+                setting.flag
+            );
+        }
+    }
+    assert!(parse::slice("0/4294967296").is_err());
 }

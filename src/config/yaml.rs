@@ -42,8 +42,11 @@ impl Document {
     pub fn read(path: &Path) -> Result<Self, String> {
         let name = path.display().to_string();
         let bytes = crate::files::read(path).map_err(|error| format!("{name}: {error}"))?;
-        let text =
-            decode(bytes).ok_or_else(|| format!("{name}: the file is not UTF-8 or UTF-16 text"))?;
+        // This also follows a byte-order mark to UTF-16, which PowerShell writes.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(format!("{name}: the file is not UTF-8 or UTF-16 text"));
+        }
         let located = |error: serde_yaml::Error| match error.location() {
             Some(location) => format!(
                 "{name}:{}: {}{error}",
@@ -122,28 +125,6 @@ fn invisible_cause(text: &str, line: usize) -> &'static str {
         "remove the Markdown fence: "
     } else {
         ""
-    }
-}
-
-/// Windows editors write byte-order marks, and PowerShell writes UTF-16.
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(
-            &rest
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(unit)
-                .collect::<Vec<_>>(),
-        )
-        .ok()
-    };
-    match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8(rest.to_vec()).ok(),
-        _ => String::from_utf8(bytes).ok(),
     }
 }
 

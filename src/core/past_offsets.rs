@@ -29,6 +29,8 @@ struct Trace {
     /// How many holes came before the record that set this.
     holes: usize,
     has_a_later_record: bool,
+    /// Whether the latest of those is a commit, and no deletion.
+    was_committed_later: bool,
 }
 
 impl PastOffsets {
@@ -82,6 +84,7 @@ impl PastOffsets {
             .or_default();
         if self.has_passed {
             trace.has_a_later_record = true;
+            trace.was_committed_later = value != Value::Tombstone;
             return;
         }
         *trace = Trace {
@@ -91,7 +94,7 @@ impl PastOffsets {
                 Value::Tombstone | Value::Unreadable(_) => None,
             },
             holes: self.holes,
-            has_a_later_record: false,
+            ..Trace::default()
         };
     }
 
@@ -102,6 +105,15 @@ impl PastOffsets {
 
     pub fn has_holes(&self) -> bool {
         self.holes_before > 0
+    }
+
+    /// The partitions that had no commit then and have one now. No reset can undo that.
+    pub fn first_committed_later(&self) -> Vec<&TopicPartition> {
+        let later = self
+            .partitions
+            .iter()
+            .filter(|(_, trace)| trace.offset.is_none() && trace.was_committed_later);
+        later.map(|(partition, _)| partition).collect()
     }
 
     /// The error has the partitions whose offset cannot be known.

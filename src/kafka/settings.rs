@@ -10,9 +10,9 @@ use crate::core::membership::GroupType;
 use crate::core::observation::{SizeLimit, TopicSettings};
 use crate::core::time::Span;
 
-/// Apache Kafka's, and Redpanda's two.
-const TIERING_KEYS: [&str; 3] = [
+const TIERING_KEYS: [&str; 4] = [
     "remote.storage.enable",
+    "confluent.tier.enable",
     "redpanda.remote.read",
     "redpanda.remote.write",
 ];
@@ -154,9 +154,10 @@ fn only_a_topic_that_deletes_has_limits() {
 }
 
 #[test]
-fn redpanda_s_tiered_topics_are_recognised() {
+fn each_vendor_s_tiered_topics_are_recognised() {
     let is_tiered =
         |key: &str, value: &str| topic_settings(&[(key.into(), value.into())].into()).is_tiered;
+    assert!(is_tiered("confluent.tier.enable", "true"));
     assert!(is_tiered("redpanda.remote.read", "true"));
     assert!(is_tiered("redpanda.remote.write", "true"));
     assert!(!is_tiered("redpanda.remote.write", "false"));

@@ -116,7 +116,6 @@ impl Event {
 
 /// How far back to go.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct LagQuery {
     /// RFC 3339, or a duration that means "ago". An hour by default.
     pub since: Option<String>,

@@ -40,12 +40,9 @@ pub struct Summary {
     pub coordinator: Option<i32>,
     pub source: Source,
     pub findings: Vec<Finding>,
-    /// An older lagtail, asked with `--url`, sends none of the fields from here on.
-    #[serde(default)]
     pub labels: BTreeMap<String, String>,
     pub lag_objective_seconds: Option<f64>,
     pub quiet_for_seconds: Option<f64>,
-    #[serde(default)]
     pub muted: bool,
     pub skipped_offsets: Option<BTreeMap<Skip, u64>>,
     pub members_needed: Option<usize>,

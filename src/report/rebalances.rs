@@ -44,8 +44,6 @@ pub struct Rebalance {
     pub left: Vec<Departure>,
     pub partitions_moved: usize,
     pub moves: Vec<Move>,
-    /// An older lagtail, asked with `--url`, sends none of the fields from here on.
-    #[serde(default)]
     pub subscription_changes: Vec<SubscriptionChange>,
     pub pause_seconds: Option<f64>,
     pub broker_reason: Option<Name>,

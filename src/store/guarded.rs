@@ -8,6 +8,23 @@ thread_local! {
     static HOLDS_A_LOCK: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Marks this thread for as long as it holds a lock, even if a request panics meanwhile.
+struct Holding;
+
+impl Holding {
+    fn begin() -> Self {
+        let held_another = HOLDS_A_LOCK.replace(true);
+        debug_assert!(!held_another, "a lock was asked for inside another");
+        Self
+    }
+}
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        HOLDS_A_LOCK.set(false);
+    }
+}
+
 /// A value behind a lock whose guard cannot escape.
 ///
 /// No thread may ask for one of these while it holds another, which rules out deadlock. Debug
@@ -21,11 +38,8 @@ impl<T> Guarded<T> {
     }
 
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        debug_assert!(!HOLDS_A_LOCK.get(), "a lock was asked for inside another");
-        HOLDS_A_LOCK.set(true);
-        let result = work(&mut self.0.lock());
-        HOLDS_A_LOCK.set(false);
-        result
+        let _holding = Holding::begin();
+        work(&mut self.0.lock())
     }
 
     pub fn get(&self) -> T

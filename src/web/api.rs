@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::extract::rejection::QueryRejection;
+use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
@@ -11,6 +11,7 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde::{Deserialize, Serialize};
 
+use super::openapi::{NoQuery, Route};
 use super::outbox::{self, Outbox};
 use super::server::Connection;
 use super::{Served, Stores, aside, openapi};
@@ -31,7 +32,7 @@ pub struct ApiError {
 }
 
 impl ApiError {
-    fn new(status: StatusCode, message: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self {
             status,
             message: message.into(),
@@ -70,6 +71,12 @@ impl From<QueryRejection> for ApiError {
     }
 }
 
+impl From<PathRejection> for ApiError {
+    fn from(rejection: PathRejection) -> Self {
+        Self::bad_request(rejection.body_text())
+    }
+}
+
 /// From the path, or from `?name=` for a name that a path cannot hold.
 pub struct GroupName(pub String);
 
@@ -82,34 +89,67 @@ impl<S: Send + Sync> FromRequestParts<S> for GroupName {
             name: Option<String>,
         }
         let Query(Named { name }) = Query::try_from_uri(&parts.uri)?;
-        let in_path = Path::from_request_parts(parts, state).await;
-        let Path(in_path) = in_path
-            .map_err(|rejection| ApiError::new(StatusCode::BAD_REQUEST, rejection.body_text()))?;
+        let Path(in_path) = Path::from_request_parts(parts, state).await?;
         Ok(Self(name.unwrap_or(in_path)))
     }
 }
 
-pub fn routes() -> Router<Served> {
-    Router::new()
-        .route("/groups", get(groups))
-        .route("/groups/{group}", get(group))
-        .route("/groups/{group}/rebalances", get(group_rebalances))
-        .route("/groups/{group}/location", get(location))
-        .route("/groups/{group}/lag", get(lag))
-        .route("/rebalances", get(all_rebalances))
-        .route("/events", get(events))
-        .route("/topics", get(topics))
-        .route("/topics/{topic}", get(topic))
+/// Every route, for the router and for the OpenAPI document.
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::new::<GroupQuery, GroupList>("/groups", "All groups, worst first", get(groups)),
+        Route::new::<NoQuery, Group>(
+            "/groups/{group}",
+            "One group's findings, members and lag",
+            get(group),
+        ),
+        Route::new::<RebalanceQuery, RebalanceList>(
+            "/groups/{group}/rebalances",
+            "One group's rebalances",
+            get(group_rebalances),
+        ),
+        Route::new::<NoQuery, Location>(
+            "/groups/{group}/location",
+            "Where a group lives",
+            get(location),
+        ),
+        Route::new::<LagQuery, LagHistory>(
+            "/groups/{group}/lag",
+            "One group's past lag and rates",
+            get(lag),
+        ),
+        Route::new::<RebalanceQuery, RebalanceList>(
+            "/rebalances",
+            "Every group's rebalances",
+            get(all_rebalances),
+        ),
+        Route::new::<EventQuery, EventList>("/events", "What changed, newest first", get(events)),
+        Route::new::<TopicQuery, TopicList>("/topics", "All topics", get(topics)),
+        Route::new::<NoQuery, TopicDetail>(
+            "/topics/{topic}",
+            "One topic, and the groups that read it",
+            get(topic),
+        ),
+        Route::new::<NoQuery, ClusterList>("/clusters", "All clusters", get(clusters)),
+    ]
+}
+
+pub fn router() -> Router<Served> {
+    let mut router = Router::new();
+    for route in routes() {
+        router = router.route(route.path, route.handler);
+    }
+    router
         .route("/openapi.json", get(openapi::document))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
 }
 
-pub async fn clusters(State(stores): State<Stores>) -> Json<ClusterList> {
+pub async fn clusters(Extension(stores): Extension<Stores>) -> Json<ClusterList> {
     Json(aside(move || ClusterList::of(&stores, clock::now())).await)
 }
 
 /// The answer of a route that is about one cluster, where there is a list of them.
-pub async fn ask_for_a_cluster(State(stores): State<Stores>) -> ApiError {
+pub async fn ask_for_a_cluster(Extension(stores): Extension<Stores>) -> ApiError {
     let names: Vec<_> = stores.iter().filter_map(|store| store.name()).collect();
     let message = format!(
         "choose a cluster, with --cluster NAME or under /clusters/NAME/api/v1: {}",
@@ -214,8 +254,11 @@ async fn topics(State(store): State<Arc<Store>>, query: Asked<TopicQuery>) -> Re
     reply_aside(move || Ok(TopicList::of(&store, &query?.0, clock::now()))).await
 }
 
-async fn topic(State(store): State<Arc<Store>>, Path(name): Path<String>) -> Response {
-    reply_aside(move || find_topic(&store, &name)).await
+async fn topic(
+    State(store): State<Arc<Store>>,
+    name: Result<Path<String>, PathRejection>,
+) -> Response {
+    reply_aside(move || find_topic(&store, &name?)).await
 }
 
 async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Response {

@@ -14,12 +14,13 @@ use std::sync::Arc;
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::{Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Extension, Router};
 pub use security::WebSecurity;
 pub use server::serve;
 use tokio::sync::Semaphore;
+use tower_http::catch_panic::CatchPanicLayer;
 
 use self::outbox::Outbox;
 use self::scrape::Scrapes;
@@ -59,15 +60,21 @@ pub fn router(
     if stores.iter().any(|store| store.name().is_some()) {
         router = router.merge(routes_of_all_clusters(&stores, &selection, web));
     }
-    if web.ui {
-        router = router.route("/api/v1/clusters", get(api::clusters).with_state(stores));
-    }
-    let router = router
+    let router = survive_panics(router)
+        .layer(Extension(stores))
         .layer(from_fn_with_state(outbox.clone(), outbox::send_in_chunks))
         .layer(Extension(outbox))
         .layer(map_response(forbid_foreign_content))
         .layer(from_fn_with_state(security, security::admit));
     gzip::compress_replies(router)
+}
+
+/// A bug in one route must not cost the scrapes.
+fn survive_panics(router: Router) -> Router {
+    router.layer(CatchPanicLayer::custom(|_| {
+        let message = "lagtail failed on this request; its log says where";
+        api::ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, message).into_response()
+    }))
 }
 
 fn routes_of_a_cluster(served: &Served, selection: &Selection, web: &WebConfig) -> Router {
@@ -88,7 +95,7 @@ fn routes_of_a_cluster(served: &Served, selection: &Selection, web: &WebConfig) 
         router = router.route(&prefix, get(Redirect::permanent(&format!("{name}/"))));
     }
     if web.ui {
-        let mut pages = Router::new().nest(&format!("{prefix}/api/v1"), api::routes());
+        let mut pages = Router::new().nest(&format!("{prefix}/api/v1"), api::router());
         for (path, page) in page::routes() {
             if path != web.metrics_path {
                 pages = pages.route(&format!("{prefix}{path}"), page);
@@ -107,10 +114,8 @@ fn routes_of_all_clusters(stores: &Stores, selection: &Selection, web: &WebConfi
     }
     router
         .route("/api/v1/openapi.json", get(openapi::document))
-        .route(
-            "/api/v1/{*route}",
-            get(api::ask_for_a_cluster).with_state(stores.clone()),
-        )
+        .route("/api/v1/clusters", get(api::clusters))
+        .route("/api/v1/{*route}", get(api::ask_for_a_cluster))
 }
 
 fn common_routes(
@@ -195,7 +200,7 @@ async fn in_turn<T: Send + 'static>(
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work)
         .await
-        .expect("a panic ends the process")
+        .expect("the work of a request panicked")
 }
 
 #[tokio::test]
@@ -208,4 +213,25 @@ async fn a_client_that_goes_away_does_not_free_its_turn() {
 
     drop(finish);
     assert_eq!(in_turn(&TURN, || "the next").await, "the next");
+}
+
+#[tokio::test]
+async fn a_panic_costs_only_its_own_reply() {
+    use hyper::service::Service;
+
+    let lock = Arc::new(parking_lot::Mutex::new(()));
+    let handler = async move |uri: http::Uri| {
+        aside(move || {
+            let _held = lock.lock();
+            assert_eq!(uri.path(), "/sound");
+        })
+        .await
+    };
+    let service = hyper_util::service::TowerToHyperService::new(survive_panics(
+        Router::new().fallback(handler),
+    ));
+    for (path, status) in [("/broken", 500), ("/sound", 200)] {
+        let request = http::Request::get(path).body(String::new()).unwrap();
+        assert_eq!(service.call(request).await.unwrap().status(), status);
+    }
 }

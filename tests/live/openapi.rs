@@ -67,3 +67,79 @@ fn every_route_s_reply_fits_its_schema() {
         0
     );
 }
+
+/// What people mistype, and the edges of each type of number, duration and time.
+const ODD_VALUES: &[&str] = &[
+    "",
+    "0",
+    "1",
+    "-1",
+    "5000",
+    "50000",
+    "2147483648",
+    "9223372036854775807",
+    "18446744073709551615",
+    "18446744073709551616",
+    "1e999",
+    "NaN",
+    "true",
+    "1h",
+    "0s",
+    "100y",
+    "9223372036854775807ms",
+    "18446744073709551615s+1000ms",
+    "584542046090y+19782015s+1000ms",
+    "0.00000000001s",
+    "0000-01-01T00:00:00Z",
+    "9999-12-30T00:00:00Z",
+    "-009999-01-03T00:00:00Z",
+    "odd",
+    "%00",
+    "%FF",
+    "%F0%9F%98%80",
+    "%27",
+    "=",
+    "rebalance",
+    "stalled",
+    "lag",
+];
+
+#[test]
+fn no_parameter_of_any_route_or_page_causes_a_failure() {
+    let kafka = shared();
+    kafka.create_topic("odd", 1);
+    kafka.produce("odd", 0, 5);
+    let history = format!("--history.path={}", scratch().join("history.db").display());
+    let lagtail = watch(kafka, "odd", &[&history]);
+    let _member = kafka.join("odd", "member", &["odd"], json!({}));
+    lagtail.shows("current_offset", &[], 5);
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let document = lagtail.api("openapi.json");
+    for (path, route) in document["paths"].as_object().unwrap() {
+        let parameters = route["get"]["parameters"].as_array().unwrap().iter();
+        let mut names = Vec::from_iter(parameters.map(|it| it["name"].as_str().unwrap()));
+        names.extend(["name", "since"]);
+        for _ in 0..150 {
+            let mut query = String::new();
+            for _ in 0..random.usize(1..=2) {
+                let name = random.choice(&names).unwrap();
+                query += &format!("{name}={}&", random.choice(ODD_VALUES).unwrap());
+            }
+            let name = random.choice(["odd", "odd", "odd", "%FF", "%00"]).unwrap();
+            let path = path.replace("{group}", name).replace("{topic}", name);
+
+            let (status, body) = lagtail.get(&format!("/api/v1{path}?{query}"));
+            let reply: Value = serde_json::from_str(&body).unwrap();
+            assert!([200, 400, 404].contains(&status), "{path}?{query}: {body}");
+            assert_eq!(reply["error"].is_string(), status != 200, "{path}?{query}");
+
+            let page = if path == "/groups" { "/" } else { &path };
+            let (status, body) = lagtail.get(&format!("{page}?{query}"));
+            assert!(status < 500, "{page}?{query}: {body}");
+        }
+    }
+    let (status, body) = lagtail.get("/api/v1/events?since=18446744073709551615s+1000ms");
+    assert_eq!(status, 400, "{body}");
+    assert_eq!(lagtail.get("/api/v1/groups/-/lag?name=odd").0, 200);
+}

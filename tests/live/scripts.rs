@@ -158,3 +158,39 @@ fn bash_completes_a_command() {
         "rebalances"
     );
 }
+
+#[test]
+fn offsets_that_leave_a_partition_out_are_no_success() {
+    let kafka = shared();
+    kafka.create_topic("partial", 2);
+    kafka.commit("partial", "partial", 0, 0);
+    let before = humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string();
+    // The commit must not fall in the same millisecond.
+    kafka.produce("partial", 1, 100);
+    kafka.commit("partial", "partial", 1, 100);
+
+    let arguments = ["offsets", "partial", "--at", &before];
+    let (status, text) = finish(&mut command(&kafka.bootstrap, &arguments));
+    assert_eq!(status, 1);
+    assert_has(text, &["partial,0,0\n", "leave out partial 1,"]);
+}
+
+#[test]
+fn a_topic_that_the_members_dropped_has_not_drained() {
+    let kafka = shared();
+    for topic in ["dropped-old", "dropped-new"] {
+        kafka.create_topic(topic, 1);
+    }
+    kafka.produce("dropped-old", 0, 50);
+    kafka.commit("dropped", "dropped-old", 0, 20);
+    let _member = kafka.join("dropped", "member", &["dropped-new"], json!({}));
+    kafka.settled("dropped", 1);
+
+    let wait = |flags: &[&str]| finish(command(&kafka.bootstrap, &["wait", "dropped"]).args(flags));
+    let (status, _) = until(
+        || wait(&["--timeout=3s"]),
+        |(_, text)| text.contains("no longer read dropped-old, and with that its lag is 30"),
+    );
+    assert_eq!(status, 3);
+    assert_eq!(wait(&["--max-lag=30"]).0, 0);
+}

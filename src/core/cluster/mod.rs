@@ -37,7 +37,6 @@ pub struct Topic {
     pub id: Option<TopicId>,
     /// The id of a topic that no group uses is asked for only once, so it may be of an earlier
     /// topic.
-    #[serde(default)]
     pub id_is_remembered: bool,
     /// By partition number.
     pub partitions: Vec<Partition>,

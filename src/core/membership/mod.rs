@@ -209,7 +209,6 @@ pub struct Membership {
     /// Whether every member holds its final assignment for this generation.
     pub converged: bool,
     /// The lowest epoch that any member is at, in the newer protocols.
-    #[serde(default)]
     pub lowest_epoch: Option<i32>,
 }
 

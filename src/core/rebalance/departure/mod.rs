@@ -42,7 +42,7 @@ pub struct Departure {
     #[serde(flatten)]
     pub who: Identity,
     pub probable_reason: Reason,
-    /// An older lagtail, asked with `--url`, does not send it.
+    /// ZooKeeper gives none.
     pub evidence: Option<Evidence>,
     pub since_last_commit_seconds: Option<f64>,
     pub session_timeout_seconds: Option<f64>,
