@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: test field-test demo bench fuzz lint dashboards
+.PHONY: test field-test demo bench bench-judging fuzz lint dashboards
 
 # `tests/tools.sh` may install programs here.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
@@ -26,6 +26,10 @@ demo:
 bench:
 	tests/tools.sh bench
 	cargo bench --locked --bench scale -- $(ONLY)
+
+# It needs no broker, and shares the build of `make test`.
+bench-judging:
+	cargo test --locked --features kerberos --lib -- --ignored --nocapture judging_time
 
 # The decoders are safe Rust, and librdkafka does not configure under a sanitizer.
 fuzz:

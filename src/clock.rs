@@ -3,15 +3,12 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::core::time::{Instant, Now, Span, WallTime};
+use crate::core::base::time::{Instant, Now, Span, WallTime};
 
 pub fn now() -> Now {
     static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
     let elapsed = Span::from_millis(ORIGIN.elapsed().as_millis() as i64);
-    Now {
-        instant: Instant::ORIGIN + elapsed,
-        wall: wall_time(SystemTime::now()),
-    }
+    Now::new(Instant::ORIGIN + elapsed, wall_time(SystemTime::now()))
 }
 
 /// Zero for a deadline that has passed.

@@ -3,19 +3,21 @@
 use std::sync::LazyLock;
 
 use crate::config::{ClusterConfig, Config};
-use crate::core::OFFSETS_TOPIC;
+use crate::core::base::time::{BrokerTime, Instant, Now, WallTime};
+use crate::core::base::{OFFSETS_TOPIC, TopicPartition};
+use crate::core::cluster::answers::Bounds;
+use crate::core::cluster::scope::Scope;
 use crate::core::cluster::{Cluster, Partition, Topic};
-use crate::core::observation::{Bounds, Observation, TopicPartition, WatermarkAnswer};
 use crate::core::partition::source::Stage;
 use crate::core::record::{Batch, Fetched, RawRecord, embedded};
-use crate::core::scope::Scope;
-use crate::core::share::ShareLog;
-use crate::core::time::{BrokerTime, Instant, Now, WallTime};
+use crate::core::schedule::observation::{Observation, WatermarkAnswer};
+use crate::core::sources::share::ShareLog;
 use crate::store::Store;
 
 const NOW: Now = Now {
     instant: Instant::ORIGIN,
     wall: WallTime::from_unix_millis(0),
+    broker_skew_millis: 0,
 };
 const BROKER: i32 = 1;
 
@@ -134,7 +136,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::core::seeded(500))]
+        #![proptest_config(crate::core::base::seeded(500))]
 
         #[test]
         fn damaged_records_cause_no_panic(

@@ -72,6 +72,48 @@ fn each_module_uses_only_those_inside_it() {
 }
 
 #[test]
+fn each_layer_of_the_core_uses_only_those_before_it() {
+    let layers = [
+        "base",
+        "record",
+        "cluster",
+        "progress",
+        "members",
+        "sources",
+        "judge",
+        "group",
+        "partition",
+        "schedule",
+    ];
+    let folders = std::fs::read_dir(harness::repository().join("src/core")).unwrap();
+    assert_eq!(
+        folders.count(),
+        layers.len() + 1,
+        "core holds its layers, and mod.rs"
+    );
+
+    for (position, layer) in layers.iter().enumerate() {
+        for (path, text) in sources(&format!("core/{layer}")) {
+            for used in used_modules(&text.replace("crate::core::", "crate::")) {
+                assert!(
+                    layers[..=position].contains(&used),
+                    "{} uses {used}",
+                    path.display()
+                );
+            }
+            // Another layer is always named from the crate's root, so that it shows above.
+            let leaves_the_layer =
+                path.ends_with(format!("core/{layer}/mod.rs")) && text.contains("\nuse super::");
+            assert!(
+                !leaves_the_layer && !text.contains("super::super"),
+                "{}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
 fn the_core_and_the_store_read_no_clock_and_the_core_takes_no_lock() {
     let clocks = ["SystemTime", "Instant::now", "std::thread", "std::fs"];
     let locks = ["Mutex", "RwLock", "parking_lot", "tracing"];
@@ -82,4 +124,25 @@ fn the_core_and_the_store_read_no_clock_and_the_core_takes_no_lock() {
             }
         }
     }
+}
+
+/// A finding is described once, in its file's header.
+#[test]
+fn the_manual_has_each_finding_s_header() {
+    use crate::core::judge::findings::FindingKind;
+
+    let read = |path: &str| std::fs::read_to_string(harness::repository().join(path)).unwrap();
+    let mut rows = String::new();
+    for kind in FindingKind::ALL {
+        let name = kind.label();
+        assert_eq!(serde_json::json!(kind), name);
+        let source = read(&format!("src/core/judge/findings/{name}.rs"));
+        let header = Vec::from_iter(source.lines().map_while(|line| line.strip_prefix("//!")));
+        let paragraphs = header.split(|line| line.is_empty()).map(<[_]>::concat);
+        rows += &format!("| `{name}` |{} |\n", Vec::from_iter(paragraphs).join(" |"));
+    }
+    assert!(
+        read("docs/findings.md").contains(&rows),
+        "docs/findings.md should list:\n{rows}"
+    );
 }

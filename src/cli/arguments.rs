@@ -12,11 +12,11 @@ use super::wait::Limits;
 use super::{Command, Question, Task};
 use crate::clock;
 use crate::config::{Flags, parse, settings};
-use crate::core::events::EventKind;
-use crate::core::findings::FindingKind;
-use crate::core::lag::status::Status;
-use crate::core::rebalance::Cause;
-use crate::core::time::{Span, WallTime};
+use crate::core::base::events::EventKind;
+use crate::core::base::time::{Span, WallTime};
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
+use crate::core::members::rebalance::Cause;
 use crate::report::{EventQuery, GroupQuery, RebalanceQuery, Sort, TopicQuery};
 
 const ABOUT: &str = "A Prometheus exporter for Kafka consumer groups. Without a command, it runs \

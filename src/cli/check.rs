@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::tables::table;
 use super::{Command, direct, print, printable};
 use crate::config::ClusterConfig;
-use crate::core::humanize::quoted;
+use crate::core::base::humanize::quoted;
 use crate::kafka::{Connection, Login};
 use crate::monitor::check::{Check, Verdict, rights};
 

@@ -10,9 +10,9 @@ use super::progress::ProgressLine;
 use super::{Answer, Command, Question, Task};
 use crate::clock;
 use crate::config::ClusterConfig;
-use crate::core::scope::Shard;
-use crate::core::time::Span;
-use crate::core::view::GroupDetail;
+use crate::core::base::time::Span;
+use crate::core::cluster::scope::Shard;
+use crate::core::group::view::GroupDetail;
 use crate::history::History;
 use crate::monitor::Monitor;
 use crate::report::{

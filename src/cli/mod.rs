@@ -22,7 +22,7 @@ pub use wait::NotDrained;
 
 use self::source::Source;
 use crate::config::{ClusterConfig, Flags};
-use crate::core::time::WallTime;
+use crate::core::base::time::WallTime;
 use crate::report::{
     EventList, EventQuery, Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery,
     TopicDetail, TopicList, TopicQuery,

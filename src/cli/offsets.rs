@@ -6,9 +6,9 @@ use serde_json::json;
 use super::{Command, direct, print, printable};
 use crate::clock;
 use crate::config::ClusterConfig;
-use crate::core::observation::TopicPartition;
-use crate::core::past_offsets::PastOffsets;
-use crate::core::time::{BrokerTime, Span, WallTime};
+use crate::core::base::TopicPartition;
+use crate::core::base::time::{BrokerTime, Span, WallTime};
+use crate::core::progress::past_offsets::PastOffsets;
 use crate::monitor::past;
 
 /// Kafka's default `delete.retention.ms`. After it, nothing shows that an offset was deleted.
@@ -77,8 +77,5 @@ pub fn run(command: &Command, config: &ClusterConfig, group: &str, at: WallTime)
 
 /// All of them, since each needs a decision.
 fn names(partitions: &[&TopicPartition]) -> String {
-    let names = partitions
-        .iter()
-        .map(|target| format!("{} {}", target.topic, target.partition));
-    Vec::from_iter(names).join(", ")
+    Vec::from_iter(partitions.iter().map(ToString::to_string)).join(", ")
 }

@@ -3,9 +3,9 @@
 use comfy_table::{ContentArrangement, Table, presets};
 
 use super::{Answer, printable};
-use crate::core::humanize::list;
-use crate::core::lag::status::Status;
-use crate::core::membership::{Identity, State};
+use crate::core::base::humanize::list;
+use crate::core::judge::status::Status;
+use crate::core::record::member::{Identity, State};
 use crate::report::{
     EventList, Group, GroupList, Location, RebalanceList, TopicDetail, TopicList, TopicSummary,
     or_dash, span, to_the_second,

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::progress::ProgressLine;
 use super::source::Source;
 use super::{Command, print, printable};
-use crate::core::humanize;
-use crate::core::time::Span;
+use crate::core::base::humanize;
+use crate::core::base::time::Span;
 use crate::report::{Group, Partition};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(250);

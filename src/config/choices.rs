@@ -2,7 +2,7 @@
 
 use tracing::Level;
 
-use crate::core::rules::TieredTopics;
+use crate::core::base::rules::TieredTopics;
 use crate::logging::LogFormat;
 use crate::metrics::{Compat, LagLevel};
 

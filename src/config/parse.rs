@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::choices::{Choice, Mechanism};
 use super::go_pattern;
-use crate::core::humanize::suggestion;
-use crate::core::scope::Shard;
-use crate::core::time::Span;
+use crate::core::base::humanize::suggestion;
+use crate::core::base::time::Span;
+use crate::core::cluster::scope::Shard;
 use crate::{clock, kafka, metrics};
 
 pub fn text(text: &str) -> Result<String, String> {

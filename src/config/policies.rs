@@ -4,8 +4,8 @@ use regex::Regex;
 
 use super::parse;
 use super::yaml::{Document, Node};
-use crate::core::humanize::suggestion;
-use crate::core::policy::Policy;
+use crate::core::base::humanize::suggestion;
+use crate::core::cluster::policy::Policy;
 use crate::metrics;
 
 pub const KEY: &str = "policies";

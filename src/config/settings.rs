@@ -12,9 +12,9 @@ use super::setting::Compatibility::{Honoured, Ignored, Refused};
 use super::setting::{
     Declaration, Items, One, Optional, Setting, Words, items, one, optional, switch, words,
 };
-use crate::core::rules::TieredTopics;
-use crate::core::scope::Shard;
-use crate::core::time::Span;
+use crate::core::base::rules::TieredTopics;
+use crate::core::base::time::Span;
+use crate::core::cluster::scope::Shard;
 use crate::logging::LogFormat;
 use crate::metrics::{Compat, LagLevel, families_matching};
 

@@ -1,5 +1,5 @@
 use super::*;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 fn load(
     flags: &[(&'static str, &str)],

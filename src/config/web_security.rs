@@ -10,7 +10,7 @@ use super::parse;
 use super::settings::*;
 use super::sources::Sources;
 use super::yaml::{Document, Node};
-use crate::core::humanize::suggestion;
+use crate::core::base::humanize::suggestion;
 use crate::keys::{IdentityFiles, KeyFile};
 use crate::secret::Secret;
 

@@ -9,10 +9,10 @@ use anyhow::{Result, bail, ensure};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, Transaction, named_params, params};
 
-use crate::core::Name;
-use crate::core::events::{Event, EventFilter, EventKey, EventKind};
-use crate::core::time::{Span, WallTime};
-use crate::core::trends::LagPoint;
+use crate::core::base::Name;
+use crate::core::base::events::{Event, EventFilter, EventKey, EventKind};
+use crate::core::base::time::{Span, WallTime};
+use crate::core::group::trends::LagPoint;
 
 /// Both are also in schema.sql.
 const APPLICATION_ID: i64 = 0x6c61_6774;

@@ -14,9 +14,9 @@ use parking_lot::Mutex;
 
 use self::file::HistoryFile;
 use self::writer::Writer;
-use crate::core::events::{Event, EventFilter};
-use crate::core::time::{Span, WallTime};
-use crate::core::trends::LagPoint;
+use crate::core::base::events::{Event, EventFilter};
+use crate::core::base::time::{Span, WallTime};
+use crate::core::group::trends::LagPoint;
 use crate::store::Store;
 
 /// Where the file is, and how much it keeps.

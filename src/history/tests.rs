@@ -1,5 +1,5 @@
 use super::*;
-use crate::core::events::EventKind;
+use crate::core::base::events::EventKind;
 
 fn at(second: i64) -> WallTime {
     WallTime::from_unix_millis(1_800_000_000_000 + second * 1000)

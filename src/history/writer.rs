@@ -11,10 +11,10 @@ use tracing::{info, warn};
 use super::file::HistoryFile;
 use super::{History, HistoryConfig};
 use crate::clock;
-use crate::core::Name;
-use crate::core::events::Event;
-use crate::core::time::{Now, Span};
-use crate::core::trends::LagPoint;
+use crate::core::base::Name;
+use crate::core::base::events::Event;
+use crate::core::base::time::{Now, Span};
+use crate::core::group::trends::LagPoint;
 use crate::store::Store;
 
 const EVERY: Duration = Duration::from_millis(250);

@@ -18,8 +18,8 @@ use tracing::debug;
 use super::properties::{self, Role};
 use super::{Code, Connection, auth, diagnosis, throttling};
 use crate::clock;
-use crate::core::observation::Throttling;
-use crate::core::time::{Span, WallTime};
+use crate::core::base::time::{Span, WallTime};
+use crate::core::schedule::observation::Throttling;
 
 const EVENT_WAIT: Duration = Duration::from_secs(2);
 const TOKEN_RETRY: Span = Span::from_secs(10);

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use super::ffi::DescribedGroup;
 use super::{Client, Code};
-use crate::core::membership::{GroupType, Membership, State};
-use crate::core::observation::PolledGroup;
+use crate::core::base::{Name, OFFSETS_TOPIC};
+use crate::core::members::membership::Membership;
 use crate::core::partition::polling::GroupsToPoll;
 use crate::core::partition::states::StatesRequest;
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::record::member::{GroupType, State};
+use crate::core::sources::polled::PolledGroup;
 
 const GROUPS_IN_FLIGHT: usize = 200;
 

@@ -7,8 +7,8 @@ use rdkafka::metadata::Metadata;
 
 use super::{Client, Code};
 use crate::clock;
+use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::{Cluster, Partition, Topic};
-use crate::core::{Name, OFFSETS_TOPIC};
 
 /// Which topics to ask about.
 #[derive(Clone, Copy)]

@@ -7,9 +7,8 @@ use tracing::debug;
 
 use super::ffi::Fetcher;
 use super::{Client, Code};
-use crate::core::observation::TailFailure;
-use crate::core::partition::source::PartitionRead;
 use crate::core::record::Batch;
+use crate::core::sources::cursor::{PartitionRead, TailFailure};
 
 /// The fetches of one client.
 pub struct LogReader {

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::ffi::{Fetcher, Isolation, OffsetSpec};
 use super::{Client, Code, REQUEST_TIMEOUT};
-use crate::core::Name;
-use crate::core::observation::{
-    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicPartition,
+use crate::core::base::{Name, TopicPartition};
+use crate::core::cluster::answers::{
+    Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime,
 };
-use crate::core::partition::source::FetchFrom;
 use crate::core::record::Fetched;
+use crate::core::sources::cursor::FetchFrom;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 const FETCH_WAIT: Duration = Duration::from_millis(5);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::ffi::{Config, ResourceKind};
 use super::{Client, Code, REQUEST_TIMEOUT};
-use crate::core::Name;
+use crate::core::base::Name;
+use crate::core::base::time::Span;
+use crate::core::cluster::answers::{SizeLimit, TopicSettings};
 use crate::core::cluster::settings::{CoordinatorSettings, GroupSettings};
-use crate::core::membership::GroupType;
-use crate::core::observation::{SizeLimit, TopicSettings};
-use crate::core::time::Span;
+use crate::core::record::member::GroupType;
 
 const TIERING_KEYS: [&str; 4] = [
     "remote.storage.enable",

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::core::observation::Throttling;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
+use crate::core::schedule::observation::Throttling;
 
 #[derive(Deserialize)]
 struct Statistics {

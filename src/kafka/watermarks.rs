@@ -7,8 +7,10 @@ use foldhash::HashMap;
 use super::ffi::{Isolation, ListedOffset, OffsetSpec, Pending};
 use super::{Client, REQUEST_TIMEOUT};
 use crate::clock;
-use crate::core::observation::{Bounds, TopicPartition, WatermarkAnswer};
-use crate::core::time::Instant;
+use crate::core::base::TopicPartition;
+use crate::core::base::time::Instant;
+use crate::core::cluster::answers::Bounds;
+use crate::core::schedule::observation::WatermarkAnswer;
 
 /// In this order, so that each answer is at least the one before.
 const QUESTIONS: [(OffsetSpec, Isolation); 3] = [

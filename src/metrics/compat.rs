@@ -6,8 +6,9 @@ use super::Series::{PerForeignGroup, PerPartition, PerTopic, PerTopicPartition};
 use super::Value::{self, Seconds};
 use super::writer::whole;
 use super::{Family, LagLevel, Series, Snapshot, Writer, by_group, family};
-use crate::core::membership::{GroupType, Identity, coverage};
-use crate::core::view::{GroupView, PartitionView, TopicView};
+use crate::core::group::view::{GroupView, PartitionView, TopicView};
+use crate::core::members::membership::coverage;
+use crate::core::record::member::{GroupType, Identity};
 
 /// An exporter whose names are served too.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,12 +3,12 @@
 use super::Series::{Custom, Process};
 use super::writer::{timestamp, whole};
 use super::{Family, Writer, family};
-use crate::core::broker_log::LineKind;
-use crate::core::partition::source::Source;
+use crate::core::base::{OFFSETS_TOPIC, SHARE_TOPIC, humanize};
+use crate::core::cluster::broker_log::LineKind;
+use crate::core::cluster::scope::Shard;
 use crate::core::record::{Error, RecordType};
-use crate::core::scope::Shard;
-use crate::core::zookeeper::Link;
-use crate::core::{OFFSETS_TOPIC, SHARE_TOPIC, humanize};
+use crate::core::sources::Source;
+use crate::core::sources::zookeeper::Link;
 use crate::{VERSION, kafka};
 
 pub const FAMILIES: &[Family] = &[

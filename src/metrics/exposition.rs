@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use super::{Family, Selection, Series, Snapshot, Writer};
-use crate::core::view::GroupView;
+use crate::core::group::view::GroupView;
 
 const CHUNK: usize = 64 * 1024;
 /// Many families have no series for most groups, and other requests wait while a chunk is made.
@@ -159,10 +159,10 @@ impl Iterator for Exposition {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::base::rules::{Permissions, Rules, TieredTopics};
+    use crate::core::base::time::Now;
     use crate::core::cluster::Partition;
-    use crate::core::rules::{Permissions, Rules, TieredTopics};
-    use crate::core::scope::Scope;
-    use crate::core::time::Now;
+    use crate::core::cluster::scope::Scope;
     use crate::metrics::catalogue;
     use crate::metrics::snapshot::TopicPartitionView;
     use crate::store::{Naming, Store};

@@ -4,9 +4,9 @@ use super::Series::{CustomPerGroup, PerPartition, PerTopic};
 use super::Value::{self, Seconds};
 use super::writer::{timestamp, whole};
 use super::{Family, LagLevel, by_group, family};
-use crate::core::lag::skips::Skip;
-use crate::core::lag::status::Status;
-use crate::core::view::{PartitionView, TopicView};
+use crate::core::group::view::{PartitionView, TopicView};
+use crate::core::judge::status::Status;
+use crate::core::progress::skips::Skip;
 
 const fn by_partition(
     name: &'static str,

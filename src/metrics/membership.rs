@@ -6,9 +6,9 @@ use super::Series::{CustomPerGroup, PerTopic};
 use super::Value::Seconds;
 use super::writer::{timestamp, whole};
 use super::{Family, Snapshot, Writer, by_group, family};
-use crate::core::membership::coverage;
-use crate::core::rebalance::{Cause, Counters, Reason, Rebalance};
-use crate::core::view::GroupView;
+use crate::core::group::view::GroupView;
+use crate::core::members::membership::coverage;
+use crate::core::members::rebalance::{Cause, Counters, Reason, Rebalance};
 
 pub const FAMILIES: &[Family] = &[
     family(

@@ -22,8 +22,8 @@ pub use snapshot::Snapshot;
 
 use self::snapshot::TopicPartitionView;
 use self::writer::{Value, Writer};
-use crate::core::humanize::suggestion;
-use crate::core::view::{GroupView, PartitionView, TopicView};
+use crate::core::base::humanize::suggestion;
+use crate::core::group::view::{GroupView, PartitionView, TopicView};
 
 /// A metric's name, help and value. It is a counter if its name ends in `_total`, else a gauge.
 pub struct Family {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::core::base::time::Now;
+use crate::core::base::{Name, OFFSETS_TOPIC};
+use crate::core::cluster::answers::Bounds;
+use crate::core::cluster::scope::Shard;
 use crate::core::cluster::{Cluster, Partition};
-use crate::core::observation::Bounds;
-use crate::core::scope::Shard;
-use crate::core::time::Now;
-use crate::core::view::GroupView;
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::group::view::GroupView;
 use crate::store::{Health, PartitionReport, Store};
 
 /// The store at one moment, as far as this instance serves it.

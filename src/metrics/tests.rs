@@ -2,7 +2,7 @@ use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use proptest::prelude::*;
 
 use super::*;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 fn reference_table() -> String {
     let row = |family: &Family| {
@@ -117,7 +117,7 @@ fn by_the_writer(family: &Family, group: &str, partition: i32, age: Span) -> Str
 }
 
 proptest! {
-    #![proptest_config(crate::core::seeded(200))]
+    #![proptest_config(crate::core::base::seeded(200))]
 
     #[test]
     fn the_writer_agrees_with_the_prometheus_crate(

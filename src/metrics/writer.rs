@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prometheus::{Encoder, TextEncoder};
 
 use super::Family;
-use crate::core::time::{Span, WallTime};
+use crate::core::base::time::{Span, WallTime};
 
 /// A series' value. Neither kind needs floating point to be written.
 #[derive(Clone, Copy)]

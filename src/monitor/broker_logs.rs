@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Monitor;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
 
 /// A line is dated by when it was read, so this is how exact a rebalance's start is.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Monitor;
+use crate::core::base::humanize::{count, list, quoted};
+use crate::core::base::{Name, OFFSETS_TOPIC, SHARE_TOPIC, labelled};
 use crate::core::cluster::Cluster;
-use crate::core::humanize::{count, list, quoted};
-use crate::core::zookeeper::Link;
-use crate::core::{Name, OFFSETS_TOPIC, SHARE_TOPIC, labelled};
+use crate::core::sources::zookeeper::Link;
 use crate::kafka::{Client, Code, REQUEST_TIMEOUT, Rights};
 use crate::store::Store;
 

@@ -6,8 +6,8 @@ use tracing::info;
 
 use super::Monitor;
 use crate::clock;
-use crate::core::observation::Observation;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::{Client, Tickets, TopicSelection};
 use crate::store::Worker;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use tracing::{info, warn};
 
-use crate::core::broker_log::{Lines, Splitter};
+use crate::core::cluster::broker_log::{Lines, Splitter};
 
 /// How much of what a file already holds is read, for the rebalances that a replay shows.
 const LONGEST_BACKLOG: u64 = 16 << 20;
@@ -99,7 +99,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::core::broker_log::Event;
+    use crate::core::cluster::broker_log::Event;
 
     fn append(path: &Path, text: &str) {
         let mut file = File::options()

@@ -27,7 +27,7 @@ use parking_lot::Mutex;
 use self::log_file::LogFile;
 use self::wakeup::Wakeup;
 use crate::clock;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::{Connection, Connector, LazyClient, Role};
 use crate::store::{Action, Actions, Store, Worker};
 

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::Monitor;
-use crate::core::OFFSETS_TOPIC;
-use crate::core::observation::TailFailure;
-use crate::core::partition::source::{FetchFrom, PartitionRead};
-use crate::core::past_offsets::PastOffsets;
+use crate::core::base::OFFSETS_TOPIC;
+use crate::core::progress::past_offsets::PastOffsets;
 use crate::core::record::Fetched;
+use crate::core::sources::cursor::{FetchFrom, PartitionRead, TailFailure};
 use crate::kafka::LogReader;
 
 /// Gives up once nothing has come for `timeout`.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::{IDLE_CLIENT, Monitor};
 use crate::clock;
-use crate::core::observation::{Observation, PollAnswer};
-use crate::core::partition::PartitionId;
+use crate::core::base::PartitionId;
+use crate::core::schedule::observation::Observation;
+use crate::core::sources::polled::PollAnswer;
 use crate::kafka::{GroupListing, GroupPoll, LazyClient, REQUEST_TIMEOUT, Role};
 use crate::store::Worker;
 

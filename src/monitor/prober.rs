@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::{IDLE_CLIENT, Monitor};
 use crate::clock;
-use crate::core::lag::probes::ProbeRequest;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
+use crate::core::schedule::probes::ProbeRequest;
 use crate::kafka::Role;
 use crate::store::Worker;
 

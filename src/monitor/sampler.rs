@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Monitor;
 use crate::clock;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::BrokerRequests;
 use crate::store::Worker;
 

@@ -3,7 +3,7 @@
 use super::Monitor;
 use crate::clock;
 use crate::core::cluster::settings::SettingsRequest;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::Client;
 use crate::store::Worker;
 

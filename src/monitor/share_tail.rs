@@ -2,8 +2,8 @@
 
 use super::Monitor;
 use crate::clock;
-use crate::core::SHARE_TOPIC;
-use crate::core::observation::Observation;
+use crate::core::base::SHARE_TOPIC;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::LogReader;
 use crate::store::{TAIL_REVIEW, Worker};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Monitor;
 use crate::clock;
-use crate::core::observation::Observation;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::REQUEST_TIMEOUT;
 use crate::store::Worker;
 

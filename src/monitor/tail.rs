@@ -2,9 +2,9 @@
 
 use super::{Monitor, broker_logs};
 use crate::clock;
-use crate::core::OFFSETS_TOPIC;
-use crate::core::observation::Observation;
-use crate::core::time::Instant;
+use crate::core::base::OFFSETS_TOPIC;
+use crate::core::base::time::Instant;
+use crate::core::schedule::observation::Observation;
 use crate::kafka::LogReader;
 use crate::store::{TAIL_REVIEW, Worker};
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::Monitor;
-use crate::core::observation::Observation;
-use crate::core::zookeeper::ZooKeeperNews;
+use crate::core::schedule::observation::Observation;
+use crate::core::sources::zookeeper::ZooKeeperNews;
 use crate::zookeeper;
 
 const RETRY: Duration = Duration::from_secs(2);

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Sort, Summary};
-use crate::core::lag::status::Status;
-use crate::core::time::Now;
-use crate::core::view::GroupView;
-use crate::core::zookeeper::Link;
+use crate::core::base::time::Now;
+use crate::core::group::view::GroupView;
+use crate::core::judge::status::Status;
+use crate::core::sources::zookeeper::Link;
 use crate::store::Store;
 
 const WORST_GROUPS: usize = 10;

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{moment, page_size};
 use crate::clock;
-use crate::core::Name;
-use crate::core::events::{self, EventFilter, EventKind};
-use crate::core::time::{Span, WallTime};
-use crate::core::trends::LagPoint;
+use crate::core::base::Name;
+use crate::core::base::events::{self, EventFilter, EventKind};
+use crate::core::base::time::{Span, WallTime};
+use crate::core::group::trends::LagPoint;
 use crate::history::History;
 use crate::store::Store;
 

@@ -7,17 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::throughput::Throughput;
 use crate::clock;
+use crate::core::base::time::{Now, Span};
+use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
 use crate::core::cluster::samples::Watermarks;
-use crate::core::findings::FindingKind;
-use crate::core::lag::skips::Skip;
-use crate::core::lag::status::Status;
-use crate::core::membership::{self, GroupType, Identity, State, coverage};
-use crate::core::partition::source::Source;
-use crate::core::time::{Now, Span};
-use crate::core::view::{GroupDetail, GroupView, PartitionView, TopicView};
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::group::view::{GroupDetail, GroupView, PartitionView, TopicView};
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
+use crate::core::members::membership::coverage;
+use crate::core::progress::skips::Skip;
+use crate::core::record::member::{self, GroupType, Identity, State};
+use crate::core::sources::Source;
 use crate::store::Store;
 
 /// A group's row in the list.
@@ -71,6 +72,8 @@ pub struct Group {
     #[serde(flatten)]
     pub summary: Summary,
     pub status_explanation: Option<Explanation>,
+    /// Those that are not raised, and that lagtail cannot rule out either.
+    pub unknown_findings: Vec<FindingKind>,
     #[serde(flatten)]
     pub throughput: Throughput,
     pub members: Vec<Member>,
@@ -145,8 +148,8 @@ impl Summary {
         let findings = view.findings.iter().map(|finding| Finding {
             finding: finding.kind,
             since: clock::format(finding.since.wall),
-            evidence: finding.evidence.clone(),
-            advice: finding.advice.into(),
+            evidence: finding.rule.evidence(),
+            advice: finding.rule.advice().into(),
         });
         Self {
             name: view.name.clone(),
@@ -192,9 +195,10 @@ impl Group {
         let mut group = Self {
             summary: Summary::of(&detail.view),
             status_explanation: detail.explanation.as_ref().map(|explanation| Explanation {
-                evidence: explanation.evidence.clone(),
-                advice: explanation.advice.into(),
+                evidence: explanation.evidence(),
+                advice: explanation.advice().into(),
             }),
+            unknown_findings: detail.unknown_findings.clone(),
             throughput: Throughput::of(detail, |_, _| true),
             members: Vec::new(),
             rebalance_waits_for: Vec::new(),
@@ -213,7 +217,7 @@ impl Group {
 }
 
 impl Member {
-    fn of(member: &membership::Member, detail: &GroupDetail, cluster: &Cluster) -> Self {
+    fn of(member: &member::Member, detail: &GroupDetail, cluster: &Cluster) -> Self {
         let mut topics: BTreeMap<Name, Vec<i32>> = BTreeMap::new();
         for owned in member.owned() {
             if let Some(name) = owned.topic.name(cluster) {

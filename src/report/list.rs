@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
-use crate::core::findings::FindingKind;
-use crate::core::labelled;
-use crate::core::lag::status::Status;
-use crate::core::time::Now;
-use crate::core::view::GroupView;
+use crate::core::base::labelled;
+use crate::core::base::time::Now;
+use crate::core::group::view::GroupView;
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
 use crate::store::Store;
 
 labelled! {

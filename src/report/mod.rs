@@ -21,7 +21,7 @@ pub use rebalances::{PickedRebalances, Rebalance, RebalanceList, RebalanceQuery}
 pub use text::{or_dash, span, to_the_second};
 
 use crate::clock;
-use crate::core::time::WallTime;
+use crate::core::base::time::WallTime;
 use crate::percent::escape;
 
 /// How many items a list has unless more are asked for, and the most that it can have.

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
-use crate::core::Name;
-use crate::core::membership::Identity;
-use crate::core::rebalance::{self, Cause, Departure, Move, SubscriptionChange};
-use crate::core::time::{Span, WallTime};
+use crate::core::base::Name;
+use crate::core::base::time::{Span, WallTime};
+use crate::core::members::rebalance::{self, Cause, Departure, Move, SubscriptionChange};
+use crate::core::record::member::Identity;
 
 /// Which rebalances to list.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::group::{Member, Partition};
 use super::topics::{Retention, TopicReader};
 use super::{Event, Group, Rebalance, Summary, Topic, TopicSummary};
-use crate::core::humanize::{self, count, list};
-use crate::core::membership::{GroupType, Identity, State};
-use crate::core::rebalance::Cause;
-use crate::core::time::Span;
+use crate::core::base::humanize::{self, count, list};
+use crate::core::base::time::Span;
+use crate::core::members::rebalance::Cause;
+use crate::core::record::member::{GroupType, Identity, State};
 
 /// A length of time in words, or a dash.
 pub fn span(seconds: Option<f64>) -> String {

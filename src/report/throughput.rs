@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::or_dash;
-use crate::core::Name;
-use crate::core::humanize::rate;
-use crate::core::lag::readers::Rates;
-use crate::core::view::GroupDetail;
+use crate::core::base::Name;
+use crate::core::base::humanize::rate;
+use crate::core::group::view::GroupDetail;
+use crate::core::judge::measures::rates::Rates;
 
 /// Offsets a second, over the last minute or two.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]

@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::page_size;
-use crate::core::Name;
-use crate::core::findings::FindingKind;
-use crate::core::lag::status::Status;
-use crate::core::time::{Now, Span};
-use crate::core::view::{GroupView, TopicView};
+use crate::core::base::Name;
+use crate::core::base::time::{Now, Span};
+use crate::core::group::view::{GroupView, TopicView};
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
 use crate::store::Store;
 
 /// Which topics to list.

@@ -4,7 +4,7 @@ use super::Simulation;
 use super::client::{Client, CommitHabit, Library, Protocol};
 use super::kafka::{BROKERS, Kafka, Link, Right, Traffic, Transactions};
 use super::truth::Content;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 const TOPICS: [&str; 2] = ["orders", "payments"];
 

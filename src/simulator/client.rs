@@ -1,7 +1,7 @@
 //! A consumer's settings and habits. Each client starts from its library's defaults.
 
-use crate::core::Name;
-use crate::core::time::Span;
+use crate::core::base::Name;
+use crate::core::base::time::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Library {

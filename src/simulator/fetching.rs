@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::kafka::{COORDINATOR, Kafka, Link, Right};
 use super::lagtail::Lagtail;
-use crate::core::observation::{Observation, TailFailure};
-use crate::core::partition::source::{FetchFrom, PartitionRead};
 use crate::core::record::{Batch, Fetched};
+use crate::core::schedule::observation::Observation;
+use crate::core::sources::cursor::{FetchFrom, PartitionRead, TailFailure};
 
 /// How the records that a fetch brings reach the store.
 pub struct FetchHabits {
@@ -72,7 +72,7 @@ impl Lagtail {
     /// Sends a reply on its way for each idle fetch that the broker has something to say to.
     pub(super) fn fetch(&mut self, kafka: &Kafka) {
         let link = kafka.link(COORDINATOR);
-        if link == Link::Silent {
+        if link == Link::Silent || kafka.has_hung(self.tail_connected_at) {
             return;
         }
         let mut replies = Vec::new();

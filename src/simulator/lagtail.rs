@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::fetching::{Fetch, FetchHabits, FetchReply};
 use super::kafka::{Kafka, Link};
 use crate::config::{Config, Flags};
-use crate::core::observation::Observation;
-use crate::core::partition::PartitionId;
-use crate::core::time::{BrokerTime, Instant, Now, Span, WallTime};
+use crate::core::base::PartitionId;
+use crate::core::base::time::{BrokerTime, Instant, Now, Span, WallTime};
+use crate::core::schedule::observation::Observation;
 use crate::store::{Action, Actions, Store, Worker};
 
 const ROUND_TRIP: Span = Span::from_millis(4);
@@ -54,6 +54,9 @@ pub struct Lagtail {
     numbers_given: u64,
     threads: [Thread; Worker::ALL.len()],
     pub(super) fetches: BTreeMap<i32, Fetch>,
+    pub(super) tail_connected_at: BrokerTime,
+    /// Of the client that discovery and the sampler share.
+    pub(super) admin_connected_at: BrokerTime,
     pub habits: FetchHabits,
     /// `None` without `--broker-log`.
     pub(super) broker_log: Option<BrokerLogReader>,
@@ -76,10 +79,7 @@ impl Lagtail {
         // Its rounds should not keep step with the cluster's.
         let runs_at = time + Span::from_millis(random.i64(0..100));
         Self {
-            store: config.new_store(Now {
-                instant: Instant::ORIGIN,
-                wall: time.as_wall_time(),
-            }),
+            store: config.new_store(Now::new(Instant::ORIGIN, time.as_wall_time())),
             time,
             started_at: time,
             wall_clock_error_millis: 0,
@@ -91,6 +91,8 @@ impl Lagtail {
                 awaited_answers: 0,
             }; Worker::ALL.len()],
             fetches: BTreeMap::new(),
+            tail_connected_at: time,
+            admin_connected_at: time,
             habits: FetchHabits::default(),
             broker_log: config
                 .broker_logs
@@ -106,12 +108,9 @@ impl Lagtail {
     }
 
     pub fn now(&self) -> Now {
-        Now {
-            instant: Instant::ORIGIN + self.time.since(self.started_at),
-            wall: WallTime::from_unix_millis(
-                self.time.unix_millis() + self.wall_clock_error_millis,
-            ),
-        }
+        let wall =
+            WallTime::from_unix_millis(self.time.unix_millis() + self.wall_clock_error_millis);
+        Now::new(Instant::ORIGIN + self.time.since(self.started_at), wall)
     }
 
     pub fn set_wall_clock_back(&mut self, by: Span) {
@@ -246,10 +245,24 @@ impl Lagtail {
 
     pub(super) fn carry_out(&mut self, actions: Actions) {
         for action in actions {
-            if let Action::Wake(worker) = action {
-                self.threads[worker as usize].is_woken = true;
+            match action {
+                Action::Wake(worker) => self.threads[worker as usize].is_woken = true,
+                Action::ReplaceClients => {
+                    self.reconnect_tail();
+                    self.reconnect_admin();
+                }
             }
         }
+    }
+
+    /// What was on its way to the old client is lost.
+    pub(super) fn reconnect_tail(&mut self) {
+        self.tail_connected_at = self.time;
+        self.fetches.clear();
+    }
+
+    pub(super) fn reconnect_admin(&mut self) {
+        self.admin_connected_at = self.time;
     }
 
     pub(super) fn next_number(&mut self) -> u64 {

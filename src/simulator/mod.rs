@@ -7,6 +7,7 @@ mod chaos;
 mod client;
 mod fetching;
 mod field;
+mod judging_time;
 mod kafka;
 mod lagtail;
 mod properties;
@@ -19,13 +20,13 @@ use std::collections::BTreeMap;
 use self::kafka::{COORDINATOR, Kafka, Link, STEP};
 use self::lagtail::Lagtail;
 use self::truth::{Check, Tally};
-use crate::core::findings::FindingKind;
-use crate::core::lag::pairing::PROMPT;
-use crate::core::lag::status::Status;
-use crate::core::membership::GroupType;
-use crate::core::partition::source::Source;
-use crate::core::time::{BrokerTime, Now, Span};
-use crate::core::view::{GroupDetail, GroupView};
+use crate::core::base::time::{BrokerTime, Now, Span};
+use crate::core::group::view::{GroupDetail, GroupView};
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
+use crate::core::progress::pairing::PROMPT;
+use crate::core::record::member::GroupType;
+use crate::core::sources::Source;
 
 /// Not a divisor of a refresh, so that the checks fall in every part of one.
 const CHECK_EVERY: Span = Span::from_millis(1900);

@@ -8,8 +8,8 @@ use super::Simulation;
 use super::chaos::Chaos;
 use super::fetching::FetchHabits;
 use super::lagtail::Lagtail;
-use crate::core::time::Span;
-use crate::core::view::GroupView;
+use crate::core::base::time::Span;
+use crate::core::group::view::GroupView;
 
 pub(super) fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else {

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::Name;
-use crate::core::rules::Rules;
-use crate::core::time::{BrokerTime, Span};
-use crate::core::view::{GroupDetail, Pair, PartitionView};
+use crate::core::base::Name;
+use crate::core::base::rules::Rules;
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::group::view::{GroupDetail, Pair, PartitionView};
 
 const END_OF_TIME: BrokerTime = BrokerTime::from_unix_millis(i64::MAX);
 

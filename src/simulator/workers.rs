@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::kafka::{COORDINATOR, Kafka, Link};
 use super::lagtail::Lagtail;
-use crate::core::broker_log::{Lines, Splitter};
+use crate::core::base::time::Span;
+use crate::core::base::{Name, OFFSETS_TOPIC};
+use crate::core::cluster::answers::{InspectionOutcome, LookupOutcome};
+use crate::core::cluster::broker_log::{Lines, Splitter};
 use crate::core::cluster::settings::SettingsRequest;
-use crate::core::lag::probes::ProbeRequest;
-use crate::core::observation::{
-    InspectionOutcome, LookupOutcome, Observation, PollAnswer, WatermarkAnswer,
-};
-use crate::core::time::Span;
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::schedule::observation::{Observation, WatermarkAnswer};
+use crate::core::schedule::probes::ProbeRequest;
+use crate::core::sources::polled::PollAnswer;
 use crate::store::{TAIL_REVIEW, Worker};
 
 const REQUEST_TIMEOUT: Span = Span::from_secs(10);
@@ -24,6 +24,9 @@ impl Lagtail {
             Worker::Tail => {
                 let plan = self.store().plan_tail(self.now());
                 self.carry_out(plan.actions);
+                if plan.reconnect {
+                    self.reconnect_tail();
+                }
                 self.follow(&plan.reads, kafka);
                 TAIL_REVIEW
             }
@@ -71,7 +74,11 @@ impl Lagtail {
 
     fn discover(&mut self, kafka: &Kafka) -> Span {
         let asked_at = self.now();
-        if kafka.any_broker_answers() {
+        let attempt = self.store().plan_discovery();
+        if attempt.reconnect {
+            self.reconnect_admin();
+        }
+        if kafka.any_broker_answers() && !kafka.has_hung(self.admin_connected_at) {
             let known = self.store().cluster();
             let in_use = self.store().topics_in_use();
             self.ask(Worker::Discovery, Link::Prompt, move |kafka| {
@@ -89,12 +96,11 @@ impl Lagtail {
             });
             return self.store().rules().refresh;
         }
-        let timeout = self.store().plan_discovery().timeout;
         let failure = Observation::Unreachable {
             cause: None,
             servers: "the simulator".into(),
         };
-        self.time_out(Worker::Discovery, timeout, failure);
+        self.time_out(Worker::Discovery, attempt.timeout, failure);
         Span::from_secs(1)
     }
 
@@ -110,7 +116,12 @@ impl Lagtail {
                     partitions,
                 })
             };
-            match kafka.link(broker) {
+            let has_hung = kafka.has_hung(self.admin_connected_at);
+            match if has_hung {
+                Link::Silent
+            } else {
+                kafka.link(broker)
+            } {
                 Link::Silent => self.time_out(Worker::Sampler, REQUEST_TIMEOUT, answer(Vec::new())),
                 link => self.ask(Worker::Sampler, link, move |kafka| {
                     answer(

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tracing::info;
 
 use super::Store;
-use crate::core::Name;
-use crate::core::events::{Event, EventFilter};
-use crate::core::time::Now;
-use crate::core::trends::{LagPoint, Reading};
+use crate::core::base::Name;
+use crate::core::base::events::{Event, EventFilter};
+use crate::core::base::time::Now;
+use crate::core::group::trends::{LagPoint, Reading};
 
 impl Store {
     pub(super) fn record_events(&self, events: Vec<Event>, now: Now) {
@@ -36,7 +36,12 @@ impl Store {
             );
         }
 
-        if self.is_ready() && self.trends.with(|trends| trends.is_due(&self.rules, now)) {
+        if self.is_ready()
+            && self
+                .learnt()
+                .trends
+                .with(|trends| trends.is_due(&self.rules, now))
+        {
             let mut readings = Vec::new();
             self.each_partition_at(now, |partition, context| {
                 let mut views = Vec::new();
@@ -45,7 +50,8 @@ impl Store {
             });
             let cluster = self.cluster();
             let samples = self.samples();
-            self.trends
+            self.learnt()
+                .trends
                 .with(|trends| trends.record(readings, &cluster, &samples, &self.rules, now));
         }
     }
@@ -57,15 +63,17 @@ impl Store {
 
     /// Oldest first.
     pub fn lag_points(&self, group: &str) -> Vec<LagPoint> {
-        self.trends.with(|trends| trends.points(group))
+        self.learnt().trends.with(|trends| trends.points(group))
     }
 
     pub fn latest_lag_points(&self) -> Vec<(Name, LagPoint)> {
-        self.trends.with(|trends| trends.latest_points())
+        self.learnt().trends.with(|trends| trends.latest_points())
     }
 
     pub fn written_per_second(&self, topic: &str) -> Option<f32> {
-        self.trends.with(|trends| trends.written_per_second(topic))
+        self.learnt()
+            .trends
+            .with(|trends| trends.written_per_second(topic))
     }
 
     /// Call it before anything is observed.

@@ -25,27 +25,29 @@ pub use tail::TAIL_REVIEW;
 pub use views::{Health, PartitionReport};
 
 use self::guarded::Guarded;
-use crate::core::broker_log::{BrokerLog, LineKind};
+use crate::core::base::events::{EventSink, EventStream, LogBudget};
+use crate::core::base::rules::{Permissions, Rules};
+use crate::core::base::time::{BrokerTime, Instant, Now, WallTime};
+use crate::core::base::{Name, PartitionId, SHARE_TOPIC};
 use crate::core::cluster::Cluster;
+use crate::core::cluster::broker_log::{BrokerLog, LineKind};
+use crate::core::cluster::clocks::BrokerClocks;
 use crate::core::cluster::connectivity::Connectivity;
+use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::PlacementCheck;
+use crate::core::cluster::policy::{Policies, Policy};
 use crate::core::cluster::samples::Samples;
+use crate::core::cluster::scope::Scope;
 use crate::core::cluster::settings::{CoordinatorSettings, SettingsSchedule};
-use crate::core::events::{EventSink, EventStream, LogBudget};
-use crate::core::lag::probes::ProbePlanner;
-use crate::core::lag::sampling::Sampling;
-use crate::core::observation::Observation;
+use crate::core::group::trends::Trends;
+use crate::core::partition::OffsetsPartition;
 use crate::core::partition::admission::GroupCount;
-use crate::core::partition::{Context, OffsetsPartition, PartitionId};
-use crate::core::policy::{Policies, Policy};
 use crate::core::record::{Error, RecordType};
-use crate::core::rules::{Permissions, Rules};
-use crate::core::scope::Scope;
-use crate::core::share::ShareLog;
-use crate::core::time::{Instant, Now, WallTime};
-use crate::core::trends::Trends;
-use crate::core::zookeeper::Registry;
-use crate::core::{Name, SHARE_TOPIC};
+use crate::core::schedule::observation::Observation;
+use crate::core::schedule::probes::ProbePlanner;
+use crate::core::schedule::sampling::Sampling;
+use crate::core::sources::share::ShareLog;
+use crate::core::sources::zookeeper::Registry;
 
 /// The threads that observe Kafka.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,31 +106,56 @@ pub struct Store {
     rules: Rules,
     permissions: Permissions,
     started_at: Instant,
-    /// Readers share this and `samples` as snapshots, and so hold no lock while they use them.
+    /// Readers share this as a snapshot, and so hold no lock while they use it.
     cluster: Guarded<Arc<Cluster>>,
-    samples: Guarded<Arc<Samples>>,
-    partitions: Guarded<BTreeMap<PartitionId, Arc<HeldPartition>>>,
+    learnt: Guarded<Arc<Learnt>>,
     policies: Guarded<Arc<Policies>>,
-    settings: Guarded<Arc<CoordinatorSettings>>,
-    settings_schedule: Guarded<SettingsSchedule>,
-    broker_log: Guarded<Arc<BrokerLog>>,
     share_log: Guarded<Arc<ShareLog>>,
     share_log_at_start_of_round: Guarded<Arc<ShareLog>>,
     zookeeper: Guarded<Arc<Registry>>,
     events: Guarded<EventStream>,
     log_budget: Guarded<LogBudget>,
-    trends: Guarded<Trends>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
-    placement: Guarded<PlacementCheck>,
     tail: Guarded<tail::TailState>,
     sampling: Guarded<Sampling>,
-    probes: Guarded<ProbePlanner>,
     activity: Guarded<Activity>,
     /// What start-up still waits for. `None` once it is over.
     waiting_for: Guarded<Option<String>>,
     #[cfg(test)]
     trace: trace::Recorder,
+}
+
+/// What has been learnt of the cluster that answers. It is replaced whole when another does.
+struct Learnt {
+    samples: Guarded<Arc<Samples>>,
+    partitions: Guarded<BTreeMap<PartitionId, Arc<HeldPartition>>>,
+    /// When groups were first seen or deleted, until every offsets partition has heard of it.
+    arrived_or_deleted: Guarded<BTreeMap<Name, BrokerTime>>,
+    settings: Guarded<Arc<CoordinatorSettings>>,
+    settings_schedule: Guarded<SettingsSchedule>,
+    broker_log: Guarded<Arc<BrokerLog>>,
+    clocks: Guarded<BrokerClocks>,
+    trends: Guarded<Trends>,
+    placement: Guarded<PlacementCheck>,
+    probes: Guarded<ProbePlanner>,
+}
+
+impl Learnt {
+    fn nothing(permissions: Permissions, rules: &Rules, now: Now) -> Arc<Self> {
+        Arc::new(Self {
+            samples: Guarded::default(),
+            partitions: Guarded::default(),
+            arrived_or_deleted: Guarded::default(),
+            settings: Guarded::default(),
+            settings_schedule: Guarded::default(),
+            broker_log: Guarded::default(),
+            clocks: Guarded::default(),
+            trends: Guarded::default(),
+            placement: Guarded::default(),
+            probes: Guarded::new(ProbePlanner::new(permissions, rules.refresh, now)),
+        })
+    }
 }
 
 /// Each offsets partition has its own lock, so that a scrape of one does not hold up the others.
@@ -166,28 +193,21 @@ impl Store {
     ) -> Self {
         Self {
             sampling: Guarded::new(Sampling::new(rules.refresh)),
-            probes: Guarded::new(ProbePlanner::new(permissions, rules.refresh, now)),
+            learnt: Guarded::new(Learnt::nothing(permissions, &rules, now)),
             naming,
             scope,
             rules,
             permissions,
             started_at: now.instant,
             cluster: Guarded::default(),
-            samples: Guarded::default(),
-            partitions: Guarded::default(),
             policies: Guarded::default(),
-            settings: Guarded::default(),
-            settings_schedule: Guarded::default(),
-            broker_log: Guarded::default(),
             share_log: Guarded::default(),
             share_log_at_start_of_round: Guarded::default(),
             zookeeper: Guarded::default(),
             events: Guarded::default(),
             log_budget: Guarded::default(),
-            trends: Guarded::default(),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
-            placement: Guarded::default(),
             tail: Guarded::default(),
             activity: Guarded::default(),
             waiting_for: Guarded::new(Some("connecting to Kafka".into())),
@@ -221,7 +241,7 @@ impl Store {
     }
 
     pub fn samples(&self) -> Arc<Samples> {
-        self.samples.get()
+        self.learnt().samples.get()
     }
 
     /// Each group takes them up when it is next judged.
@@ -261,9 +281,9 @@ impl Store {
 
         let mut actions = Actions::new();
         match observation {
-            Observation::Metadata(cluster) => self.observe_metadata(cluster, &mut actions),
+            Observation::Metadata(cluster) => self.observe_metadata(cluster, now, &mut actions),
             Observation::Unreachable { cause, servers } => {
-                self.observe_unreachable(cause.as_deref(), &servers)
+                self.observe_unreachable(cause.as_deref(), &servers, now)
             }
             Observation::Records(batch) => self.observe_records(&batch, now, &mut actions),
             Observation::TailFailed { partition, failure } => {
@@ -294,7 +314,7 @@ impl Store {
                 settings,
             } => self.observe_settings(&brokers, &groups, settings, now),
             Observation::BrokerLog(lines) => self.observe_broker_log(lines, now),
-            Observation::Lookups(answers) => self.observe_lookups(&answers),
+            Observation::Lookups(answers) => self.observe_lookups(&answers, now),
             Observation::Inspections(answers) => self.observe_inspections(&answers, now),
         }
         actions
@@ -311,18 +331,26 @@ impl Store {
             rules: &self.rules,
             cluster: &cluster,
             policies: &self.policies.get(),
-            settings: &self.settings.get(),
-            broker_log: &self.broker_log.get(),
+            settings: &self.learnt().settings.get(),
+            broker_log: &self.learnt().broker_log.get(),
             events: &events,
             round,
+            outage_at: self
+                .connectivity
+                .with(|connectivity| connectivity.outage_at()),
             now,
         });
         self.record_events(events.into_events(), now);
         result
     }
 
+    fn learnt(&self) -> Arc<Learnt> {
+        self.learnt.get()
+    }
+
     fn held_partitions(&self) -> Vec<Arc<HeldPartition>> {
-        self.partitions
+        self.learnt()
+            .partitions
             .with(|partitions| partitions.values().cloned().collect())
     }
 
@@ -333,8 +361,11 @@ impl Store {
     }
 
     fn each_partition_at(&self, now: Now, mut work: impl FnMut(&mut OffsetsPartition, &Context)) {
+        let clocks = self.learnt().clocks.get();
         self.in_context(now, |context| {
-            self.each_partition(|partition| work(partition, context))
+            self.each_partition(|partition| {
+                work(partition, &by_its_clock(partition, &clocks, context))
+            })
         });
     }
 
@@ -346,10 +377,22 @@ impl Store {
         work: impl FnOnce(&mut OffsetsPartition, &Context) -> R,
     ) -> Option<R> {
         let held = self
+            .learnt()
             .partitions
             .with(|partitions| partitions.get(&id).cloned())?;
+        let clocks = self.learnt().clocks.get();
         Some(self.in_context(now, |context| {
-            held.state.with(|partition| work(partition, context))
+            held.state
+                .with(|partition| work(partition, &by_its_clock(partition, &clocks, context)))
         }))
     }
+}
+
+/// An offsets partition's records are dated by its coordinator.
+fn by_its_clock<'a>(
+    partition: &OffsetsPartition,
+    clocks: &BrokerClocks,
+    context: &Context<'a>,
+) -> Context<'a> {
+    context.with_skew(clocks.skew_millis(partition.coordinator(context)))
 }

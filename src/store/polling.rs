@@ -5,18 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracing::warn;
 
 use super::{Action, Actions, Store, Worker};
-use crate::core::Name;
-use crate::core::membership::{Membership, State};
-use crate::core::observation::PollAnswer;
-use crate::core::partition::PartitionId;
+use crate::core::base::time::{Instant, Now};
+use crate::core::base::{Name, PartitionId};
+use crate::core::members::membership::Membership;
 use crate::core::partition::polling::{GroupsToPoll, place_listed_groups};
 use crate::core::partition::states::{Census, StatesRequest};
-use crate::core::time::{Instant, Now};
+use crate::core::record::member::State;
+use crate::core::sources::polled::PollAnswer;
 
 impl Store {
     /// `None` if no group needs its state asked for.
     pub fn plan_states(&self, now: Now) -> Option<StatesRequest> {
-        let hash_trusted = self.placement.with(|placement| placement.hash_trusted());
+        let hash_trusted = self
+            .learnt()
+            .placement
+            .with(|placement| placement.hash_trusted());
         let request = self.census().request(hash_trusted);
         if request.is_some() && self.cluster().seen_at.is_some() {
             return request;
@@ -44,6 +47,7 @@ impl Store {
         }
         let unfound = self.census().into_unfound();
         if let Some(group) = self
+            .learnt()
             .placement
             .with(|placement| placement.compare(unfound, states))
         {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Store;
-use crate::core::Name;
-use crate::core::lag::probes::ProbeRequest;
-use crate::core::lag::survey::Survey;
-use crate::core::observation::{
+use crate::core::base::Name;
+use crate::core::base::time::Now;
+use crate::core::cluster::answers::{
     Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicSettings,
 };
-use crate::core::time::Now;
+use crate::core::schedule::probes::ProbeRequest;
+use crate::core::schedule::survey::Survey;
 
 impl Store {
     /// Call it on waking, before `plan_probes`. Returns whether a probe failed since the last call.
@@ -18,7 +18,7 @@ impl Store {
         #[cfg(test)]
         self.trace.record(now, || super::trace::Call::ResumeProbing);
 
-        self.probes.with(|planner| planner.resume(now))
+        self.learnt().probes.with(|planner| planner.resume(now))
     }
 
     /// Call it again after each answer, until it gives `None`.
@@ -26,32 +26,43 @@ impl Store {
         #[cfg(test)]
         self.trace.record(now, || super::trace::Call::PlanProbes);
 
-        let obstacles = self.probes.with(|planner| planner.obstacles().clone());
+        let obstacles = self
+            .learnt()
+            .probes
+            .with(|planner| planner.obstacles().clone());
         let samples = self.samples();
         let cluster = self.cluster();
         let mut survey = Survey::new(&samples, &cluster, &self.rules, &obstacles, now);
-        self.each_partition(|partition| partition.survey(&mut survey));
+        self.each_partition(|partition| {
+            partition.visit_topics(|topic, has_members| survey.visit(topic, has_members))
+        });
 
         let needs = survey.finish();
-        self.probes.with(|planner| planner.plan(needs, now))
+        self.learnt()
+            .probes
+            .with(|planner| planner.plan(needs, now))
     }
 
     pub(super) fn observe_storage(&self, topics: &BTreeMap<Name, Option<TopicSettings>>, now: Now) {
-        self.samples
+        self.learnt()
+            .samples
             .with(|samples| Arc::make_mut(samples).record_settings(topics));
-        self.probes
+        self.learnt()
+            .probes
             .with(|planner| planner.learn_storage(topics, now));
-        self.settings_schedule.with(|schedule| {
+        self.learnt().settings_schedule.with(|schedule| {
             for (topic, _) in topics.iter().filter(|(_, settings)| settings.is_none()) {
                 schedule.rest_topic(topic, now.instant);
             }
         });
     }
 
-    pub(super) fn observe_lookups(&self, answers: &[(Lookup, LookupOutcome)]) {
-        self.samples
-            .with(|samples| Arc::make_mut(samples).record_lookups(answers));
-        self.probes
+    pub(super) fn observe_lookups(&self, answers: &[(Lookup, LookupOutcome)], now: Now) {
+        self.learnt()
+            .samples
+            .with(|samples| Arc::make_mut(samples).record_lookups(answers, now));
+        self.learnt()
+            .probes
             .with(|planner| planner.learn_from_lookups(answers));
     }
 
@@ -60,9 +71,11 @@ impl Store {
         answers: &[(Inspection, InspectionOutcome)],
         now: Now,
     ) {
-        self.samples
+        self.learnt()
+            .samples
             .with(|samples| Arc::make_mut(samples).record_inspections(answers));
-        self.probes
+        self.learnt()
+            .probes
             .with(|planner| planner.learn_from_inspections(answers, now));
     }
 }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use tracing::info;
 
 use super::{Action, Actions, Store, Worker};
-use crate::core::SHARE_TOPIC;
+use crate::core::base::time::{Instant, Now};
+use crate::core::base::{PartitionId, SHARE_TOPIC};
 use crate::core::cluster::samples::Watermarks;
-use crate::core::lag::pairing::Pairing;
-use crate::core::lag::sampling::{self, PairingAttempt, RoundSummary, Step, WatermarkRequests};
-use crate::core::observation::WatermarkAnswer;
-use crate::core::partition::PartitionId;
-use crate::core::partition::readiness::{Readiness, ReadinessInput};
-use crate::core::partition::source::Effect;
-use crate::core::share::ShareSources;
-use crate::core::time::{Instant, Now};
-use crate::core::zookeeper::Link;
+use crate::core::partition::source::{Effect, Stage};
+use crate::core::progress::pairing::Pairing;
+use crate::core::progress::round::{PairingAttempt, RoundSummary};
+use crate::core::schedule::observation::WatermarkAnswer;
+use crate::core::schedule::readiness::{Readiness, ReadinessInput};
+use crate::core::schedule::sampling::{self, Step, WatermarkRequests};
+use crate::core::sources::share::ShareSources;
+use crate::core::sources::zookeeper::Link;
 
 /// What the sampler should do next.
 pub struct SamplingPlan {
@@ -53,11 +53,21 @@ impl Store {
         plan
     }
 
-    /// Judges every group now, without waiting for the end of a round.
+    /// Judges every group. That happens at the end of each round, so that no verdict depends on how
+    /// often anyone looks.
     pub fn assess(&self, now: Now) {
         let samples = self.samples();
+        let clocks = self.learnt().clocks.get();
+        let mut unread = self.progress();
+        unread.retain(|_, progress| progress.stage == Stage::Replaying);
+        self.forget_stale_copies(unread.is_empty());
         self.each_partition_at(now, |partition, context| {
-            partition.assess(&samples, context)
+            partition.assess(
+                &samples,
+                &clocks,
+                |home| unread.contains_key(&Some(home)),
+                context,
+            )
         });
     }
 
@@ -68,7 +78,7 @@ impl Store {
 
     pub(super) fn observe_watermarks(&self, answer: &WatermarkAnswer, now: Now) {
         let mut any_recorded = false;
-        self.samples.with(|samples| {
+        self.learnt().samples.with(|samples| {
             let samples = Arc::make_mut(samples);
             for (target, bounds) in &answer.partitions {
                 let watermarks = Watermarks {
@@ -81,6 +91,9 @@ impl Store {
                 }
             }
         });
+        if answer.partitions.is_empty() {
+            self.note_outage(now);
+        }
         if any_recorded {
             self.activity
                 .with(|activity| activity.refreshed_at.insert(answer.broker, now.wall));
@@ -101,6 +114,7 @@ impl Store {
         }
 
         let own_partitions = self
+            .learnt()
             .partitions
             .with(|partitions| partitions.keys().copied().collect());
         let wanted = sampling::wanted_partitions(
@@ -123,7 +137,6 @@ impl Store {
 
     /// Returns the partitions whose tails are worth waiting for.
     fn pair(&self, attempt: &PairingAttempt, now: Now, actions: &mut Actions) -> Vec<PartitionId> {
-        self.forget_stale_copies();
         let samples = self.samples();
         let mut pairing = Pairing::new(&samples, &self.rules, attempt.round, now);
         let uses_zookeeper = self.follow_zookeeper(now);
@@ -163,7 +176,8 @@ impl Store {
         let needed = pairing.finish();
         // While the snapshot lives, a change to the samples would copy them.
         drop(samples);
-        self.samples
+        self.learnt()
+            .samples
             .with(|samples| Arc::make_mut(samples).keep(needed));
 
         let mut behind = Vec::new();
@@ -185,10 +199,10 @@ impl Store {
         let round = self
             .sampling
             .with(|sampling| sampling.end_pairing(attempt.round, polling));
-        let samples = self.samples();
         self.each_partition_at(now, |partition, context| {
-            partition.end_round(&round, &samples, context)
+            partition.end_round(&round, context)
         });
+        self.assess(now);
         if !self.is_ready() && self.is_laid_out() {
             self.review_readiness(&round, now, actions);
         }

@@ -4,22 +4,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Store;
-use crate::core::Name;
-use crate::core::broker_log::Lines;
+use crate::core::base::Name;
+use crate::core::base::time::{Instant, Now};
+use crate::core::cluster::broker_log::Lines;
 use crate::core::cluster::settings::{CoordinatorSettings, SettingsRequest};
-use crate::core::time::{Instant, Now};
 
 impl Store {
     pub fn plan_settings(&self, now: Now) -> SettingsRequest {
         let cluster = self.cluster();
         let topics = self.sampling.with(|sampling| sampling.topics());
         let groups = self.groups_of_newer_protocols();
-        self.settings.with(|settings| {
+        self.learnt().settings.with(|settings| {
             Arc::make_mut(settings)
                 .groups
                 .retain(|name, _| groups.contains(name))
         });
-        self.settings_schedule
+        self.learnt()
+            .settings_schedule
             .with(|schedule| schedule.plan(&cluster, &topics, &groups, now.instant))
     }
 
@@ -42,9 +43,11 @@ impl Store {
         newer: CoordinatorSettings,
         now: Now,
     ) {
-        self.settings
+        self.learnt()
+            .settings
             .with(|settings| Arc::make_mut(settings).add(newer));
-        self.settings_schedule
+        self.learnt()
+            .settings_schedule
             .with(|schedule| schedule.rest_coordinators(brokers, groups, now.instant));
     }
 
@@ -56,7 +59,7 @@ impl Store {
             }
         });
         let at = lines.are_new.then_some(now.instant);
-        self.broker_log.with(|log| {
+        self.learnt().broker_log.with(|log| {
             for event in lines.events {
                 Arc::make_mut(log).add(event, at);
             }

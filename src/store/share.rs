@@ -6,12 +6,11 @@ use std::sync::Arc;
 use tracing::{info, warn};
 
 use super::{Action, Actions, Store, Worker};
-use crate::core::SHARE_TOPIC;
-use crate::core::observation::TailFailure;
-use crate::core::partition::source::PartitionRead;
+use crate::core::base::SHARE_TOPIC;
+use crate::core::base::time::Now;
 use crate::core::record::{Batch, RecordType};
-use crate::core::share::ShareLog;
-use crate::core::time::Now;
+use crate::core::sources::cursor::{PartitionRead, TailFailure};
+use crate::core::sources::share::ShareLog;
 
 impl Store {
     /// Empty unless this instance has a share group, and the topic exists and may be read.

@@ -7,14 +7,15 @@ use tracing::{info, warn};
 
 use super::guarded::Guarded;
 use super::{Action, Actions, HeldPartition, Store, Worker};
-use crate::core::observation::{TailFailure, Throttling};
-use crate::core::partition::layout::Layout;
-use crate::core::partition::replay::{self, ReplayPace};
-use crate::core::partition::source::{Effect, Event, PartitionRead, SourceState, Stage};
-use crate::core::partition::{Applied, OffsetsPartition, PartitionId};
+use crate::core::base::time::{Instant, Now, Span};
+use crate::core::base::{OFFSETS_TOPIC, PartitionId, humanize};
+use crate::core::partition::source::{Effect, Event, SourceState, Stage};
+use crate::core::partition::{Applied, OffsetsPartition};
 use crate::core::record::{Batch, Error};
-use crate::core::time::{BrokerTime, Instant, Now, Span};
-use crate::core::{Name, OFFSETS_TOPIC, humanize};
+use crate::core::schedule::layout::Layout;
+use crate::core::schedule::observation::Throttling;
+use crate::core::schedule::replay::{self, ReplayPace};
+use crate::core::sources::cursor::{PartitionRead, TailFailure};
 
 /// How often the tail's plan is made anew.
 pub const TAIL_REVIEW: Span = Span::from_millis(500);
@@ -29,8 +30,6 @@ pub(super) struct TailState {
     /// Whether the first layout has been carried out.
     laid_out: bool,
     replay_pace: ReplayPace,
-    /// Deletions that the other partitions have yet to hear of.
-    deleted: BTreeMap<Name, BrokerTime>,
     incarnations: u64,
     throttled_until: Option<Instant>,
     denial_reported: bool,
@@ -112,7 +111,10 @@ impl Store {
             .into_iter()
             .map(|(id, progress)| (id, progress.stage))
             .collect();
-        let hash_trusted = self.placement.with(|placement| placement.hash_trusted());
+        let hash_trusted = self
+            .learnt()
+            .placement
+            .with(|placement| placement.hash_trusted());
         let change = self.in_context(now, |context| {
             self.tail
                 .with(|tail| tail.layout.review(&held, hash_trusted, context))
@@ -123,7 +125,9 @@ impl Store {
             if let Some(partition) = id {
                 info!(partition, "giving up an offsets partition");
             }
-            self.partitions.with(|partitions| partitions.remove(&id));
+            self.learnt()
+                .partitions
+                .with(|partitions| partitions.remove(&id));
         }
         for &id in &change.add {
             self.add_partition(id, change.topic_absent_at, now, actions);
@@ -156,7 +160,8 @@ impl Store {
         });
         let state = Guarded::new(OffsetsPartition::new(id, source, self.group_count.clone()));
         let held = Arc::new(HeldPartition { incarnation, state });
-        self.partitions
+        self.learnt()
+            .partitions
             .with(|partitions| partitions.insert(id, held));
     }
 
@@ -220,6 +225,7 @@ impl Store {
     }
 
     pub(super) fn observe_records(&self, batch: &Batch, now: Now, actions: &mut Actions) {
+        self.check_clock(batch, now);
         let id = Some(batch.partition());
         let Some(applied) = self.with_partition(id, now, |partition, context| {
             partition.apply(batch, context)
@@ -228,10 +234,12 @@ impl Store {
         };
         self.count_records(batch.partition(), &applied);
 
-        if !applied.deleted.is_empty() {
-            self.tail.with(|tail| tail.deleted.extend(applied.deleted));
-            self.forget_stale_copies();
-        }
+        self.learnt().arrived_or_deleted.with(|latest| {
+            for (name, at) in applied.arrived_or_deleted {
+                let latest = latest.entry(name).or_default();
+                *latest = at.max(*latest);
+            }
+        });
         for effect in applied.effects {
             self.carry_out(effect, id, now, actions);
         }
@@ -240,7 +248,10 @@ impl Store {
             actions.insert(Action::Wake(Worker::Sampler));
         }
         if applied.has_misplaced_group {
-            let is_news = self.placement.with(|placement| placement.disprove());
+            let is_news = self
+                .learnt()
+                .placement
+                .with(|placement| placement.disprove());
             if is_news {
                 warn!(
                     "this cluster does not place groups as Apache Kafka does; reading every \
@@ -255,19 +266,45 @@ impl Store {
     }
 
     /// Raising the offsets topic's partition count moves groups, and leaves a copy of each behind.
-    /// A replay may come to a copy after its group's deletion, so this waits for all to end.
-    pub(super) fn forget_stale_copies(&self) {
-        let has_deletions = self.tail.with(|tail| !tail.deleted.is_empty());
-        if !has_deletions
-            || self
-                .progress()
-                .values()
-                .any(|progress| progress.stage == Stage::Replaying)
-        {
-            return;
+    /// A replay may come to a copy later, so the times are kept until all have ended.
+    pub(super) fn forget_stale_copies(&self, is_all_read: bool) {
+        let learnt = self.learnt();
+        let latest = learnt.arrived_or_deleted.with(|latest| {
+            if is_all_read {
+                std::mem::take(latest)
+            } else {
+                latest.clone()
+            }
+        });
+        if !latest.is_empty() {
+            self.each_partition(|partition| partition.forget_stale_copies(&latest));
         }
-        let deleted = self.tail.with(|tail| std::mem::take(&mut tail.deleted));
-        self.each_partition(|partition| partition.forget_stale_copies(&deleted));
+    }
+
+    fn check_clock(&self, batch: &Batch, now: Now) -> Option<()> {
+        let record = batch.last_record()?;
+        let broker = self.cluster().leader(OFFSETS_TOPIC, batch.partition())?;
+        let sample = self
+            .samples()
+            .watermarks(OFFSETS_TOPIC, batch.partition())?;
+        if record.offset < sample.bounds.end || !record.timestamp.is_set() {
+            return None;
+        }
+        let skew_millis = self
+            .learnt()
+            .clocks
+            .with(|clocks| clocks.observe(broker, record.timestamp, sample.asked_at, now))?;
+        warn!(
+            "the clock of broker {broker} is {} {} lagtail's; verdicts allow for that, but its \
+             rebalances are shown at the times that it gives them",
+            humanize::exact_span(Span::from_millis(skew_millis.abs())),
+            if skew_millis > 0 {
+                "ahead of"
+            } else {
+                "behind"
+            }
+        );
+        Some(())
     }
 
     fn count_records(&self, partition: i32, applied: &Applied) {

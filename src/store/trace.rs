@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::guarded::Guarded;
-use crate::core::observation::Observation;
-use crate::core::time::Now;
+use crate::core::base::time::Now;
+use crate::core::schedule::observation::Observation;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Call {

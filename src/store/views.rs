@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Activity, Store};
-use crate::core::Name;
+use crate::core::base::time::Now;
+use crate::core::base::{Name, PartitionId};
 use crate::core::cluster::placement::partition_for;
-use crate::core::lag::probes::ProbeCost;
-use crate::core::partition::PartitionId;
-use crate::core::partition::source::{Progress, Source, Stage};
-use crate::core::rebalance::Rebalance;
-use crate::core::time::Now;
-use crate::core::view::{GroupDetail, GroupView};
-use crate::core::zookeeper::Link;
+use crate::core::group::view::{GroupDetail, GroupView};
+use crate::core::members::rebalance::Rebalance;
+use crate::core::partition::source::{Progress, Stage};
+use crate::core::schedule::probes::ProbeCost;
+use crate::core::sources::Source;
+use crate::core::sources::zookeeper::Link;
 
 /// How lagtail itself is doing.
 pub struct Health {
@@ -157,7 +157,7 @@ impl Store {
 
     pub fn health(&self) -> Health {
         let activity = self.activity.get();
-        let probes = self.probes.with(|planner| planner.cost());
+        let probes = self.learnt().probes.with(|planner| planner.cost());
         let share_topic_is_denied = self.share_log.get().is_denied();
         let registry = self.zookeeper.get();
         self.connectivity.with(|connectivity| Health {

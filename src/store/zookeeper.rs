@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tracing::{info, warn};
 
 use super::{Actions, Store};
-use crate::core::time::Now;
-use crate::core::zookeeper::{Link, Registry, ZooKeeperNews};
+use crate::core::base::time::Now;
+use crate::core::sources::zookeeper::{Link, Registry, ZooKeeperNews};
 
 impl Store {
     pub fn expect_zookeeper(&self) {

@@ -16,7 +16,7 @@ use super::outbox::{self, Outbox};
 use super::server::Connection;
 use super::{Served, Stores, aside, openapi};
 use crate::clock;
-use crate::core::view::GroupDetail;
+use crate::core::group::view::GroupDetail;
 use crate::report::{
     ClusterList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory, LagQuery,
     Location, PickedRebalances, RebalanceList, RebalanceQuery, TopicDetail, TopicList, TopicQuery,

@@ -12,9 +12,9 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use zookeeper_client::{Client, Error, OneshotWatcher, SessionState};
 
-use crate::core::scope::Scope;
-use crate::core::time::BrokerTime;
-use crate::core::zookeeper::{Node, NodeChange, NodeContent, ROOT, ZooKeeperNews};
+use crate::core::base::time::BrokerTime;
+use crate::core::cluster::scope::Scope;
+use crate::core::sources::zookeeper::{Node, NodeChange, NodeContent, ROOT, ZooKeeperNews};
 
 const SESSION_TIMEOUT: Duration = Duration::from_secs(10);
 const NODES_IN_FLIGHT: usize = 500;

@@ -4,7 +4,7 @@ use super::{Given, Sources};
 use crate::config::setting::{Reach, Syntax};
 use crate::config::yaml::{Document, Node};
 use crate::config::{clusters, policies, settings};
-use crate::core::humanize::suggestion;
+use crate::core::base::humanize::suggestion;
 
 /// A mapping in the file that holds settings: the whole file, or a part of it.
 #[derive(Clone, Copy)]

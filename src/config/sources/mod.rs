@@ -11,7 +11,7 @@ pub use file::Section;
 use super::setting::{Declaration, Optional, Parser, Reach, Setting, Shape, Syntax};
 use super::yaml::Document;
 use super::{command_config, settings};
-use crate::core::policy::Policy;
+use crate::core::cluster::policy::Policy;
 
 /// The values of each flag on the command line.
 pub type Flags = BTreeMap<&'static str, Vec<String>>;

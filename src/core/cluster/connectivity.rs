@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::core::time::Span;
+use crate::core::base::time::{Instant, Span};
 
 /// The outcomes of the recent requests for metadata.
 #[derive(Default)]
@@ -10,6 +10,7 @@ pub struct Connectivity {
     up: bool,
     failures_in_a_row: u32,
     problem: Option<String>,
+    outage_at: Option<Instant>,
     /// The problems that were logged during this outage.
     reported: BTreeSet<String>,
 }
@@ -31,6 +32,15 @@ impl Connectivity {
         self.problem.as_deref()
     }
 
+    /// The last time at which Kafka, or a part of it, was out of reach.
+    pub fn outage_at(&self) -> Option<Instant> {
+        self.outage_at
+    }
+
+    pub fn note_outage(&mut self, at: Instant) {
+        self.outage_at = Some(at);
+    }
+
     pub fn next_attempt(&self) -> Attempt {
         // A short first try gets past a frozen broker. Longer ones give a large cluster time.
         let seconds = match self.failures_in_a_row {
@@ -48,6 +58,7 @@ impl Connectivity {
     pub fn answered(&mut self) {
         *self = Self {
             up: true,
+            outage_at: self.outage_at,
             ..Self::default()
         };
     }

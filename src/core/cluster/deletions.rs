@@ -1,7 +1,7 @@
 //! How the start of a partition's log has moved.
 
-use crate::core::observation::Bounds;
-use crate::core::time::{Instant, Span};
+use super::answers::Bounds;
+use crate::core::base::time::{Instant, Span};
 
 /// The latest move of a log's start.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub struct Deletion {
     pub kept: i64,
     /// The time since the one before, if that was seen too.
     pub interval: Option<Span>,
+    /// Whether it took records that were too young for `retention.ms`. `None` if that is unknown.
+    pub was_for_size: Option<bool>,
 }
 
 impl Deletion {
@@ -22,6 +24,7 @@ impl Deletion {
             offsets: new.start - old.start,
             kept: (old.end - new.start).max(0),
             interval: previous.map(|previous| after.since(previous.after)),
+            was_for_size: None,
         }
     }
 }

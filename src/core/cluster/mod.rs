@@ -1,9 +1,15 @@
 //! Brokers, topics and partitions, and what is known of each partition's offsets.
 
+pub mod answers;
+pub mod broker_log;
+pub mod clocks;
 pub mod connectivity;
+pub mod context;
 pub mod deletions;
 pub mod placement;
+pub mod policy;
 pub mod samples;
+pub mod scope;
 pub mod settings;
 pub mod timeline;
 
@@ -11,9 +17,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::TopicId;
-use super::time::Now;
-use super::{Name, OFFSETS_TOPIC};
+use crate::core::base::time::Now;
+use crate::core::base::{Name, OFFSETS_TOPIC, TopicId};
+use crate::core::record::member::TopicRef;
 
 /// One answer to "which brokers and topics are there?"
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -96,6 +102,15 @@ impl Cluster {
             .iter()
             .filter_map(|(name, topic)| Some((topic.id?, name.clone())));
         self.names_by_id = named.collect();
+    }
+}
+
+impl TopicRef {
+    pub fn name<'a>(&'a self, cluster: &'a Cluster) -> Option<&'a Name> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Id(id) => cluster.names_by_id.get(id),
+        }
     }
 }
 

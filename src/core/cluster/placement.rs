@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::core::Name;
-use crate::core::membership::State;
+use crate::core::base::Name;
+use crate::core::record::member::State;
 
 /// Apache Kafka's rule: the absolute value of Java's string hash, modulo the partition count.
 pub fn partition_for(name: &str, partitions: usize) -> i32 {

@@ -5,15 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::answers::{Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicSettings};
 use super::deletions::Deletion;
 use super::timeline::Timeline;
 use super::{Cluster, known_to_differ};
-use crate::core::Name;
-use crate::core::observation::{
-    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicPartition, TopicSettings,
-};
-use crate::core::record::TopicId;
-use crate::core::time::{BrokerTime, Instant, Span};
+use crate::core::base::time::{BrokerTime, Instant, Now, Span};
+use crate::core::base::{Name, TopicId, TopicPartition};
 
 const MAX_GAPS: usize = 8;
 
@@ -54,6 +51,13 @@ impl Gap {
     }
 }
 
+/// The record at the start of the log, as a look-up last showed it.
+#[derive(Clone, Copy)]
+struct FirstRecord {
+    start: i64,
+    stamped_at: Option<Instant>,
+}
+
 /// One partition's latest watermarks, and what is known of the offsets below them.
 #[derive(Clone, Default)]
 pub struct PartitionSamples {
@@ -65,6 +69,7 @@ pub struct PartitionSamples {
     /// Its topic's. `None` if they may not be read, or have yet to be.
     settings: Option<TopicSettings>,
     deletion: Option<Deletion>,
+    first_record: Option<FirstRecord>,
     /// Where the timeline may be cut at the next sample.
     needed_from: Option<i64>,
 }
@@ -83,9 +88,24 @@ impl PartitionSamples {
         self.has_plain_writes && !self.has_transactions
     }
 
-    /// False if it is, or if the topic's settings may not be read.
-    pub fn is_never_compacted(&self) -> bool {
-        self.settings.is_some_and(|settings| !settings.is_compacted)
+    /// Under two limits, only the age of the first record tells which of them trims the log.
+    pub fn wants_first_record(&self) -> bool {
+        let has_two_limits = self
+            .settings
+            .is_some_and(|known| known.time_limit.is_some() && known.size_limit.is_some());
+        has_two_limits && self.first_record.map(|first| first.start) != self.start()
+    }
+
+    /// Whether the first record is older than `retention.ms`. `None` if that is unknown.
+    pub fn first_record_has_expired(&self, now: Instant) -> Option<bool> {
+        let first = self.first_record?;
+        let has_expired = now.since(first.stamped_at?) >= self.settings?.time_limit?;
+        // Once it has been deleted, all that it shows is that later records are younger.
+        (!has_expired || Some(first.start) == self.start()).then_some(has_expired)
+    }
+
+    fn start(&self) -> Option<i64> {
+        Some(self.watermarks?.bounds.start)
     }
 
     pub fn settings(&self) -> Option<TopicSettings> {
@@ -108,9 +128,11 @@ impl PartitionSamples {
                 self.timeline.observe(&old, &new, refresh);
                 self.has_plain_writes |= shows_plain_write(old.bounds, new.bounds);
                 if new.bounds.start > old.bounds.start {
-                    let deletion =
-                        Deletion::between(old.bounds, new.bounds, old.asked_at, self.deletion);
-                    self.deletion = Some(deletion);
+                    let had_expired = self.first_record_has_expired(new.answered_at);
+                    self.deletion = Some(Deletion {
+                        was_for_size: had_expired.map(|had_expired| !had_expired),
+                        ..Deletion::between(old.bounds, new.bounds, old.asked_at, self.deletion)
+                    });
                 }
             }
             None => {}
@@ -219,7 +241,7 @@ impl Samples {
         }
     }
 
-    pub fn record_lookups(&mut self, answers: &[(Lookup, LookupOutcome)]) {
+    pub fn record_lookups(&mut self, answers: &[(Lookup, LookupOutcome)], now: Now) {
         for (lookup, outcome) in answers {
             let found = match *outcome {
                 LookupOutcome::Record(record) => Some(record),
@@ -230,6 +252,12 @@ impl Samples {
                 partition
                     .timeline
                     .answered(lookup.time, found, lookup.known_end);
+                if lookup.time == BrokerTime::EPOCH {
+                    let stamped_at = found.map(|record| now.instant_at(record.timestamp));
+                    partition.first_record = partition
+                        .start()
+                        .map(|start| FirstRecord { start, stamped_at });
+                }
             }
         }
     }
@@ -297,7 +325,7 @@ fn lower_to(lowest: &mut Option<i64>, offset: i64) {
 impl Watermarks {
     /// An answer that took no time, for a log with no open transaction and nothing deleted.
     pub fn at_second(second: i64, end: i64) -> Self {
-        let at = crate::core::time::Now::at_second(second).instant;
+        let at = crate::core::base::time::Now::at_second(second).instant;
         Self {
             asked_at: at,
             answered_at: at,

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Cluster;
-use crate::core::Name;
-use crate::core::membership::GroupType;
-use crate::core::rules::Rules;
-use crate::core::time::{Instant, Span};
+use crate::core::base::Name;
+use crate::core::base::rules::Rules;
+use crate::core::base::time::{Instant, Span};
+use crate::core::record::member::GroupType;
 
 const DEFAULT_SESSION_TIMEOUT: Span = Span::from_secs(45);
 /// A lowered retention deletes records within minutes.

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 /// Past this many refused groups, their names are no longer remembered and none is admitted.
 const MAX_REFUSED: usize = 1_000_000;
@@ -19,13 +19,22 @@ impl GroupCount {
     }
 }
 
+/// How much of a group its source has just shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seen {
+    /// The log gives each record once. Admitting the group later would serve a part of its offsets
+    /// as if it were all of them.
+    OneRecord,
+    /// As a poll does, each time.
+    Whole,
+}
+
 /// One partition's share of the count. Dropping it gives that share back.
 pub struct Admission {
     total: GroupCount,
     admitted: usize,
-    /// Hashes of the groups that came past the limit. Admitting one later would serve a part of
-    /// its offsets as if it were all of them.
-    refused: HashSet<u64>,
+    /// By the hash of their names, the groups that came past the limit.
+    refused: HashMap<u64, Seen>,
 }
 
 impl Admission {
@@ -33,7 +42,7 @@ impl Admission {
         Self {
             total,
             admitted: 0,
-            refused: HashSet::default(),
+            refused: HashMap::default(),
         }
     }
 
@@ -42,15 +51,16 @@ impl Admission {
     }
 
     /// Returns whether there is room for this new group.
-    pub fn admit(&mut self, name: &str, limit: usize) -> bool {
+    pub fn admit(&mut self, name: &str, seen: Seen, limit: usize) -> bool {
         let hash = self.refused.hasher().hash_one(name);
-        if self.refused.len() >= MAX_REFUSED || self.refused.contains(&hash) {
+        if self.refused.len() >= MAX_REFUSED || self.refused.get(&hash) == Some(&Seen::OneRecord) {
             return false;
         }
         if self.total.get() >= limit {
-            self.refused.insert(hash);
+            self.refused.insert(hash, seen);
             return false;
         }
+        self.refused.remove(&hash);
         self.admitted += 1;
         self.total.0.fetch_add(1, Relaxed);
         true
@@ -79,13 +89,13 @@ fn a_refused_group_stays_out_until_it_is_deleted() {
     let total = GroupCount::default();
     let mut first = Admission::new(total.clone());
     let mut second = Admission::new(total.clone());
-    assert!(first.admit("early", 1));
-    assert!(!second.admit("late", 1));
+    assert!(first.admit("early", Seen::OneRecord, 1));
+    assert!(!second.admit("late", Seen::OneRecord, 1));
 
     drop(first);
     assert_eq!(total.get(), 0);
-    assert!(!second.admit("late", 1));
+    assert!(!second.admit("late", Seen::OneRecord, 1));
 
     second.forget_refusal("late");
-    assert!(second.admit("late", 1));
+    assert!(second.admit("late", Seen::OneRecord, 1));
 }

@@ -1,13 +1,16 @@
 //! Applies the log's records to an offsets partition's groups.
 
+use super::OffsetsPartition;
+use super::admission::Seen;
 use super::source::{Effect, Event};
-use super::{Context, OffsetsPartition, announced};
-use crate::core::Name;
+use crate::core::base::Name;
+use crate::core::base::events;
+use crate::core::base::time::BrokerTime;
+use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
-use crate::core::lag::committed::CommitKind;
-use crate::core::rebalance::OperationContext;
+use crate::core::members::rebalance::OperationContext;
+use crate::core::progress::committed::CommitKind;
 use crate::core::record::{Batch, Error, Fetched, RawRecord, Record, RecordKey, RecordType};
-use crate::core::time::BrokerTime;
 
 /// One step of a coordinator's, such as a member's joining. The newer protocols write several
 /// records for it, which share their group and their timestamp.
@@ -29,8 +32,8 @@ pub struct Applied {
     /// The offset of each record that was skipped, and why.
     pub skipped: Vec<(i64, Error)>,
     pub effects: Vec<Effect>,
-    /// Groups that were deleted here, where Apache Kafka's rule now places them, and when.
-    pub deleted: Vec<(Name, BrokerTime)>,
+    /// Groups that were first seen or deleted here, and when. An older copy elsewhere is stale.
+    pub arrived_or_deleted: Vec<(Name, BrokerTime)>,
     /// A partition got its first commit, which has no lag until the next sample.
     pub has_first_commit: bool,
     /// A group here would be on another partition by Apache Kafka's rule.
@@ -140,7 +143,12 @@ impl OffsetsPartition {
                 None
             }
             None => {
-                let mut group = self.admit(name, context.rules);
+                let mut group = self.admit(name, Seen::OneRecord, context.rules);
+                if group.is_some() {
+                    applied
+                        .arrived_or_deleted
+                        .push((name.into(), raw.timestamp));
+                }
                 if let Some(group) = group.as_mut().filter(|_| live) {
                     group.announce_creation(name, raw.timestamp.as_wall_time(), context);
                 }
@@ -177,14 +185,14 @@ impl OffsetsPartition {
     ) {
         let was_forgotten = self.forget_if_empty(name);
         if was_forgotten {
-            let event = announced::deletion(name, at.as_wall_time());
+            let event = events::Event::deletion(name, at.as_wall_time());
             context
                 .events
                 .add(event.replayed_if(!self.source.cursor().is_live()));
         }
         let home = || partition_for(name, context.cluster.offsets_partitions().len());
         if !self.groups.contains_key(name) && self.id == Some(home()) {
-            applied.deleted.push((name.into(), at));
+            applied.arrived_or_deleted.push((name.into(), at));
         }
     }
 

@@ -2,12 +2,15 @@
 //! those in ZooKeeper. Each is kept with the offsets partition that its name belongs to, so that
 //! shards divide them like any other.
 
-use super::{Context, OffsetsPartition, announced};
-use crate::core::Name;
+use super::OffsetsPartition;
+use super::admission::Seen;
+use crate::core::base::Name;
+use crate::core::base::events;
+use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
-use crate::core::lag::pairing::Pairing;
-use crate::core::share::ShareSources;
-use crate::core::zookeeper::{Registry, Steps};
+use crate::core::progress::pairing::Pairing;
+use crate::core::sources::share::ShareSources;
+use crate::core::sources::zookeeper::{Registry, Steps};
 
 impl OffsetsPartition {
     pub fn has_share_groups(&self) -> bool {
@@ -32,6 +35,8 @@ impl OffsetsPartition {
     }
 
     pub fn follow_zookeeper(&mut self, registry: &Registry, steps: &Steps, context: &Context) {
+        // ZooKeeper has clocks of its own.
+        let context = &context.with_skew(0);
         let Some(session) = registry.session() else {
             for group in self.groups.values_mut() {
                 group.lose_zookeeper();
@@ -57,7 +62,7 @@ impl OffsetsPartition {
             if was_forgotten && !registry.groups().contains_key(&name) {
                 context
                     .events
-                    .add(announced::deletion(&name, context.now.wall));
+                    .add(events::Event::deletion(&name, context.now.wall));
             }
         }
 
@@ -68,7 +73,7 @@ impl OffsetsPartition {
             let is_new = !self.groups.contains_key(name);
             let group = match self.groups.get_mut(name) {
                 Some(group) => Some(group),
-                None => self.admit(name, context.rules),
+                None => self.admit(name, Seen::Whole, context.rules),
             };
             if let Some(group) = group {
                 let steps = steps.get(name).map_or(&[][..], Vec::as_slice);
@@ -85,7 +90,7 @@ impl OffsetsPartition {
 
     pub fn pair_zookeeper_groups(&mut self, pairing: &mut Pairing, context: &Context) {
         for group in self.groups.values_mut() {
-            group.pair_zookeeper(pairing, context);
+            group.pair_zookeeper(pairing, &context.with_skew(0));
         }
     }
 

@@ -1,66 +1,35 @@
 //! One partition of the offsets topic: its groups, and where their figures come from.
 
 pub mod admission;
-mod announced;
 mod apply;
-mod cursor;
 mod elsewhere;
-mod group;
-pub mod layout;
 pub mod polling;
-pub mod readiness;
-pub mod replay;
 pub mod source;
 pub mod states;
-mod subject;
-mod verdicts;
 mod view;
-mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use apply::Applied;
 use foldhash::HashMap;
 
-use self::admission::{Admission, GroupCount};
+use self::admission::{Admission, GroupCount, Seen};
 use self::apply::Operation;
-use self::group::Group;
 use self::source::{Effect, Event, SourceState};
-use self::verdicts::Surroundings;
-use super::broker_log::BrokerLog;
-use super::cluster::Cluster;
-use super::cluster::samples::Samples;
-use super::cluster::settings::CoordinatorSettings;
-use super::events::EventSink;
-use super::lag::commit_rate::CommitRate;
-use super::lag::pairing::{Commits, Pairing};
-use super::lag::sampling::{PairingAttempt, Round, RoundSummary};
-use super::lag::survey::Survey;
-use super::membership::GroupType;
-use super::policy::Policies;
-use super::rules::Rules;
-use super::scope::{FilterCache, Scope};
-use super::time::{BrokerTime, Now, Span};
-use super::{Name, OFFSETS_TOPIC};
-
-/// An offsets partition's number. `None` stands for the one that holds every polled group when no
-/// offsets topic can be seen.
-pub type PartitionId = Option<i32>;
-
-/// What surrounds a partition at one moment.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub scope: &'a Scope,
-    pub rules: &'a Rules,
-    pub cluster: &'a Cluster,
-    pub policies: &'a Policies,
-    pub settings: &'a CoordinatorSettings,
-    pub broker_log: &'a BrokerLog,
-    pub events: &'a EventSink,
-    /// The latest round of sampling.
-    pub round: Option<Round>,
-    pub now: Now,
-}
+use crate::core::base::rules::Rules;
+use crate::core::base::time::{BrokerTime, Instant, Now, Span};
+use crate::core::base::{Name, OFFSETS_TOPIC, PartitionId};
+use crate::core::cluster::clocks::BrokerClocks;
+use crate::core::cluster::context::Context;
+use crate::core::cluster::placement::partition_for;
+use crate::core::cluster::samples::Samples;
+use crate::core::cluster::scope::FilterCache;
+use crate::core::group::{Group, PartitionFacts};
+use crate::core::progress::commit_rate::CommitRate;
+use crate::core::progress::offsets::TopicOffsets;
+use crate::core::progress::pairing::{Commits, Pairing};
+use crate::core::progress::round::{PairingAttempt, RoundSummary};
+use crate::core::record::member::GroupType;
 
 /// The groups of one offsets partition, built by applying its records in order.
 pub struct OffsetsPartition {
@@ -72,6 +41,9 @@ pub struct OffsetsPartition {
     operation: Option<Operation>,
     /// Of all its groups, those that are filtered out too.
     commit_rate: CommitRate,
+    /// Whether the coordinator's clock has been found wrong, and when. Until then, when the log was
+    /// first read.
+    clock_doubted: Option<(bool, Instant)>,
     group_filter: FilterCache,
     topic_filter: FilterCache,
 }
@@ -85,6 +57,7 @@ impl OffsetsPartition {
             admission: Admission::new(group_count),
             operation: None,
             commit_rate: CommitRate::default(),
+            clock_doubted: None,
             group_filter: FilterCache::default(),
             topic_filter: FilterCache::default(),
         }
@@ -123,7 +96,7 @@ impl OffsetsPartition {
     /// Adds the topics that some group here commits to or subscribes to.
     pub fn add_topics_in_use(&self, topics: &mut BTreeSet<Name>) {
         for group in self.groups.values() {
-            let served = [group.offsets(), group.uncommitted()];
+            let served = [group.offsets(), group.baselines()];
             for offsets in served.into_iter().chain(group.offsets_in_zookeeper()) {
                 topics.extend(offsets.topics().iter().map(|topic| topic.name().clone()));
             }
@@ -182,9 +155,7 @@ impl OffsetsPartition {
         effect
     }
 
-    /// Closes a round of sampling, and judges every group. That happens on this timer, so that no
-    /// verdict depends on how often anyone looks.
-    pub fn end_round(&mut self, round: &RoundSummary, samples: &Samples, context: &Context) {
+    pub fn end_round(&mut self, round: &RoundSummary, context: &Context) {
         let silence_limit = match self.id {
             None => Span::FOREVER,
             // A new offsets topic is briefly without leaders, which is not worth reporting.
@@ -200,26 +171,52 @@ impl OffsetsPartition {
             },
             context.now,
         );
-        self.assess(samples, context);
 
         if self.groups.capacity() > 4 * self.groups.len() + 64 {
             self.groups.shrink_to_fit();
         }
     }
 
-    pub fn assess(&mut self, samples: &Samples, context: &Context) {
-        let surroundings = Surroundings {
-            may_use_log: self.source.serving().logged_membership,
+    /// Judges every group. `is_home_unread` says of another offsets partition that it is still
+    /// being replayed, and so may yet show that a group here is only a stale copy.
+    pub fn assess(
+        &mut self,
+        samples: &Samples,
+        clocks: &BrokerClocks,
+        is_home_unread: impl Fn(i32) -> bool,
+        context: &Context,
+    ) {
+        let facts = PartitionFacts {
+            log_read_at: self.source.log_read_at(context.rules, context.now),
             coordinator: self.coordinator(context),
-            commits_per_second: self.commit_rate.per_second(context.now.broker_time()),
+            commit_rate: self.commit_rate,
             samples,
         };
+        if facts.log_read_at.is_some() && self.awaits_its_clock(clocks, context) {
+            return;
+        }
+        let partitions = context.cluster.offsets_partitions().len();
         for (name, group) in &mut self.groups {
-            group.assess(name, &surroundings, context);
+            let home = partition_for(name, partitions);
+            if self.id.is_none_or(|id| id == home) || !is_home_unread(home) {
+                group.assess(name, &facts, context);
+            }
         }
     }
 
-    fn coordinator(&self, context: &Context) -> Option<i32> {
+    /// Only a new record shows whether the log's times are right, and a quiet log has none. If they
+    /// are wrong, the lags that were paired by them must first be replaced.
+    fn awaits_its_clock(&mut self, clocks: &BrokerClocks, context: &Context) -> bool {
+        let Context { rules, now, .. } = *context;
+        let is_wrong = now.broker_skew_millis != 0;
+        self.clock_doubted
+            .take_if(|(was_wrong, _)| is_wrong && !*was_wrong);
+        let (_, since) = *self.clock_doubted.get_or_insert((is_wrong, now.instant));
+        let is_right = !is_wrong && clocks.is_checked(self.coordinator(context));
+        !is_right && now.since(since) < (rules.refresh * 2).min(rules.hold)
+    }
+
+    pub fn coordinator(&self, context: &Context) -> Option<i32> {
         context.cluster.leader(OFFSETS_TOPIC, self.id?)
     }
 
@@ -235,25 +232,22 @@ impl OffsetsPartition {
         }
     }
 
-    pub fn survey(&mut self, survey: &mut Survey) {
+    /// `visit` is also told whether the topic's group has members.
+    pub fn visit_topics(&mut self, mut visit: impl FnMut(&mut TopicOffsets, bool)) {
         for group in self.groups.values_mut() {
-            group.survey(survey);
+            group.visit_topics(&mut visit);
         }
     }
 
     /// Forgets the copies that groups left here when they moved to another partition, on which they
-    /// have since been deleted at these times.
-    pub fn forget_stale_copies(&mut self, deleted: &BTreeMap<Name, BrokerTime>) {
-        for (name, &deleted_at) in deleted {
-            if self
-                .groups
-                .get(name)
-                .is_some_and(|group| group.last_write() < deleted_at)
-            {
-                self.groups.remove(name);
-                self.admission.release(1);
-            }
-        }
+    /// were created or deleted at these times.
+    pub fn forget_stale_copies(&mut self, seen_at: &BTreeMap<Name, BrokerTime>) {
+        let before = self.groups.len();
+        self.groups.retain(|name, group| {
+            let is_overtaken = seen_at.get(name).is_some_and(|&at| group.last_write() < at);
+            !(is_overtaken && group.last_write().is_set())
+        });
+        self.admission.release(before - self.groups.len());
     }
 
     fn drop_overlays(&mut self) {
@@ -266,8 +260,8 @@ impl OffsetsPartition {
     }
 
     /// Adds a group that is not yet here. `None` if there is no room for it.
-    fn admit(&mut self, name: &str, rules: &Rules) -> Option<&mut Box<Group>> {
-        let has_room = self.admission.admit(name, rules.max_groups);
+    fn admit(&mut self, name: &str, seen: Seen, rules: &Rules) -> Option<&mut Box<Group>> {
+        let has_room = self.admission.admit(name, seen, rules.max_groups);
         has_room.then(|| self.groups.entry(name.into()).or_default())
     }
 

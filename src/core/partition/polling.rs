@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::OffsetsPartition;
+use super::admission::Seen;
 use super::source::Event;
-use super::{Context, OffsetsPartition, PartitionId, announced};
-use crate::core::Name;
+use crate::core::base::events;
+use crate::core::base::{Name, PartitionId};
+use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
-use crate::core::observation::{PollAnswer, PolledGroup};
+use crate::core::sources::polled::{PollAnswer, PolledGroup};
 
 /// Groups, each with the broker to ask about it if one is known.
 pub type GroupsToPoll = BTreeMap<Name, Option<i32>>;
@@ -88,9 +91,12 @@ impl OffsetsPartition {
             let is_new = !self.groups.contains_key(&name);
             let group = match self.groups.get_mut(&name) {
                 Some(group) => Some(group),
-                None => self.admit(&name, context.rules),
+                None => self.admit(&name, Seen::Whole, context.rules),
             };
             if let Some(group) = group {
+                if is_the_only_witness {
+                    group.announce_polled_rewinds(&name, &poll, context);
+                }
                 group.overlay(poll, answer.asked_at, context);
                 if is_the_only_witness && is_new && !group.is_empty() {
                     group.announce_creation(&name, context.now.wall, context);
@@ -99,7 +105,7 @@ impl OffsetsPartition {
                 if is_the_only_witness && was_forgotten && !is_new && !is_another_shards {
                     context
                         .events
-                        .add(announced::deletion(&name, context.now.wall));
+                        .add(events::Event::deletion(&name, context.now.wall));
                 }
             }
         }

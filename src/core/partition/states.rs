@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Context, OffsetsPartition};
-use crate::core::Name;
-use crate::core::membership::{GroupType, Membership, State};
-use crate::core::scope::Scope;
-use crate::core::time::Instant;
+use super::OffsetsPartition;
+use crate::core::base::Name;
+use crate::core::base::time::Instant;
+use crate::core::cluster::context::Context;
+use crate::core::cluster::scope::Scope;
+use crate::core::members::membership::Membership;
+use crate::core::record::member::{GroupType, State};
 
 /// How to ask for the states.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,17 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::group::Group;
-use super::source::{Source, Stage};
-use super::{Context, OffsetsPartition};
-use crate::core::Name;
-use crate::core::lag::committed::CommittedOffset;
-use crate::core::lag::offsets::{Offsets, TopicOffsets};
-use crate::core::lag::readers::if_all_timed;
-use crate::core::membership::{GroupType, Membership, coverage};
-use crate::core::observation::TopicPartition;
-use crate::core::rebalance::Rebalance;
-use crate::core::view::{GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView};
+use super::OffsetsPartition;
+use super::source::Stage;
+use crate::core::base::{Name, TopicPartition};
+use crate::core::cluster::context::Context;
+use crate::core::group::Group;
+use crate::core::group::view::{
+    GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView,
+};
+use crate::core::members::membership::{Membership, coverage};
+use crate::core::members::rebalance::Rebalance;
+use crate::core::progress::committed::CommittedOffset;
+use crate::core::progress::offsets::{Offsets, TopicOffsets};
+use crate::core::record::member::GroupType;
+use crate::core::sources::Source;
 
 impl OffsetsPartition {
     pub fn add_views(&self, views: &mut Vec<GroupView>, context: &Context) {
@@ -59,15 +62,14 @@ impl OffsetsPartition {
             }
         }
 
-        let subject = group.subject(
-            name,
-            group.has_history(self.source.serving().logged_membership),
-        );
+        let membership = group.membership(self.source.serving().logged_membership);
         let mut rates = BTreeMap::new();
-        let readers = subject.readers(&subject.counted_topics(context).committed, context);
-        for reader in if_all_timed(&readers) {
-            for flow in &reader.flows {
-                rates.insert((flow.topic.clone(), flow.committed.partition()), flow.rates);
+        for member in group.rates(membership.as_deref(), context) {
+            for partition in member.partitions {
+                rates.insert(
+                    (partition.topic.clone(), partition.committed.partition()),
+                    partition.rates,
+                );
             }
         }
         Some(GroupDetail {
@@ -76,7 +78,8 @@ impl OffsetsPartition {
             trends,
             pairs,
             rates,
-            explanation: group.verdicts().explain(&subject, context),
+            explanation: group.judge().explanation(),
+            unknown_findings: group.judge().unknown_findings(),
         })
     }
 
@@ -106,7 +109,7 @@ impl OffsetsPartition {
                 .tracker()
                 .state(membership, context.rules, context.now)
         });
-        let outlook = group.verdicts().outlook();
+        let outlook = group.judge().outlook();
 
         let mut topics = committed_topics(group, membership.as_deref(), context);
         if let Some(membership) = &membership {
@@ -128,12 +131,12 @@ impl OffsetsPartition {
             logged: group
                 .has_history(serving.logged_membership)
                 .then(|| group.logged_view(context.now.broker_time())),
-            status: group.verdicts().status(),
-            findings: group.verdicts().raised_findings(),
-            policy: group.verdicts().policy(),
-            quiet_for: group.verdicts().quiet_for(),
+            status: group.judge().status(),
+            findings: group.judge().findings(),
+            policy: group.judge().policy(),
+            quiet_for: outlook.quiet_for,
             members_needed: outlook.members_needed,
-            offsets_expire_at: outlook.expiry.as_ref().map(|expiry| expiry.at),
+            offsets_expire_at: outlook.offsets_expire_at,
             topics,
             lag_in_zookeeper: lag_in_zookeeper(group, context),
             last_write: group.last_write(),
@@ -178,7 +181,7 @@ fn committed_topics(
             );
         }
         if topic.lag_sum > Some(0) {
-            let outlook = group.verdicts().outlook();
+            let outlook = group.judge().outlook();
             topic.catch_up = outlook.catch_up(offsets.name());
             topic.headroom = outlook.headroom(offsets.name(), context.now);
         }
@@ -210,7 +213,7 @@ fn lag_in_zookeeper(group: &Group, context: &Context) -> Vec<(TopicPartition, i6
 
 /// Adds what has arrived on partitions that a member has owned and that have no commit.
 fn add_uncommitted(topics: &mut Vec<TopicView>, group: &Group, context: &Context) {
-    for baselines in group.uncommitted().topics() {
+    for baselines in group.baselines().topics() {
         if !baselines.is_current(context.cluster) {
             continue;
         }

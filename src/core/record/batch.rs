@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::time::BrokerTime;
+use crate::core::base::time::BrokerTime;
 
 /// Small enough to stay in the processor's cache between being filled and being applied.
 const FULL_BYTES: usize = 128 * 1024;
@@ -102,7 +102,14 @@ impl Batch {
         start..self.bytes.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Fetched<'_>> {
+    pub fn last_record(&self) -> Option<RawRecord<'_>> {
+        self.iter().rev().find_map(|fetched| match fetched {
+            Fetched::Record(record) => Some(record),
+            Fetched::Marker { .. } | Fetched::End { .. } => None,
+        })
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Fetched<'_>> {
         self.items.iter().map(|item| match item.clone() {
             Item::Record {
                 offset,

@@ -1,10 +1,10 @@
 //! Classic groups: record type 2, value versions 0 to 4.
 
+use super::member::Member;
 use super::reader::{Reader, Result};
 use super::{Error, embedded};
-use crate::core::Name;
-use crate::core::membership::Member;
-use crate::core::time::BrokerTime;
+use crate::core::base::Name;
+use crate::core::base::time::BrokerTime;
 
 /// A whole group, as it was when a rebalance ended.
 #[derive(Debug, PartialEq)]

@@ -1,8 +1,8 @@
 //! Offset commits: record types 0 and 1, value versions 0 to 4.
 
-use super::TopicId;
 use super::reader::{Reader, Result};
-use crate::core::time::BrokerTime;
+use crate::core::base::TopicId;
+use crate::core::base::time::BrokerTime;
 
 /// The next offset that a group will read, and since Kafka 4.1 the topic that it is meant for.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,9 +3,9 @@
 //! Only the first field of each is read. It is the same in all versions, and some clients omit
 //! later fields that their version promises.
 
+use super::member::{Member, TopicAssignment, TopicRef};
 use super::reader::Reader;
-use crate::core::Name;
-use crate::core::membership::{Member, TopicAssignment, TopicRef};
+use crate::core::base::Name;
 
 /// Other protocols, such as Kafka Connect's, put something other than partitions in these bytes.
 pub fn read_into(

@@ -4,6 +4,7 @@ mod batch;
 mod classic;
 mod commit;
 pub mod embedded;
+pub mod member;
 mod modern;
 mod reader;
 pub mod share;
@@ -17,12 +18,9 @@ pub use commit::Commit;
 pub use modern::{CurrentAssignment, MemberMetadata};
 pub use streams::Topology;
 
-use super::membership::GroupType;
-use super::{Name, labelled};
+use self::member::GroupType;
+use crate::core::base::{Name, TopicId, labelled};
 use reader::Reader;
-
-/// The id that tells a topic from a later one of the same name.
-pub type TopicId = std::num::NonZeroU128;
 
 labelled! {
     /// Why a record was skipped.

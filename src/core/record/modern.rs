@@ -1,9 +1,9 @@
 //! Consumer (KIP-848) and share groups: record types 3, 5, 8, 10, 11 and 14, value version 0.
 
+use super::member::{Member, TopicAssignment, TopicRef};
 use super::reader::{Reader, Result};
 use super::{Epoch, names};
-use crate::core::Name;
-use crate::core::membership::{Member, TopicAssignment, TopicRef};
+use crate::core::base::Name;
 
 /// What a member says of itself.
 #[derive(Clone, Debug, PartialEq)]

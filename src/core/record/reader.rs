@@ -1,7 +1,8 @@
 //! Kafka's primitive encodings, read without copying.
 
-use super::{Error, TopicId};
-use crate::core::time::{BrokerTime, Span};
+use super::Error;
+use crate::core::base::TopicId;
+use crate::core::base::time::{BrokerTime, Span};
 
 pub type Result<T> = std::result::Result<T, Error>;
 

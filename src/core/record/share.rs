@@ -1,8 +1,8 @@
 //! The records of `__share_group_state`, as Kafka 4.1 to 4.4 write them.
 
 use super::reader::{Reader, Result};
-use super::{Error, TopicId, Value, flexible};
-use crate::core::Name;
+use super::{Error, Value, flexible};
+use crate::core::base::{Name, TopicId};
 
 /// What is stored of one share group's progress on one partition.
 #[derive(Debug, PartialEq)]

@@ -1,9 +1,9 @@
 //! Streams groups: record types 17, 19, 22 and 23, value version 0.
 
+use super::member::Member;
 use super::reader::{Reader, Result};
 use super::{CurrentAssignment, Epoch, MemberMetadata, names};
-use crate::core::Name;
-use crate::core::membership::Member;
+use crate::core::base::Name;
 
 /// The part of a streams application's topology that says which topics it reads.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,10 +3,9 @@
 
 use std::sync::LazyLock;
 
+use super::member::{TopicAssignment, TopicRef};
 use super::*;
-use crate::core::membership::{TopicAssignment, TopicRef};
-use crate::core::time::BrokerTime;
-use crate::core::time::Span;
+use crate::core::base::time::{BrokerTime, Span};
 
 /// One line of the fixture.
 pub struct Written {

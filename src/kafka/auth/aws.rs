@@ -12,7 +12,7 @@ use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv};
 
 use super::Token;
 use super::aws_credentials::find_credential;
-use crate::core::time::{Span, WallTime};
+use crate::core::base::time::{Span, WallTime};
 use crate::percent::escape;
 use crate::{VERSION, clock};
 

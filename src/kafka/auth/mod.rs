@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, bail};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 
 use super::Login;
-use crate::core::time::WallTime;
+use crate::core::base::time::WallTime;
 
 /// A bearer token for SASL/OAUTHBEARER.
 pub struct Token {

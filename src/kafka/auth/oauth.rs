@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Token;
 use crate::clock;
-use crate::core::time::{Span, WallTime};
+use crate::core::base::time::{Span, WallTime};
 use crate::percent::escape;
 
 /// For a token that does not say when it expires.

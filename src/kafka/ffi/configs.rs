@@ -9,7 +9,7 @@ use rdkafka::bindings::*;
 use super::Result;
 use super::pointers::{Handle, c_string, children, outcome, text};
 use super::request::{Pending, Reply, Request};
-use crate::core::Name;
+use crate::core::base::Name;
 use crate::kafka::client::Client;
 
 #[derive(Clone, Copy)]

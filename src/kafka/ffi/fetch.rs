@@ -11,9 +11,9 @@ use rdkafka::bindings::*;
 use super::pointers::{Handle, c_string, millis, slice};
 use super::request::Queue;
 use super::{Code, Result};
-use crate::core::partition::source::FetchFrom;
+use crate::core::base::time::BrokerTime;
 use crate::core::record::{Fetched, RawRecord};
-use crate::core::time::BrokerTime;
+use crate::core::sources::cursor::FetchFrom;
 use crate::kafka::client::Client;
 
 /// Reads one topic.

@@ -12,10 +12,10 @@ use rdkafka::bindings::*;
 use super::pointers::{Handle, c_string, children, millis, outcome, outcome_of, slice, text};
 use super::request::{Pending, Reply, Request};
 use super::{Code, Result};
-use crate::core::Name;
-use crate::core::membership::{GroupType, Member, Membership, State, TopicAssignment, TopicRef};
-use crate::core::observation::TopicPartition;
+use crate::core::base::{Name, TopicPartition};
+use crate::core::members::membership::Membership;
 use crate::core::record::embedded;
+use crate::core::record::member::{GroupType, Member, State, TopicAssignment, TopicRef};
 use crate::kafka::client::Client;
 
 /// What ListGroups says of a group.

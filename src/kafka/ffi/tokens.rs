@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use rdkafka::bindings::*;
 
 use super::pointers::{c_string, outcome, text};
-use crate::core::time::WallTime;
+use crate::core::base::time::WallTime;
 use crate::kafka::client::Client;
 
 impl Client {

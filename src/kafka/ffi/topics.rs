@@ -7,10 +7,8 @@ use rdkafka::bindings::*;
 use super::pointers::{Handle, c_string, children, outcome, outcome_of, slice, text};
 use super::request::{Pending, Reply, Request};
 use super::{Code, Result};
-use crate::core::Name;
-use crate::core::observation::TopicPartition;
-use crate::core::record::TopicId;
-use crate::core::time::BrokerTime;
+use crate::core::base::time::BrokerTime;
+use crate::core::base::{Name, TopicId, TopicPartition};
 use crate::kafka::client::Client;
 
 /// Whether the end of a log is its last stable offset, or its high watermark.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use harness::Prometheus;
 
 use super::faults;
-use super::script::{at, groups};
-use crate::core::time::{Span, WallTime};
+use super::script::{SLOW_HANDLERS, at, groups};
+use crate::core::base::time::{Span, WallTime};
 
 /// Something that goes wrong, and the one alert that it must raise.
 struct Incident {
@@ -39,7 +39,7 @@ fn incidents() -> Vec<Incident> {
     add("expired", at(9, 0), "KafkaGroupLosingData");
     add("missed-job", at(10, 5), "KafkaGroupStopped");
     add("restless", at(10, 10), "KafkaGroupRebalanceStorm");
-    for group in ["hot", "one-slow", "all-slow"] {
+    for group in ["hot", "one-slow", "all-slow"].iter().chain(&SLOW_HANDLERS) {
         add(group, at(0, 0), "KafkaGroupBehind");
     }
     add("poisoned", at(1, 30), "KafkaGroupStalled");

@@ -1,11 +1,11 @@
 //! What lagtail must say of the field test's groups.
 
-use super::script::{LENGTH, at, groups};
-use crate::core::findings::FindingKind;
-use crate::core::lag::status::Status;
-use crate::core::rebalance::{Cause, Reason};
-use crate::core::time::Span;
-use crate::core::view::GroupDetail;
+use super::script::{LENGTH, SLOW_HANDLERS, at, groups};
+use crate::core::base::time::Span;
+use crate::core::group::view::GroupDetail;
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
+use crate::core::members::rebalance::{Cause, Reason};
 
 /// Something that must be true of a group throughout a period.
 pub struct Expectation {
@@ -65,6 +65,16 @@ pub fn expectations() -> Vec<Expectation> {
     for group in ["slow-librdkafka", "slow-java"] {
         expect(group, at(6, 0), LENGTH, status(Status::FallingBehind));
     }
+    for group in SLOW_HANDLERS {
+        expect(group, at(9, 0), LENGTH, status(Status::FallingBehind));
+    }
+    expect("streams-well", at(3, 30), LENGTH, status(Status::Ok));
+    for group in ["streams-well", "late-first-commit"] {
+        expect(group, start, LENGTH, Verdict::Findings(Vec::new()));
+    }
+    for group in ["streams-slow", "thin-all-slow"] {
+        expect(group, at(12, 0), LENGTH, Verdict::MembersNeeded(Some(6)));
+    }
     for group in ["autoscaled", "deploys-classic", "deploys-kip848", "reset"] {
         expect(group, at(3, 30), LENGTH, status(Status::Ok));
         expect(group, start, LENGTH, Verdict::Findings(Vec::new()));
@@ -89,13 +99,17 @@ pub fn expectations() -> Vec<Expectation> {
 
     let findings = [
         ("one-short", at(4, 0), FindingKind::OffByOneCommits),
-        ("never-commits", at(4, 30), FindingKind::NeverCommitted),
+        ("never-commits", at(7, 30), FindingKind::NeverCommitted),
         ("migrated", at(3, 0), FindingKind::CommitPastEnd),
-        ("evicted", at(18, 30), FindingKind::MemberFlapping),
+        ("evicted", at(12, 30), FindingKind::MemberFlapping),
         ("hot", at(6, 30), FindingKind::HotPartition),
         ("one-slow", at(6, 30), FindingKind::SlowMember),
         ("all-slow", at(6, 30), FindingKind::UnderProvisioned),
         ("slow-librdkafka", at(6, 30), FindingKind::UnderProvisioned),
+        ("streams-slow", at(12, 0), FindingKind::UnderProvisioned),
+        ("streams-alone", at(15, 0), FindingKind::UnderProvisioned),
+        ("thin-all-slow", at(9, 0), FindingKind::UnderProvisioned),
+        ("thin-one-slow", at(9, 0), FindingKind::SlowMember),
         ("poisoned", at(8, 0), FindingKind::BlockedPartition),
         ("long-batches", at(8, 45), FindingKind::NearPollLimit),
         ("at-risk", at(14, 15), FindingKind::RetentionRisk),
@@ -156,7 +170,7 @@ impl Expectation {
                     .view
                     .findings
                     .iter()
-                    .flat_map(|finding| &finding.evidence);
+                    .flat_map(|finding| finding.rule.evidence());
                 Verdict::Says(words.filter(|words| lines.any(|line| line.contains(words))))
             }
             Verdict::Causes(_) => {

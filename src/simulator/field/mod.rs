@@ -13,7 +13,7 @@ use self::recording::{Recording, Verdicts};
 use self::script::Action;
 use super::Simulation;
 use super::kafka::Traffic;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 #[test]
 #[ignore = "it takes over 20 minutes of real time: make field-test"]

@@ -3,8 +3,8 @@
 use harness::{Kafka, LATEST, Value};
 
 use super::script;
-use crate::core::OFFSETS_TOPIC;
-use crate::core::time::BrokerTime;
+use crate::core::base::OFFSETS_TOPIC;
+use crate::core::base::time::BrokerTime;
 use crate::simulator::truth::{Commit, Content, Entry, PartitionLog, Truth};
 
 /// `filled_at` is when the old topic's records were appended.

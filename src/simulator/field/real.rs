@@ -14,7 +14,7 @@ use super::script::{self, Action};
 use super::{faults, oracle};
 use crate::clock;
 use crate::config::{Config, Flags};
-use crate::core::time::{BrokerTime, Instant, Span};
+use crate::core::base::time::{BrokerTime, Instant, Span};
 use crate::monitor::Monitor;
 use crate::simulator::client::{Client, CommitHabit, Library, Protocol};
 use crate::store::Store;

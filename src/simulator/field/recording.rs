@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::expectations::{Expectation, expectations};
 use crate::config::Config;
-use crate::core::lag::pairing::PROMPT;
-use crate::core::time::{Now, Span};
+use crate::core::base::time::{Now, Span};
+use crate::core::progress::pairing::PROMPT;
 use crate::simulator::truth::{Check, Tally, Truth};
 use crate::store::Store;
 use crate::store::trace::Call;

@@ -1,6 +1,6 @@
 //! What happens in the field test.
 
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 use crate::simulator::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Poison, Protocol};
 
 pub const LENGTH: Span = Span::from_mins(21);
@@ -340,6 +340,15 @@ fn diagnoses() -> Timetable {
     }
     actions
 }
+
+/// The groups of `slow_handlers` that fall behind.
+pub const SLOW_HANDLERS: [&str; 5] = [
+    "streams-slow",
+    "streams-alone",
+    "thin-all-slow",
+    "thin-one-slow",
+    "slow-in-turn",
+];
 
 /// Two members would have to handle a record in under three seconds to keep up with the thin topic.
 fn slow_handlers() -> Timetable {

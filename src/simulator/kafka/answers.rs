@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::offsets_log::OffsetsLog;
 use super::{BROKERS, COORDINATOR, Kafka, Link, Right, encode};
+use crate::core::base::time::{BrokerTime, Now, Span};
+use crate::core::base::{Name, OFFSETS_TOPIC, TopicPartition};
+use crate::core::cluster::answers::{
+    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, RecordTime, TopicSettings,
+};
 use crate::core::cluster::settings::CoordinatorSettings;
 use crate::core::cluster::{Cluster, Partition, Topic};
-use crate::core::membership::{GroupType, Membership, State};
-use crate::core::observation::{
-    Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, PolledGroup, RecordTime,
-    TopicPartition, TopicSettings,
-};
+use crate::core::members::membership::Membership;
 use crate::core::partition::states::StatesRequest;
-use crate::core::time::{Now, Span};
-use crate::core::{Name, OFFSETS_TOPIC};
+use crate::core::record::member::{GroupType, State};
+use crate::core::sources::polled::PolledGroup;
 use crate::simulator::client::Protocol;
 use crate::simulator::truth::Content;
 
@@ -24,6 +25,10 @@ impl Kafka {
 
     pub fn links(&self) -> [(i32, Link); 3] {
         BROKERS.map(|broker| (broker, self.link(broker)))
+    }
+
+    pub fn has_hung(&self, connected_at: BrokerTime) -> bool {
+        connected_at < self.connections_hung_at
     }
 
     pub fn any_broker_answers(&self) -> bool {
@@ -49,7 +54,7 @@ impl Kafka {
     pub fn metadata(&self, asked_at: Now) -> Cluster {
         let mut cluster = Cluster {
             seen_at: Some(asked_at),
-            id: Some("simulated".into()),
+            id: Some(self.id.into()),
             ..Cluster::default()
         };
         for id in self.links.keys() {
@@ -182,8 +187,10 @@ impl Kafka {
     pub fn look_up(&self, lookup: &Lookup) -> LookupOutcome {
         let entries = &self.storage.log(&lookup.target).entries;
         let start = self.bounds(&lookup.target).start as usize;
-        let first = start + entries[start..].partition_point(|entry| entry.timestamp < lookup.time);
-        match (first..entries.len()).find(|&index| entries[index].content != Content::Compacted) {
+        let is_found = |&index: &usize| {
+            entries[index].timestamp >= lookup.time && entries[index].content != Content::Compacted
+        };
+        match (start..entries.len()).find(is_found) {
             Some(index) => LookupOutcome::Record(RecordTime {
                 offset: index as i64,
                 timestamp: entries[index].timestamp,

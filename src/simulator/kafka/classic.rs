@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::encode;
 use super::group::Group;
 use super::storage::Storage;
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 use crate::simulator::client::Protocol;
 
 /// An empty group's first rebalance waits this long for more members.
@@ -33,7 +33,13 @@ impl Group {
             if self.epoch == 0 {
                 storage.write(
                     &self.name,
-                    vec![encode::classic_group(&self.name, 0, "", &[], storage.now)],
+                    vec![encode::classic_group(
+                        &self.name,
+                        0,
+                        "",
+                        &[],
+                        storage.clock(),
+                    )],
                 );
             }
         }
@@ -102,7 +108,7 @@ impl Group {
             self.epoch,
             self.assignor(),
             &members,
-            storage.now,
+            storage.clock(),
         );
         storage.write(&self.name, vec![record]);
     }

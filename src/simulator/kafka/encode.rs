@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::member::Seat;
-use crate::core::Name;
-use crate::core::observation::TopicPartition;
-use crate::core::record::TopicId;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::{Name, TopicId, TopicPartition};
 use crate::simulator::client::{Client, Protocol};
 
 pub const CLASSIC_GROUP: i16 = 2;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::broker_log::Removal;
 use super::member::{Member, Process, Seat};
 use super::storage::Storage;
-use crate::core::Name;
-use crate::core::membership::{self, GroupType, Membership, State, TopicAssignment, TopicRef};
-use crate::core::observation::TopicPartition;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::{Name, TopicPartition};
+use crate::core::members::membership::Membership;
+use crate::core::record::member::{self, GroupType, State, TopicAssignment, TopicRef};
 use crate::simulator::client::{Client, Protocol};
 
 pub struct Group {
@@ -265,7 +265,7 @@ impl Group {
     pub fn described(&self) -> Membership {
         let mut members = Vec::new();
         for (client, seat) in self.seats() {
-            let mut member = membership::Member::new(&seat.id, None, &client.name, client.host);
+            let mut member = member::Member::new(&seat.id, None, &client.name, client.host);
             if self.open_rebalance.is_none() {
                 member.assignment = Some(seat.owned.iter().map(as_assignment).collect());
                 member.subscription = self.is_classic().then(|| client.topics.clone());

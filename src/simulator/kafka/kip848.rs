@@ -8,7 +8,7 @@ use super::encode::{
 use super::group::Group;
 use super::member::Seat;
 use super::storage::Storage;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
 
 impl Group {
     /// A member joins, or changes its subscription.

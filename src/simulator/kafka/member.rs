@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::storage::Storage;
-use crate::core::Name;
-use crate::core::observation::TopicPartition;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::{Name, TopicPartition};
 use crate::simulator::client::{Client, CommitHabit};
 use crate::simulator::truth::Content;
 
@@ -73,6 +72,15 @@ impl Member {
 
     pub fn is_free_to_poll(&self, now: BrokerTime) -> bool {
         self.process == Process::Running && now >= self.busy_until
+    }
+
+    /// A broker that comes back starts every session afresh, so none of its timers runs meanwhile.
+    pub fn wait_for_the_broker(&mut self, length: Span) {
+        self.last_poll = self.last_poll + length;
+        self.busy_until = self.busy_until + length;
+        if let Some(seat) = &mut self.seat {
+            seat.last_heartbeat = seat.last_heartbeat + length;
+        }
     }
 
     /// The handler has returned.

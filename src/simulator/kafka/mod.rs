@@ -24,9 +24,8 @@ use self::storage::Storage;
 use self::topic::Topic;
 use super::client::Client;
 use super::truth::{Content, PartitionLog, Truth};
-use crate::core::Name;
-use crate::core::observation::TopicPartition;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::{Name, TopicPartition};
 
 /// Producers, consumers and coordinators all act once in each step.
 pub const STEP: Span = Span::from_millis(100);
@@ -74,6 +73,11 @@ pub struct Kafka {
     pending_commit: Option<PendingCommit>,
     links: BTreeMap<i32, Link>,
     revoked: BTreeSet<Right>,
+    /// Until then, no producer or consumer gets through to a broker.
+    clients_cut_off_until: BrokerTime,
+    /// Connections that were opened before then stay open, and bring nothing.
+    connections_hung_at: BrokerTime,
+    pub id: &'static str,
     random: fastrand::Rng,
 }
 
@@ -86,6 +90,9 @@ impl Kafka {
             pending_commit: None,
             links: BROKERS.map(|id| (id, Link::Prompt)).into(),
             revoked: BTreeSet::new(),
+            clients_cut_off_until: now,
+            connections_hung_at: BrokerTime::EPOCH,
+            id: "simulated",
             random,
         }
     }
@@ -104,6 +111,16 @@ impl Kafka {
     }
 
     pub fn step(&mut self) {
+        if self.are_clients_cut_off() {
+            for member in self
+                .groups
+                .values_mut()
+                .flat_map(|group| &mut group.members)
+            {
+                member.wait_for_the_broker(STEP);
+            }
+            return;
+        }
         for topic in self.topics.values_mut() {
             topic.step(&mut self.storage, &mut self.random);
         }
@@ -158,6 +175,10 @@ impl Kafka {
     /// The same, with timestamps from this long ago.
     pub fn produce_dated(&mut self, topic: &str, records: usize, age: Span) {
         self.append(topic, records, Content::Record, self.now() - age);
+    }
+
+    pub fn produce_stamped(&mut self, topic: &str, records: usize, timestamp: BrokerTime) {
+        self.append(topic, records, Content::Record, timestamp);
     }
 
     pub fn produce_in_transaction(&mut self, topic: &str, records: usize) {
@@ -285,10 +306,11 @@ impl Kafka {
     pub fn begin_transactional_commit(&mut self, group: &str, topic: &str, offset: i64) {
         let target = TopicPartition::new(&topic.into(), 0);
         let now = self.now();
+        let stamp = self.storage.clock();
         let record = encode::commit(group, &target, Some(offset));
         self.storage
             .offsets_log(group)
-            .append(vec![record], Content::InOpenTransaction, now);
+            .append(vec![record], Content::InOpenTransaction, stamp);
         let earlier = self.pending_commit.replace(PendingCommit {
             group: group.into(),
             target,
@@ -303,7 +325,7 @@ impl Kafka {
         let Some(pending) = self.pending_commit.take() else {
             return;
         };
-        let now = self.now();
+        let now = self.storage.clock();
         self.storage
             .offsets_log(&pending.group)
             .end_transaction(outcome, now);
@@ -378,6 +400,26 @@ impl Kafka {
 impl Kafka {
     pub fn set_link(&mut self, broker: i32, link: Link) {
         self.links.insert(broker, link);
+    }
+
+    pub fn cut_off_clients(&mut self, length: Span) {
+        self.clients_cut_off_until = self.now() + length;
+    }
+
+    pub fn are_clients_cut_off(&self) -> bool {
+        self.now() < self.clients_cut_off_until
+    }
+
+    pub fn hang_connections(&mut self) {
+        self.connections_hung_at = self.now();
+    }
+
+    /// The coordinator dates its records this many seconds late, or early if that is negative.
+    pub fn set_clock_error(&mut self, seconds: i64) {
+        self.storage.clock_error_millis = seconds * 1000;
+        for log in &mut self.storage.offsets_logs {
+            log.forget_last_timestamp();
+        }
     }
 
     pub fn revoke(&mut self, right: Right) {

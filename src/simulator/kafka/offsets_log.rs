@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::encode::KeyValue;
-use crate::core::observation::Bounds;
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::cluster::answers::Bounds;
 use crate::core::record::{Fetched, RawRecord};
-use crate::core::time::{BrokerTime, Span};
 use crate::simulator::truth::Content;
 
 struct Stored {
@@ -38,6 +38,10 @@ impl OffsetsLog {
     /// As if so many records had been written, and compacted away.
     pub fn leave_a_hole(&mut self, offsets: i64) {
         self.end += offsets;
+    }
+
+    pub fn forget_last_timestamp(&mut self) {
+        self.last_timestamp = BrokerTime::EPOCH;
     }
 
     /// Writes one operation. The simulator's steps are coarse, so it keeps operations apart by a

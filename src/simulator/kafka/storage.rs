@@ -5,15 +5,17 @@ use std::ops::Range;
 
 use super::encode::{self, KeyValue};
 use super::offsets_log::OffsetsLog;
+use crate::core::base::TopicPartition;
+use crate::core::base::time::BrokerTime;
+use crate::core::cluster::answers::Bounds;
 use crate::core::cluster::placement::partition_for;
-use crate::core::observation::{Bounds, TopicPartition};
-use crate::core::time::BrokerTime;
 use crate::simulator::truth::{Commit, Content, Entry, PartitionLog, Truth};
 
 pub const OFFSETS_PARTITIONS: usize = 3;
 
 pub struct Storage {
     pub now: BrokerTime,
+    pub clock_error_millis: i64,
     pub truth: Truth,
     pub offsets_logs: Vec<OffsetsLog>,
     pub broker_log: String,
@@ -25,11 +27,17 @@ impl Storage {
     pub fn new(now: BrokerTime) -> Self {
         Self {
             now,
+            clock_error_millis: 0,
             truth: Truth::default(),
             offsets_logs: Vec::from([(); OFFSETS_PARTITIONS].map(|()| OffsetsLog::default())),
             broker_log: String::new(),
             open_transactions: BTreeMap::new(),
         }
+    }
+
+    /// What the coordinator's clock says.
+    pub fn clock(&self) -> BrokerTime {
+        BrokerTime::from_unix_millis(self.now.unix_millis() + self.clock_error_millis)
     }
 
     pub fn partitions(&self, topic: &str) -> Vec<TopicPartition> {
@@ -107,7 +115,7 @@ impl Storage {
 
     /// Writes one of the coordinator's operations.
     pub fn write(&mut self, group: &str, records: Vec<KeyValue>) {
-        let now = self.now;
+        let now = self.clock();
         self.offsets_log(group)
             .append(records, Content::Record, now);
     }

@@ -2,10 +2,9 @@
 
 use super::encode;
 use super::storage::Storage;
-use crate::core::Name;
-use crate::core::observation::{SizeLimit, TopicSettings};
-use crate::core::record::TopicId;
-use crate::core::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::{Name, TopicId};
+use crate::core::cluster::answers::{SizeLimit, TopicSettings};
 use crate::simulator::truth::Content;
 
 /// What a producer writes to every partition.

@@ -81,7 +81,7 @@ fn a_member_that_hangs_stalls_all_its_partitions_and_blocks_none() {
         let mut sim = settled([client.named("one"), client.named("two")]);
         sim.kafka.hang("one");
         sim.raises_only_for(&[], minutes(4));
-        let evidence = sim.detail(GROUP).explanation.unwrap().evidence;
+        let evidence = sim.detail(GROUP).explanation.unwrap().evidence();
         assert_says(&evidence[0], "one on 10.0.0.1 commits no progress");
         assert_says(&evidence[0], "on orders 0, orders 1.");
     }
@@ -118,8 +118,8 @@ fn a_stopped_group_is_told_so_and_has_nothing_blocked() {
     sim.raises_only_for(&[], minutes(5));
     let explanation = sim.detail(GROUP).explanation.unwrap();
     assert_says(
-        &explanation.evidence[0],
+        &explanation.evidence()[0],
         "It has no members, and records have waited up to 5 min",
     );
-    assert_says(explanation.advice, "Start the application");
+    assert_says(explanation.advice(), "Start the application");
 }

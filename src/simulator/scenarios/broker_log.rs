@@ -1,7 +1,7 @@
 //! What the broker's own log adds.
 
 use super::*;
-use crate::core::rebalance::{Cause, Evidence, Reason};
+use crate::core::members::rebalance::{Cause, Evidence, Reason};
 
 fn watched_pair() -> Simulation {
     let mut sim = settled([java("stays"), java("leaves")]);

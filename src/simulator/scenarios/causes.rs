@@ -1,7 +1,7 @@
 //! The cause of each rebalance.
 
 use super::*;
-use crate::core::rebalance::Cause::{self, *};
+use crate::core::members::rebalance::Cause::{self, *};
 use crate::simulator::kafka::Kafka;
 
 const BOTH_PROTOCOLS: [Protocol; 2] = [Protocol::Eager, Protocol::Kip848];

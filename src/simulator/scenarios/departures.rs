@@ -1,7 +1,7 @@
 //! Why members leave. The core's own tests have the exact bounds of each reason.
 
 use super::*;
-use crate::core::rebalance::{Departure, Evidence, Reason};
+use crate::core::members::rebalance::{Departure, Evidence, Reason};
 
 /// A group in which `leaves` has been reading beside a member that stays.
 fn pair(leaves: Client) -> Simulation {

@@ -1,26 +1,6 @@
 //! What becomes an event, and what does not.
 
 use super::*;
-use crate::core::events::{Event, EventFilter, EventKind};
-
-/// Oldest first.
-fn events(sim: &Simulation) -> Vec<Arc<Event>> {
-    let mut events = sim
-        .lagtail()
-        .store()
-        .events(&EventFilter::default(), usize::MAX);
-    events.reverse();
-    events
-}
-
-fn subjects(sim: &Simulation, kind: EventKind) -> Vec<String> {
-    let of_the_kind = events(sim)
-        .into_iter()
-        .filter(|event| event.key.kind == kind);
-    of_the_kind
-        .map(|event| event.subject.clone().unwrap_or_default())
-        .collect()
-}
 
 fn watched(mut sim: Simulation) -> Simulation {
     sim.run(seconds(30));
@@ -38,12 +18,12 @@ fn a_healthy_group_has_only_its_beginning_and_its_end() {
         sim.kafka.delete_group(GROUP);
         sim.run(seconds(10));
 
-        let kinds = Vec::from_iter(events(&sim).iter().map(|event| event.key.kind.label()));
+        let kinds = Vec::from_iter(sim.events().iter().map(|event| event.key.kind.label()));
         assert_eq!(
             kinds,
             ["group_created", "rebalance", "rebalance", "group_deleted"]
         );
-        assert!(events(&sim).iter().all(|event| !event.replayed));
+        assert!(sim.events().iter().all(|event| !event.replayed));
     }
 }
 
@@ -57,10 +37,10 @@ fn a_status_is_told_when_it_changes_with_its_evidence() {
 
     // Until its first commit, it has a member and records that have waited too long.
     assert_eq!(
-        subjects(&sim, EventKind::Status),
+        sim.subjects(EventKind::Status),
         ["stopped", "stalled", "ok"]
     );
-    let events = events(&sim);
+    let events = sim.events();
     let first = events
         .iter()
         .find(|event| event.key.kind == EventKind::Status)
@@ -77,12 +57,12 @@ fn a_finding_is_raised_once_and_cleared_once() {
     sim.kafka.create_topic("refunds", 1);
     sim.kafka.join(GROUP, Client::java("two", "refunds"));
     sim.run(minutes(10));
-    assert_eq!(subjects(&sim, EventKind::FindingCleared), [""; 0]);
+    assert_eq!(sim.subjects(EventKind::FindingCleared), [""; 0]);
     sim.kafka.close("two");
     sim.run(minutes(5));
 
     for kind in [EventKind::FindingRaised, EventKind::FindingCleared] {
-        assert_eq!(subjects(&sim, kind), ["mixed_subscriptions"]);
+        assert_eq!(sim.subjects(kind), ["mixed_subscriptions"]);
     }
 }
 
@@ -112,7 +92,7 @@ fn resets_in_both_directions_are_told() {
 
     let is_a_reset =
         |event: &Arc<Event>| matches!(event.key.kind, EventKind::Rewind | EventKind::Skip);
-    let resets = events(&sim).into_iter().filter(is_a_reset);
+    let resets = sim.events().into_iter().filter(is_a_reset);
     assert_eq!(
         Vec::from_iter(resets.map(|event| (event.key.at, event.summary.clone()))),
         expected
@@ -128,7 +108,7 @@ fn a_restart_finds_the_same_rebalances_and_marks_everything_as_replayed() {
         sim.kafka.crash("one");
         sim.run(minutes(10));
         let rebalances = |sim: &Simulation| {
-            let keys = events(sim).into_iter().map(|event| event.key.clone());
+            let keys = sim.events().into_iter().map(|event| event.key.clone());
             Vec::from_iter(keys.filter(|key| key.kind == EventKind::Rebalance))
         };
         let before = rebalances(&sim);
@@ -137,11 +117,11 @@ fn a_restart_finds_the_same_rebalances_and_marks_everything_as_replayed() {
         sim.restart_lagtail();
         sim.run(minutes(5));
         assert_eq!(rebalances(&sim), before);
-        assert_eq!(subjects(&sim, EventKind::Status), ["stopped"]);
+        assert_eq!(sim.subjects(EventKind::Status), ["stopped"]);
         assert!(
-            events(&sim).iter().all(|event| event.replayed),
+            sim.events().iter().all(|event| event.replayed),
             "{:?}",
-            events(&sim)
+            sim.events()
         );
     }
 }

@@ -1,14 +1,8 @@
 //! When Kafka fails.
 
 use super::*;
-use crate::core::partition::source::Source;
-use crate::simulator::kafka::{BROKERS, OFFSETS_PARTITIONS};
-
-fn set_every_link(sim: &mut Simulation, link: Link) {
-    for broker in BROKERS {
-        sim.kafka.set_link(broker, link);
-    }
-}
+use crate::core::sources::Source;
+use crate::simulator::kafka::OFFSETS_PARTITIONS;
 
 fn rebuilds(sim: &Simulation) -> u64 {
     sim.lagtail().store().health().activity.rebuilds
@@ -17,7 +11,7 @@ fn rebuilds(sim: &Simulation) -> u64 {
 #[test]
 fn lagtail_waits_for_kafka_and_says_why() {
     let mut sim = quiet(1);
-    set_every_link(&mut sim, Link::Silent);
+    sim.set_every_link(Link::Silent);
     sim.run(minutes(1));
     let reason = sim.lagtail().store().unready_reason();
     assert_eq!(
@@ -25,7 +19,7 @@ fn lagtail_waits_for_kafka_and_says_why() {
         Some("no answer from Kafka at the simulator")
     );
 
-    set_every_link(&mut sim, Link::Prompt);
+    sim.set_every_link(Link::Prompt);
     assert_within(
         sim.run_until(|sim| sim.lagtail().store().is_ready()),
         0..=11,
@@ -35,7 +29,7 @@ fn lagtail_waits_for_kafka_and_says_why() {
 #[test]
 fn through_an_outage_commits_and_members_stay_and_lag_goes() {
     let mut sim = settled([java("one")]);
-    set_every_link(&mut sim, Link::Silent);
+    sim.set_every_link(Link::Silent);
     sim.run(minutes(1));
 
     let store = sim.lagtail().store();
@@ -48,7 +42,7 @@ fn through_an_outage_commits_and_members_stay_and_lag_goes() {
     assert!(sim.topic().offset_sum.is_some());
     assert_eq!(view.membership.unwrap().members.len(), 1);
 
-    set_every_link(&mut sim, Link::Prompt);
+    sim.set_every_link(Link::Prompt);
     assert_within(sim.time_until_status(Status::Ok), 0..=15);
     assert_eq!(rebuilds(&sim), 0);
 }
@@ -155,4 +149,30 @@ fn a_group_has_no_status_once_neither_the_log_nor_a_poll_can_be_read() {
     sim.kafka.revoke(Right::DescribeGroups);
     let waited = sim.run_until(|sim| !sim.is_served(GROUP) || sim.status(GROUP).is_none());
     assert_within(waited, 0..=45);
+}
+
+#[test]
+fn connections_that_hang_are_replaced() {
+    let mut sim = settled([java("one")]);
+    sim.kafka.hang_connections();
+    sim.run(minutes(1));
+    assert!(sim.lagtail().store().health().up);
+    let view = sim.view(GROUP);
+    assert_eq!((view.source, view.status), (Source::Tail, Some(Status::Ok)));
+}
+
+#[test]
+fn nothing_is_left_of_a_cluster_that_another_has_replaced() {
+    let mut sim = settled([java("one")]);
+    assert!(!sim.events().is_empty());
+
+    sim.kafka = Kafka::new(sim.kafka.now(), fastrand::Rng::with_seed(2));
+    sim.kafka.id = "another";
+    sim.kafka.create_topic(TOPIC, 4);
+    sim.lagtails[0].run(sim.kafka.now() + seconds(8), &sim.kafka);
+    let store = sim.lagtail().store();
+    assert_eq!(sim.events(), []);
+    assert_eq!(store.lag_points(GROUP), []);
+    assert_eq!(store.written_per_second(TOPIC), None);
+    assert!(!sim.is_served(GROUP));
 }

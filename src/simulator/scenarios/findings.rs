@@ -1,7 +1,7 @@
 //! Findings.
 
 use super::*;
-use crate::core::findings::FindingKind::{self, *};
+use crate::core::judge::findings::FindingKind::{self, *};
 
 #[track_caller]
 fn evidence(sim: &Simulation, kind: FindingKind) -> String {
@@ -10,7 +10,7 @@ fn evidence(sim: &Simulation, kind: FindingKind) -> String {
         .iter()
         .find(|finding| finding.kind == kind)
         .unwrap();
-    finding.evidence.join(" ")
+    finding.rule.evidence().join(" ")
 }
 
 #[track_caller]

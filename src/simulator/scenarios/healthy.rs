@@ -225,3 +225,12 @@ fn a_member_that_hangs_on_the_last_record_is_stalled_and_not_one_short() {
     assert_within(sim.time_until_status(Status::Stalled), 120..=135);
     assert_eq!(sim.findings(GROUP), []);
 }
+
+#[test]
+fn a_first_commit_may_take_four_minutes() {
+    let mut sim = busy(2);
+    let client = java("one").committing(CommitHabit::InPoll(minutes(4)));
+    sim.kafka.join(GROUP, client);
+    sim.run(seconds(10));
+    sim.raises_only_for(&[], minutes(15));
+}

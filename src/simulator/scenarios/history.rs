@@ -1,8 +1,8 @@
 //! What the log can show of rebalances.
 
 use super::*;
-use crate::core::membership::State;
-use crate::core::rebalance::Cause;
+use crate::core::members::rebalance::Cause;
+use crate::core::record::member::State;
 use crate::report::{PickedRebalances, RebalanceList, RebalanceQuery};
 
 #[test]

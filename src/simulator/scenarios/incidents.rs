@@ -11,6 +11,7 @@ fn a_member_stuck_on_the_first_record_of_a_partition_is_stalled() {
         assert_within(sim.time_until_status(Status::Stalled), 90..=140);
         sim.run(minutes(3));
 
+        assert_eq!(sim.findings(GROUP), [FindingKind::BlockedPartition]);
         let unread = sim.topic().uncommitted_lag.unwrap().lag.unwrap();
         let written = sim.kafka.end(TOPIC);
         assert!((written * 8 / 10..=written).contains(&unread));
@@ -42,7 +43,7 @@ fn a_live_group_that_never_commits_is_named_once_records_arrive() {
         sim.kafka.topic(TOPIC).traffic = traffic;
         assert_within(
             sim.time_until_raised(FindingKind::NeverCommitted),
-            180..=210,
+            360..=390,
         );
     }
 }
@@ -62,13 +63,14 @@ fn a_dead_group_on_a_sparse_topic_is_stopped_without_read() {
 }
 
 #[test]
-fn a_member_that_is_evicted_at_each_batch_is_flapping() {
+fn a_member_that_is_evicted_at_each_batch_is_flapping_from_the_second_time() {
     for protocol in [Protocol::Eager, Protocol::Cooperative, Protocol::Kip848] {
         let mut sim = settled(["a", "b"].map(|name| java(name).using(protocol)));
         let slow = java("slow").using(protocol).taking_per_batch(seconds(320));
         sim.kafka.join(GROUP, slow);
         let waited = sim.time_until_raised(FindingKind::MemberFlapping);
-        assert_within(waited, 960..=1100);
+        // Each stay lasts the poll limit, and the next begins when the batch is done.
+        assert_within(waited, 600..=680);
         sim.run_while_checking(minutes(30), |sim| {
             assert!(sim.findings(GROUP).contains(&FindingKind::MemberFlapping));
         });

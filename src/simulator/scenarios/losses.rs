@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::*;
-use crate::core::observation::SizeLimit;
+use crate::core::cluster::answers::SizeLimit;
 
 const RISK: FindingKind = FindingKind::RetentionRisk;
 
@@ -65,6 +65,38 @@ fn retention_by_size_is_foreseen() {
         stop_after(&mut sim, java("one"), minutes(20));
         assert_within(notice_before_the_loss(&mut sim), 280..=650);
     }
+}
+
+#[test]
+fn of_two_limits_the_one_that_binds_counts() {
+    for (retention, bytes) in [(minutes(15), 100_000), (hours(24), 900)] {
+        let mut sim = busy(1);
+        let topic = sim.kafka.topic(TOPIC);
+        topic.retention = Some(retention);
+        topic.size_limit = Some(SizeLimit {
+            bytes,
+            segment_bytes: bytes / 2,
+        });
+        stop_after(&mut sim, java("one"), minutes(20));
+        let expected = if bytes == 900 { 280..=900 } else { 280..=350 };
+        assert_within(notice_before_the_loss(&mut sim), expected);
+    }
+}
+
+#[test]
+fn a_log_that_was_trimmed_by_time_is_not_taken_for_full() {
+    let mut sim = busy(1);
+    let topic = sim.kafka.topic(TOPIC);
+    topic.retention = Some(hours(24));
+    topic.size_limit = Some(SizeLimit {
+        bytes: 100_000,
+        segment_bytes: 50_000,
+    });
+    sim.kafka.produce_dated(TOPIC, 500, hours(25));
+    stop_after(&mut sim, java("one"), minutes(1));
+    sim.restart_lagtail();
+    sim.run(seconds(10));
+    sim.raises_only_for(&[], minutes(30));
 }
 
 #[test]

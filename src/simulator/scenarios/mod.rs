@@ -1,8 +1,11 @@
 //! The manual's rules, each beside its near misses, at default timings.
 
+mod bad_nights;
+mod blindness;
 mod blocked;
 mod broker_log;
 mod causes;
+mod clocks;
 mod departures;
 mod events;
 mod failures;
@@ -10,6 +13,7 @@ mod findings;
 mod healthy;
 mod history;
 mod incidents;
+mod losing_ground;
 mod losses;
 mod moves;
 mod offsets;
@@ -22,6 +26,7 @@ mod seconds;
 mod share;
 mod status;
 mod throughput;
+mod troubles;
 mod workloads;
 mod zookeeper;
 
@@ -30,14 +35,15 @@ use std::sync::Arc;
 
 use super::Simulation;
 use super::client::{COMMON_CLIENTS, Client, CommitHabit, Library, Protocol};
-use super::kafka::{COORDINATOR, DATA_BROKER, Kafka, Link, Right, SPARE_BROKER, Traffic};
+use super::kafka::{BROKERS, COORDINATOR, DATA_BROKER, Kafka, Link, Right, SPARE_BROKER, Traffic};
 use super::truth::Content;
-use crate::core::findings::FindingKind;
-use crate::core::lag::skips::Skip;
-use crate::core::lag::status::Status;
-use crate::core::rebalance::{Reason, Rebalance};
-use crate::core::time::Span;
-use crate::core::view::TopicView;
+use crate::core::base::events::{Event, EventFilter, EventKind};
+use crate::core::base::time::Span;
+use crate::core::group::view::TopicView;
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
+use crate::core::members::rebalance::{Reason, Rebalance};
+use crate::core::progress::skips::Skip;
 
 const WITH_BROKER_LOG: &[(&str, &str)] = &[("broker-log", "server.log")];
 
@@ -178,7 +184,11 @@ impl Simulation {
             .iter()
             .find(|finding| finding.kind == kind)
             .expect("it is raised");
-        format!("{} {}", finding.evidence.join(" "), finding.advice)
+        format!(
+            "{} {}",
+            finding.rule.evidence().join(" "),
+            finding.rule.advice()
+        )
     }
 
     #[track_caller]
@@ -213,6 +223,37 @@ impl Simulation {
                 .unwrap_or(0);
             self.kafka.commit(GROUP, TOPIC, commit + gain);
             self.run(seconds(5));
+        }
+    }
+
+    /// Oldest first.
+    fn events(&self) -> Vec<Arc<Event>> {
+        let store = self.lagtail().store();
+        let mut events = store.events(&EventFilter::default(), usize::MAX);
+        events.reverse();
+        events
+    }
+
+    fn subjects(&self, kind: EventKind) -> Vec<String> {
+        let mut events = self.events();
+        events.retain(|event| event.key.kind == kind);
+        let subject = |event: &Arc<Event>| event.subject.clone().unwrap_or_default();
+        events.iter().map(subject).collect()
+    }
+
+    /// It has been raised once, has never ended since, and is served.
+    #[track_caller]
+    fn assert_raised_once(&self, kind: FindingKind) {
+        let mut events = self.events();
+        events.retain(|event| event.subject.as_deref() == Some(kind.label()));
+        let kinds = Vec::from_iter(events.iter().map(|event| event.key.kind));
+        assert_eq!(kinds, [EventKind::FindingRaised], "{events:#?}");
+        assert!(self.findings(GROUP).contains(&kind));
+    }
+
+    fn set_every_link(&mut self, link: Link) {
+        for broker in BROKERS {
+            self.kafka.set_link(broker, link);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::core::cluster::placement::partition_for;
-use crate::core::membership::State;
+use crate::core::record::member::State;
 use crate::simulator::kafka::OFFSETS_PARTITIONS;
 
 #[test]
@@ -20,14 +20,33 @@ fn a_first_commit_on_a_topic_that_was_recreated_unnoticed_is_served() {
     }
 }
 
-#[test]
-fn a_group_that_moved_to_another_offsets_partition_leaves_no_copy_when_deleted() {
-    let group = (0..)
+fn name_that_moves() -> String {
+    (0..)
         .map(|number| format!("group-{number}"))
         .find(|name| {
             partition_for(name, OFFSETS_PARTITIONS) != partition_for(name, OFFSETS_PARTITIONS + 1)
         })
-        .unwrap();
+        .unwrap()
+}
+
+#[test]
+fn the_copy_that_a_moved_group_leaves_behind_has_no_events() {
+    let group = name_that_moves();
+    let mut sim = busy(1);
+    sim.kafka.join(&group, java("one"));
+    sim.run(minutes(1));
+    sim.kafka.add_offsets_partition();
+    for _ in 0..2 {
+        sim.run(minutes(5));
+        assert_eq!(sim.subjects(EventKind::Status), [""; 0]);
+        assert_eq!(sim.status(&group), Some(Status::Ok));
+        sim.restart_lagtail();
+    }
+}
+
+#[test]
+fn a_group_that_moved_to_another_offsets_partition_leaves_no_copy_when_deleted() {
+    let group = name_that_moves();
     let mut sim = quiet(1);
     sim.kafka.produce(TOPIC, 10);
     sim.kafka.commit(&group, TOPIC, 1);

@@ -1,7 +1,7 @@
 //! Offsets partitions that cannot be tailed.
 
 use super::*;
-use crate::core::partition::source::Source;
+use crate::core::sources::Source;
 
 fn source(sim: &Simulation) -> Source {
     sim.view(GROUP).source
@@ -152,4 +152,31 @@ fn a_long_log_is_bridged_before_its_pace_is_known_unless_lagtail_is_a_sidecar() 
         let polled = store.partitions_to_poll(sim.lagtail().now());
         assert_eq!(!polled.is_empty(), is_polled, "{length} {named:?}");
     }
+}
+
+#[test]
+fn a_polled_group_that_was_refused_is_admitted_once_there_is_room() {
+    let mut sim = quiet(1);
+    sim.restart_with(&[("offsets.source", "poll"), ("group.limit", "1")]);
+    sim.kafka.commit("early", TOPIC, 0);
+    sim.run(seconds(20));
+    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.run(seconds(20));
+    assert!(!sim.is_served(GROUP));
+
+    sim.kafka.delete_group("early");
+    sim.run(seconds(20));
+    assert_eq!(sim.lag(), Some(0));
+}
+
+#[test]
+fn a_polled_rewind_is_an_event() {
+    let mut sim = quiet(2);
+    sim.restart_with(&[("offsets.source", "poll")]);
+    sim.kafka.produce(TOPIC, 100);
+    for offset in [100, 20] {
+        sim.kafka.commit(GROUP, TOPIC, offset);
+        sim.run(seconds(20));
+    }
+    assert_eq!(sim.subjects(EventKind::Rewind), [TOPIC]);
 }

@@ -1,7 +1,7 @@
 //! What timing the lag costs.
 
 use super::*;
-use crate::core::lag::probes::ProbeCost;
+use crate::core::schedule::probes::ProbeCost;
 
 fn cost(sim: &Simulation) -> ProbeCost {
     sim.lagtail().store().health().probes

@@ -1,7 +1,7 @@
 //! How often the reason for a departure is right, over the clients and habits that people have.
 
 use super::*;
-use crate::core::rebalance::{Departure, Reason};
+use crate::core::members::rebalance::{Departure, Reason};
 use crate::simulator::client::Poison;
 
 #[derive(Debug, Default)]

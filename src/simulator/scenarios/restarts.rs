@@ -54,6 +54,15 @@ fn a_healthy_group_is_ok_at_once() {
 }
 
 #[test]
+fn a_group_that_loses_ground_slowly_is_never_ok_after_a_restart() {
+    let mut sim = busy(1);
+    sim.kafka
+        .join(GROUP, java("slow").in_batches_of(2).taking(millis(1120)));
+    sim.run(minutes(30));
+    assert_within(time_until_back(&mut sim, Status::FallingBehind), 120..=480);
+}
+
+#[test]
 fn a_rhythm_is_learnt_from_the_log() {
     let mut sim = busy(1);
     sim.kafka.join(

@@ -2,6 +2,7 @@
 //! when there is one, and which record it is of.
 
 use super::*;
+use crate::core::base::time::BrokerTime;
 use crate::simulator::kafka::Transactions;
 
 #[test]
@@ -129,7 +130,8 @@ fn a_fetch_is_made_for_a_lag_of_up_to_100() {
 fn a_lag_of_up_to_10_that_comes_to_rest_has_no_seconds_until_its_fetch() {
     for (lag, expected) in [(10, vec![true, false, true]), (11, vec![true])] {
         let mut sim = quiet(1);
-        sim.kafka.produce_dated(TOPIC, 100, hours(1));
+        sim.kafka.produce_dated(TOPIC, 100 - lag as usize, hours(2));
+        sim.kafka.produce_dated(TOPIC, lag as usize, hours(1));
         sim.kafka.set_link(DATA_BROKER, Link::Late(millis(300)));
         sim.kafka.commit(GROUP, TOPIC, 100 - lag);
         sim.run(seconds(4));
@@ -155,7 +157,7 @@ fn without_a_fetch_a_lag_of_one_has_no_seconds_and_does_no_harm() {
     for mut sim in [refused, forbidden] {
         sim.kafka.create_topic("refunds", 1);
         sim.kafka.commit(GROUP, "refunds", 0);
-        sim.run(seconds(2));
+        sim.run(seconds(12));
         sim.stays_ok_for(minutes(5));
         assert_eq!(sim.topic().partitions[0].age(), None);
         assert_eq!(
@@ -235,6 +237,39 @@ fn a_healthy_consumer_of_a_sparse_topic_always_has_seconds() {
                 .join(GROUP, Client::new(library, protocol, "one", TOPIC));
             sim.run(minutes(1));
             sim.run_while_checking(minutes(5), |sim| assert!(sim.age().is_some()));
+        }
+    }
+}
+
+#[test]
+fn odd_timestamps_lend_their_age_to_no_other_record() {
+    let now = quiet(1).kafka.now();
+    let (unset, month_old) = (BrokerTime::from_unix_millis(-1), now - hours(30 * 24));
+    // The timestamps of the first five records, and of the next 500. The simulation checks the age.
+    let logs = [
+        (month_old, unset),
+        (month_old, now + hours(24)),
+        (now + hours(24), now - hours(1)),
+        (now - hours(1), month_old),
+        (unset, now - hours(1)),
+    ];
+    for (early, late) in logs {
+        for may_read in [true, false] {
+            let mut sim = quiet(1);
+            if !may_read {
+                sim.kafka.revoke(Right::ReadTopics);
+            }
+            sim.kafka.produce_stamped(TOPIC, 5, early);
+            sim.kafka.produce_stamped(TOPIC, 500, late);
+            sim.kafka.commit(GROUP, TOPIC, 300);
+            sim.kafka.commit("at-the-start", TOPIC, 0);
+            sim.run(minutes(1));
+            let is_usable = late.is_set() && late < now;
+            assert_eq!(
+                sim.age().is_some(),
+                may_read && is_usable,
+                "{early:?} {late:?}"
+            );
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Share groups, whose progress each scenario writes itself.
 
 use super::*;
-use crate::core::SHARE_TOPIC;
-use crate::core::observation::{Observation, TailFailure};
+use crate::core::base::SHARE_TOPIC;
 use crate::core::record::{Batch, Fetched, RawRecord};
+use crate::core::schedule::observation::Observation;
+use crate::core::sources::cursor::TailFailure;
 use crate::simulator::kafka::encode::{self, KeyValue};
 
 const AVAILABLE: u8 = 0;

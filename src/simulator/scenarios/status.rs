@@ -97,7 +97,7 @@ fn falling_behind_takes_a_window_of_watching() {
 fn lag_that_rises_with_the_traffic_is_not_falling_behind() {
     let mut sim = quiet(1);
     sim.kafka.commit(GROUP, TOPIC, 0);
-    sim.run(seconds(2));
+    sim.run(seconds(12));
     // Always ten seconds behind, on a topic that gets ever busier.
     for records in 1..30 {
         sim.kafka.commit(GROUP, TOPIC, sim.kafka.end(TOPIC));
@@ -130,7 +130,7 @@ fn records_behind_an_open_transaction_are_not_waiting() {
     let mut sim = quiet(1);
     sim.kafka.commit(GROUP, TOPIC, 0);
     sim.kafka.produce_in_transaction(TOPIC, 20);
-    sim.run(seconds(2));
+    sim.run(seconds(12));
     sim.stays_ok_for(minutes(10));
     assert_eq!(sim.lag(), Some(20));
 
@@ -146,7 +146,7 @@ fn a_marker_before_an_open_transaction_is_not_waiting_either() {
     sim.kafka.end_transaction(TOPIC, Content::Record);
     sim.kafka.produce_in_transaction(TOPIC, 5);
     sim.kafka.commit(GROUP, TOPIC, 5);
-    sim.run(seconds(2));
+    sim.run(seconds(12));
     sim.stays_ok_for(minutes(10));
 }
 
@@ -179,7 +179,7 @@ fn a_stuck_group_is_still_stuck_just_after_a_start() {
         waited += millis(500);
     }
     assert_eq!(sim.status(GROUP), Some(Status::Stopped));
-    assert_within(waited, 0..=5);
+    assert_within(waited, 0..=10);
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn an_old_commit_with_young_records_is_not_stuck_just_after_a_start() {
     sim.run(minutes(10));
     sim.kafka.produce(TOPIC, 5);
     sim.restart_lagtail();
-    sim.run(seconds(6));
+    sim.run(seconds(12));
     sim.stays_ok_for(seconds(100));
 }
 

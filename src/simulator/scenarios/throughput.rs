@@ -1,7 +1,7 @@
 //! Why a group that reads is behind. Each member's speed is given in records a second.
 
 use super::*;
-use crate::core::lag::readers::Rates;
+use crate::core::judge::measures::rates::Rates;
 
 const NAMES: [&str; 4] = ["one", "two", "three", "four"];
 const FIVE_A_SECOND: Span = millis(200);
@@ -229,7 +229,7 @@ fn shorter_batches_a_slow_timer_and_a_quiet_topic_are_not_near_the_limit() {
         sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(interval));
         sim.kafka.join(GROUP, client);
         sim.run(seconds(10));
-        sim.raises_only_for(&[FindingKind::NeverCommitted], minutes(20));
+        sim.raises_only_for(&[], minutes(20));
     }
 }
 
@@ -258,7 +258,7 @@ fn a_group_that_is_falling_behind_is_told_its_rates() {
     sim.time_until_status(Status::FallingBehind);
     let explanation = sim.detail(GROUP).explanation.unwrap();
     assert_eq!(
-        explanation.evidence,
+        explanation.evidence(),
         ["It reads 2.0 offsets a second of orders, and 5.0 are written."]
     );
 }

@@ -1,7 +1,7 @@
 //! Groups that a seed makes up, whose true capacity is known. No diagnosis of one may be wrong.
 
 use super::*;
-use crate::core::view::GroupView;
+use crate::core::group::view::GroupView;
 use crate::simulator::properties::seeds;
 
 #[derive(Debug)]
@@ -67,8 +67,6 @@ impl Workload {
                 let fastest = speeds().fold(0.0, f64::max);
                 speeds().sum::<f64>() < self.written() || fastest < most_written
             }
-            // A first batch can take that long.
-            FindingKind::NeverCommitted => true,
             _ => false,
         }
     }

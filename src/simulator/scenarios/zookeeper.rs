@@ -1,11 +1,11 @@
 //! Consumers that register in ZooKeeper. Each scenario says what the watch on it hears.
 
 use super::*;
-use crate::core::membership::{GroupType, State};
-use crate::core::observation::Observation;
-use crate::core::partition::source::Source;
-use crate::core::rebalance::Cause;
-use crate::core::zookeeper::{NodeChange, NodeContent, ZooKeeperNews};
+use crate::core::members::rebalance::Cause;
+use crate::core::record::member::{GroupType, State};
+use crate::core::schedule::observation::Observation;
+use crate::core::sources::Source;
+use crate::core::sources::zookeeper::{NodeChange, NodeContent, ZooKeeperNews};
 
 const SUBSCRIPTION: &str =
     r#"{"version":1,"subscription":{"orders":1},"pattern":"static","timestamp":"1"}"#;
@@ -249,4 +249,49 @@ fn a_deleted_group_is_forgotten() {
     }]);
     sim.run(seconds(6));
     assert!(sim.lagtail().store().group_names().is_empty());
+}
+
+#[test]
+fn a_rewind_is_an_event_whether_or_not_it_has_members() {
+    let mut sim = registered();
+    sim.change_nodes(sim.offset_nodes(40));
+    sim.run(seconds(6));
+    sim.change_nodes(vec![sim.member_node("web-1", false)]);
+    sim.time_until_status(Status::Stopped);
+    sim.change_nodes(sim.offset_nodes(10));
+    sim.run(seconds(6));
+
+    let mut events = sim.events();
+    events.retain(|event| event.key.kind == EventKind::Rewind);
+    assert_eq!(events.len(), 2);
+    assert_eq!(
+        events[1].summary,
+        "Its offset on orders 0 went back from 40 to 10. Other partitions went back too."
+    );
+}
+
+#[test]
+fn a_group_that_was_dead_before_lagtail_came_is_stopped() {
+    let mut sim = registered();
+    let nodes = sim.offset_nodes(60);
+    sim.run(minutes(10));
+    sim.restart_lagtail();
+    sim.hear(ZooKeeperNews::Tree(nodes));
+    sim.run(seconds(15));
+    assert_eq!(sim.subjects(EventKind::Status), ["stopped"]);
+}
+
+#[test]
+fn members_that_may_not_be_read_are_unknown_and_not_absent() {
+    for path in ["ids".to_owned(), format!("ids/{}", id("web-1"))] {
+        let mut sim = registered();
+        let mut nodes = sim.offset_nodes(70);
+        // The watch gives empty content for a node that it is refused.
+        nodes.push(sim.node(&path, Some("")));
+        sim.hear(ZooKeeperNews::Tree(nodes));
+        sim.run(minutes(5));
+        let view = sim.view(GROUP);
+        assert_eq!((view.lag(), view.status), (Some(60), None), "{path}");
+        assert!(view.membership.is_none());
+    }
 }

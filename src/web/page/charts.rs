@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 
 use crate::clock;
-use crate::core::events::EventKind;
-use crate::core::humanize::{self, rate};
-use crate::core::time::{Span, WallTime};
-use crate::core::trends::LagPoint;
+use crate::core::base::events::EventKind;
+use crate::core::base::humanize::{self, rate};
+use crate::core::base::time::{Span, WallTime};
+use crate::core::group::trends::LagPoint;
 use crate::report::{Event, LagSample, or_dash, span, to_the_second};
 
 /// How many parts of the axis can be pointed at, or reached by keyboard.
@@ -150,9 +150,13 @@ fn tone(event: &Event) -> &'static str {
     match event.kind {
         EventKind::Skip | EventKind::Rewind | EventKind::GroupDeleted => "bad",
         EventKind::Status if event.subject.as_deref() == Some("ok") => "good",
+        EventKind::Status if event.subject.as_deref() == Some("unknown") => "unsure",
         EventKind::Status | EventKind::FindingRaised => "warn",
         EventKind::FindingCleared => "good",
-        EventKind::Rebalance | EventKind::StaticRestart | EventKind::GroupCreated => "unsure",
+        EventKind::FindingLapsed
+        | EventKind::Rebalance
+        | EventKind::StaticRestart
+        | EventKind::GroupCreated => "unsure",
     }
 }
 

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::document;
 use super::parts::{Column, Row, badges, group_link, table, text};
 use crate::clock;
-use crate::core::humanize::count;
+use crate::core::base::humanize::count;
 use crate::report::{ClusterList, ClusterSummary, or_dash, span};
 use crate::web::{Stores, aside};
 

@@ -10,8 +10,8 @@ use super::frame;
 use super::parameters::Parameters;
 use super::parts::{Column, Row, group_link, table, text};
 use crate::clock;
-use crate::core::events::EventKind;
-use crate::core::humanize::count;
+use crate::core::base::events::EventKind;
+use crate::core::base::humanize::count;
 use crate::report::{Event, EventList, EventQuery, to_the_second};
 use crate::web::{Served, aside};
 

@@ -12,9 +12,9 @@ use super::parameters::Parameters;
 use super::parts::{Column, Row, badges, facts, folded_table, missing, text};
 use super::{events, frame, lanes, partitions};
 use crate::clock;
-use crate::core::humanize::list;
-use crate::core::time::{Now, Span};
-use crate::core::view::GroupDetail;
+use crate::core::base::humanize::list;
+use crate::core::base::time::{Now, Span};
+use crate::core::group::view::GroupDetail;
 use crate::percent::escape;
 use crate::report::{
     Event, EventList, EventQuery, Group, LagHistory, LagQuery, Member, Rebalance, RebalanceList,

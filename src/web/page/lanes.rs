@@ -6,10 +6,10 @@ use maud::{Markup, html};
 
 use super::charts::Axis;
 use crate::clock;
-use crate::core::Name;
-use crate::core::membership::Identity;
-use crate::core::rebalance::{Departure, Reason};
-use crate::core::time::WallTime;
+use crate::core::base::Name;
+use crate::core::base::time::WallTime;
+use crate::core::members::rebalance::{Departure, Reason};
+use crate::core::record::member::Identity;
 use crate::report::{Member, Rebalance};
 
 const MOST_LANES: usize = 8;

@@ -11,10 +11,10 @@ use super::parameters::Parameters;
 use super::parts::{Column, Row, badges, group_link, table, text, tone};
 use super::{charts, frame};
 use crate::clock;
-use crate::core::humanize::{self, count};
-use crate::core::lag::status::Status;
-use crate::core::time::Now;
-use crate::core::view::GroupView;
+use crate::core::base::humanize::{self, count};
+use crate::core::base::time::Now;
+use crate::core::group::view::GroupView;
+use crate::core::judge::status::Status;
 use crate::report::{GroupList, GroupQuery, Sort, Summary, or_dash, page_size, span};
 use crate::store::Store;
 use crate::web::aside;
@@ -146,7 +146,7 @@ fn reason(group: &Summary, store: &Store, now: Now) -> Option<String> {
     store
         .group(&group.name, now)?
         .explanation?
-        .evidence
+        .evidence()
         .into_iter()
         .next()
 }

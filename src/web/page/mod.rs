@@ -21,8 +21,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Served;
 use crate::clock;
-use crate::core::time::Span;
-use crate::core::zookeeper::Link;
+use crate::core::base::time::Span;
+use crate::core::sources::zookeeper::Link;
 use crate::store::Store;
 
 pub const SCRIPT_PATH: &str = "/page.js";

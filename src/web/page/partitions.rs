@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::parameters::Parameters;
 use super::parts::{Column, Row, folded_table, text, topic_link};
-use crate::core::labelled;
-use crate::core::time::Span;
+use crate::core::base::labelled;
+use crate::core::base::time::Span;
 use crate::report::{Partition, Topic, or_dash};
 
 labelled! {

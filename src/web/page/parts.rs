@@ -3,8 +3,8 @@
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use crate::core::findings::FindingKind;
-use crate::core::lag::status::Status;
+use crate::core::judge::findings::FindingKind;
+use crate::core::judge::status::Status;
 use crate::percent::escape;
 use crate::report::group_path;
 use crate::web::api::ApiError;

@@ -11,7 +11,7 @@ use super::frame;
 use super::parameters::Parameters;
 use super::parts::{Column, Row, badges, facts, group_link, missing, table, text, topic_link};
 use crate::clock;
-use crate::core::humanize::count;
+use crate::core::base::humanize::count;
 use crate::percent::escape;
 use crate::report::{TopicDetail, TopicList, TopicQuery, TopicSummary, page_size};
 use crate::store::Store;

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 
+use super::answers::RecordTime;
 use super::samples::Watermarks;
-use crate::core::observation::RecordTime;
-use crate::core::time::{BrokerTime, Instant, Now, Span};
+use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 
 /// At the default refresh these reach back about an hour.
 const MAX_STEPS: usize = 256;
 const MAX_MARKS: usize = 2048;
+/// The least by which two timestamps differ.
+const STEP: Span = Span::from_millis(1);
 
 /// Offsets `from..until` were appended between two samples, by lagtail's clock.
 #[derive(Clone, Copy)]
@@ -44,8 +46,13 @@ pub struct Timeline {
 pub enum Search {
     /// When it was written, within the tolerance.
     Found(Instant),
-    /// The same, if the offset still holds a record. If not, the next that does is much newer.
-    FoundUnlessCompacted(Instant),
+    /// Records before it are stamped `about` then, and no record after it is known to be as old.
+    /// It may be much newer, if it has no timestamp or an earlier one, or was compacted away. A
+    /// fetch can tell, and so may a look-up of `ask`.
+    Unconfirmed {
+        about: Instant,
+        ask: Option<BrokerTime>,
+    },
     /// The time to look up next.
     Ask(BrokerTime),
     /// The records carry no timestamps, or have just been deleted.
@@ -169,7 +176,18 @@ impl Timeline {
 
     /// The same by the records' own timestamps, which can be older than their writing.
     pub fn search_timestamps(&self, offset: i64, now: Now, refresh: Span) -> Search {
-        let found = |time| Search::Found(now.instant_at(time));
+        let present = now.broker_time();
+        let unconfirmed = |about, ask| Search::Unconfirmed {
+            about: now.instant_at(about),
+            ask,
+        };
+        let found = |time| {
+            if time > present + refresh {
+                unconfirmed(time, None)
+            } else {
+                Search::Found(now.instant_at(time))
+            }
+        };
         let split = self.marks.partition_point(|mark| mark.offset <= offset);
         let (below, above) = self.marks.split_at(split);
 
@@ -179,10 +197,10 @@ impl Timeline {
             .find_map(|mark| Some((mark, mark.found?)));
         let Some((lower, earliest)) = lower else {
             return match above.first() {
-                // Nothing precedes the log's first record, so that is the one to be read next.
-                Some(first) if first.asked == BrokerTime::EPOCH => {
-                    first.found.map_or(Search::Hopeless, found)
-                }
+                // The look-up passed over it, so it has no timestamp or is gone.
+                Some(first) if first.asked == BrokerTime::EPOCH => first
+                    .found
+                    .map_or(Search::Hopeless, |time| unconfirmed(time, None)),
                 _ => Search::Ask(BrokerTime::EPOCH),
             };
         };
@@ -190,7 +208,6 @@ impl Timeline {
             return found(earliest);
         }
 
-        let present = now.broker_time();
         // On a busy partition, two records that were seen pin down all that lie between them.
         if let Some(next_seen) = above.first().and_then(|mark| mark.found)
             && next_seen >= earliest
@@ -213,8 +230,9 @@ impl Timeline {
         match above.first() {
             Some(upper) if upper.asked <= earliest => Search::Hopeless,
             Some(upper) if upper.asked_in > lower.seen_in => Search::Ask(earliest),
-            Some(upper) if upper.found > Some(limit) => {
-                Search::FoundUnlessCompacted(now.instant_at(estimate))
+            Some(upper) if limit < present && upper.found.is_none_or(|time| time > limit) => {
+                let has_room = latest.since(earliest) > STEP;
+                unconfirmed(estimate, has_room.then_some(estimate))
             }
             _ => found(estimate),
         }
@@ -229,7 +247,6 @@ fn bisect(
     present: BrokerTime,
     refresh: Span,
 ) -> BrokerTime {
-    const STEP: Span = Span::from_millis(1);
     // Up to this age the tolerance is constant.
     let pivot = (refresh * 100).as_secs_f64();
     let oldest = present.since(earliest).as_secs_f64() + pivot;

@@ -26,7 +26,7 @@ fn resolve(timeline: &mut Timeline, log: &[RecordTime], offset: i64) -> (Option<
     let end = log.last().unwrap().offset + 1;
     for lookups in 0..40 {
         match timeline.search(offset, now(), REFRESH) {
-            Search::Found(at) | Search::FoundUnlessCompacted(at) => {
+            Search::Found(at) | Search::Unconfirmed { about: at, .. } => {
                 return (Some(now().since(at)), lookups);
             }
             Search::Hopeless => return (None, lookups),
@@ -72,7 +72,7 @@ fn unordered_log() -> impl Strategy<Value = Vec<BrokerTime>> {
 }
 
 proptest! {
-    #![proptest_config(crate::core::seeded(200))]
+    #![proptest_config(crate::core::base::seeded(200))]
 
     #[test]
     fn lookups_find_the_true_time(
@@ -134,10 +134,44 @@ fn records_without_timestamps_have_no_age() {
     assert_eq!(age_in(&log, 1), None);
 }
 
+/// What is left when no look-up can help any more.
+fn final_search(log: &[RecordTime], offset: i64) -> Search {
+    let mut timeline = Timeline::default();
+    for _ in 0..100 {
+        match timeline.search(offset, now(), REFRESH) {
+            Search::Ask(time)
+            | Search::Unconfirmed {
+                ask: Some(time), ..
+            } => {
+                let first = log.iter().find(|record| record.timestamp >= time);
+                timeline.answered(time, first.copied(), log.len() as i64);
+            }
+            outcome => return outcome,
+        }
+    }
+    panic!("the search does not end");
+}
+
 #[test]
-fn a_timestamp_in_the_future_gives_zero() {
-    let log = dense(&[ago(0) + Span::from_hours(1)]);
-    assert_eq!(age_in(&log, 0), Some(Span::ZERO));
+fn an_offset_after_an_odd_timestamp_is_never_found() {
+    let unset = BrokerTime::from_unix_millis(-1);
+    let future = ago(0) + Span::from_hours(1);
+    for log in [
+        [ago(9000), unset],
+        [unset, unset],
+        [future, ago(60)],
+        [ago(60), future],
+    ] {
+        let search = final_search(&dense(&log), 1);
+        assert!(!matches!(search, Search::Found(_)), "{log:?}");
+    }
+}
+
+#[test]
+fn the_middle_of_a_burst_is_found_if_its_timestamps_differ_at_all() {
+    let last = ago(3600) + Span::from_millis(1);
+    let log = dense(&[ago(3600), ago(3600), last]);
+    assert!(matches!(final_search(&log, 1), Search::Found(_)));
 }
 
 #[test]
@@ -155,7 +189,7 @@ fn a_lookup_in_what_may_be_a_hole_says_so() {
     let mut timeline = Timeline::default();
     resolve(&mut timeline, &survivors, 200);
     let search = timeline.search(200, now(), REFRESH);
-    assert!(matches!(search, Search::FoundUnlessCompacted(_)));
+    assert!(matches!(search, Search::Unconfirmed { .. }));
     assert_eq!(age_in(&survivors, 500), Some(Span::from_secs(10)));
 }
 

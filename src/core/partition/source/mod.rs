@@ -6,12 +6,12 @@
 #[cfg(test)]
 mod tests;
 
-use super::cursor::Cursor;
+use crate::core::base::rules::Rules;
+use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::cluster::samples::Watermarks;
-use crate::core::labelled;
-use crate::core::lag::sampling::{PairingAttempt, RoundSummary};
-use crate::core::observation::TailFailure;
-use crate::core::time::{BrokerTime, Instant, Now, Span};
+use crate::core::progress::round::{PairingAttempt, RoundSummary};
+use crate::core::sources::Source;
+use crate::core::sources::cursor::{Cursor, FetchFrom, TailFailure};
 
 const RETRY_DENIED: Span = Span::from_secs(15);
 /// A fetch that brings nothing for this long, while records wait, gets a new client.
@@ -21,17 +21,6 @@ const OUT_OF_TOUCH: Span = Span::from_hours(12);
 /// A tail that was blocked at the last refresh probably still is, and is not waited for long.
 const BLOCKED_PATIENCE: Span = Span::from_millis(100);
 const CLOCK_SKEW: Span = Span::from_secs(5);
-
-labelled! {
-    /// Where an offsets partition's figures come from.
-    Source {
-        Tail = "tail",
-        Poll = "poll",
-        Unavailable = "unavailable",
-        /// Only of a group, whose offsets are there.
-        ZooKeeper = "zookeeper",
-    }
-}
 
 /// What the tail is doing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,22 +115,6 @@ pub struct Serving {
 pub struct Orders {
     pub fetch_from: Option<FetchFrom>,
     pub poll: bool,
-}
-
-/// A fetch that should be running.
-#[derive(Clone, Copy)]
-pub struct PartitionRead {
-    /// Differs each time that the partition is started from nothing, which needs a new fetch.
-    pub incarnation: u64,
-    pub from: FetchFrom,
-}
-
-/// Where a new fetch starts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FetchFrom {
-    Offset(i64),
-    /// Wherever the log starts.
-    Beginning,
 }
 
 /// How far the partition has got, for readiness and for lagtail's own metrics.
@@ -277,6 +250,14 @@ impl SourceState {
             logged_membership: self.synced_at.is_some() && self.is_readable(),
             polled_offsets: self.overlay.is_some_and(|overlay| overlay.has_lag),
         }
+    }
+
+    /// The moment up to which the tail has read the log. `None` unless that is served, and recent.
+    pub fn log_read_at(&self, rules: &Rules, now: Now) -> Option<Now> {
+        let read_at = self.synced_at?.instant;
+        let is_current =
+            self.is_readable() && self.overlay.is_none() && rules.is_fresh(read_at, now);
+        is_current.then(|| now - now.since(read_at))
     }
 
     pub fn orders(&self, now: Now) -> Orders {

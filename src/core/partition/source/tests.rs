@@ -3,7 +3,8 @@
 use std::num::NonZeroU32;
 
 use super::*;
-use crate::core::lag::sampling::{Asked, Round};
+use crate::core::cluster::context::Round;
+use crate::core::progress::round::Asked;
 
 fn at(second: i64) -> Now {
     Now::at_second(second)

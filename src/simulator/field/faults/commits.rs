@@ -3,7 +3,7 @@
 use harness::load::Connection;
 
 use super::{LENGTH, Scene, assert_well, at};
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 /// Fifty partitions are committed some fifteen times a second.
 pub fn group_floods_its_offsets_partition(scene: &Scene) {

@@ -19,7 +19,7 @@ use harness::{Jobs, Kafka, Lagtail, Metrics, Prometheus, Spec, free_port, json, 
 use super::real::sleep_until;
 use super::script::{LENGTH, at};
 use crate::clock;
-use crate::core::time::{Instant, Span};
+use crate::core::base::time::{Instant, Span};
 
 /// The alerts that these must raise: the group or the job, when the trouble began, and the alert.
 pub const INCIDENTS: [(&str, Span, &str); 9] = [

@@ -3,7 +3,7 @@
 use harness::{eventually, json, load};
 
 use super::{LENGTH, Scene, at};
-use crate::core::time::Span;
+use crate::core::base::time::Span;
 
 /// A group stays 150 behind on one broker, while the other is frozen for a second or three.
 pub fn another_broker_answers_late(scene: &Scene) {

@@ -1,0 +1,147 @@
+//! The latest events of one cluster, in order and each once.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::{Event, EventKey, EventKind};
+use crate::core::base::time::{Instant, Span, WallTime};
+
+const CAPACITY: usize = 10_000;
+
+/// `None` in a field lets everything through. Both times are inclusive.
+#[derive(Default)]
+pub struct EventFilter {
+    pub since: Option<WallTime>,
+    pub until: Option<WallTime>,
+    pub group: Option<String>,
+    pub kind: Option<EventKind>,
+}
+
+impl EventFilter {
+    fn admits(&self, key: &EventKey) -> bool {
+        self.since.is_none_or(|since| key.at >= since)
+            && self.until.is_none_or(|until| key.at <= until)
+            && self
+                .group
+                .as_ref()
+                .is_none_or(|group| **group == *key.group)
+            && self.kind.is_none_or(|kind| kind == key.kind)
+    }
+}
+
+#[derive(Default)]
+pub struct EventStream {
+    events: BTreeMap<EventKey, Arc<Event>>,
+    /// What the history file has yet to take. `None` without one.
+    unsaved: Option<VecDeque<Arc<Event>>>,
+}
+
+impl EventStream {
+    /// Returns whether it was not there yet. The oldest makes room for it.
+    pub fn add(&mut self, event: &Arc<Event>) -> bool {
+        if self.events.contains_key(&event.key) {
+            return false;
+        }
+        self.events.insert(event.key.clone(), event.clone());
+        if self.events.len() > CAPACITY {
+            self.events.pop_first();
+        }
+        if let Some(unsaved) = &mut self.unsaved {
+            if unsaved.len() == CAPACITY {
+                unsaved.pop_front();
+            }
+            unsaved.push_back(event.clone());
+        }
+        true
+    }
+
+    pub fn newest(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
+        let admitted = self
+            .events
+            .values()
+            .rev()
+            .filter(|event| filter.admits(&event.key));
+        admitted.take(limit).cloned().collect()
+    }
+
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.take_unsaved();
+    }
+
+    pub fn keep_unsaved(&mut self) {
+        self.unsaved.get_or_insert_default();
+    }
+
+    /// In the order in which they were found.
+    pub fn take_unsaved(&mut self) -> Vec<Arc<Event>> {
+        self.unsaved
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
+            .into()
+    }
+}
+
+/// Keeps a storm of events from flooding the log.
+#[derive(Default)]
+pub struct LogBudget {
+    period_began: Option<Instant>,
+    asked: usize,
+}
+
+impl LogBudget {
+    const LINES: usize = 50;
+    const PERIOD: Span = Span::from_secs(10);
+
+    pub fn may_log(&mut self, now: Instant) -> bool {
+        self.period_began.get_or_insert(now);
+        self.asked += 1;
+        self.asked <= Self::LINES
+    }
+
+    /// Begins a new period if the last is over. Returns how many lines were refused in it.
+    pub fn renew(&mut self, now: Instant) -> usize {
+        if self
+            .period_began
+            .is_some_and(|began| now.since(began) < Self::PERIOD)
+        {
+            return 0;
+        }
+        std::mem::take(self).asked.saturating_sub(Self::LINES)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn event(millis: usize) -> Arc<Event> {
+        let at = WallTime::from_unix_millis(millis as i64);
+        Arc::new(Event::new("billing", EventKind::Rewind, at, String::new()))
+    }
+
+    #[test]
+    fn it_keeps_the_newest_by_their_times_and_each_once() {
+        let mut stream = EventStream::default();
+        for millis in (0..CAPACITY + 5).rev() {
+            assert!(stream.add(&event(millis)));
+        }
+        assert!(!stream.add(&event(100)));
+        let kept = stream.newest(&EventFilter::default(), usize::MAX);
+        assert_eq!(
+            [&kept[0], &kept[CAPACITY - 1]],
+            [&event(CAPACITY + 4), &event(5)]
+        );
+        assert_eq!(kept.len(), CAPACITY);
+    }
+
+    #[test]
+    fn a_storm_gets_fifty_lines_in_ten_seconds_and_the_rest_are_counted() {
+        let mut budget = LogBudget::default();
+        let at = |second| Instant::ORIGIN + Span::from_secs(second);
+        assert_eq!((0..80).filter(|_| budget.may_log(at(0))).count(), 50);
+        assert_eq!([budget.renew(at(9)), budget.renew(at(10))], [0, 30]);
+        assert!(budget.may_log(at(10)));
+    }
+}

@@ -1,0 +1,139 @@
+//! Gathers the facts about a group for its judge.
+
+use super::Group;
+use crate::core::base::time::Now;
+use crate::core::cluster::context::Context;
+use crate::core::cluster::samples::Samples;
+use crate::core::judge::measures::expiry::Expiry;
+use crate::core::judge::measures::rates::{self, MemberRates};
+use crate::core::judge::{CommitLoad, GroupFacts, Verdict};
+use crate::core::members::membership::Membership;
+use crate::core::members::membership::records::Logged;
+use crate::core::progress::commit_rate::CommitRate;
+use crate::core::record::member::GroupType;
+
+/// What all the groups of one offsets partition share when they are judged.
+pub struct PartitionFacts<'a> {
+    /// The moment up to which the tail has read the log. `None` unless that is recent.
+    pub log_read_at: Option<Now>,
+    pub coordinator: Option<i32>,
+    pub commit_rate: CommitRate,
+    pub samples: &'a Samples,
+}
+
+impl Group {
+    /// Advances the status and the findings.
+    pub fn assess(&mut self, name: &str, partition: &PartitionFacts, context: &Context) {
+        let mut log_read_at = partition.log_read_at;
+        let mut context = *context;
+        if let Some(has_session) = self.has_offsets_from_zookeeper() {
+            context = context.with_skew(0);
+            log_read_at = has_session.then_some(context.now);
+        }
+        let Context { rules, now, .. } = context;
+
+        self.described
+            .take_if(|described| !rules.is_fresh(described.at, now));
+        let has_members = self.has_members();
+        self.offsets_mut().learn_from_lags(has_members, rules, now);
+        if log_read_at.is_some() {
+            self.skips
+                .confirm_if_due(&self.logged_offsets, rules, now.broker_time());
+        }
+        self.skips.announce(name, context.events, now);
+        if let Logged::Known(membership) = &self.logged_members
+            && membership.group_type.is_newer_protocol()
+        {
+            let settings = context.settings;
+            let timeout =
+                settings.session_timeout(name, membership.group_type, partition.coordinator, rules);
+            self.tracker.follow_session_timeout(timeout);
+        }
+
+        let polled_at = self.polled_at().filter(|&at| rules.is_fresh(at, now));
+        let is_seen = log_read_at.is_some() || polled_at.is_some();
+        let membership = self.membership(log_read_at.is_some()).filter(|_| is_seen);
+        let mut judge = std::mem::take(&mut self.judge);
+
+        let mut facts = self.facts(name, membership.as_deref(), &context);
+        facts.is_seen = is_seen;
+        facts.rebalancing_for = facts.membership.and_then(|membership| {
+            let (_, open_for) =
+                self.tracker()
+                    .state(membership, rules, log_read_at.unwrap_or(now))?;
+            Some(open_for)
+        });
+        if let Some(read_at) = log_read_at {
+            facts.log_time = read_at.broker_time();
+            facts.rebalances = Some(self.tracker().history());
+            // Nothing else shows the times of commits, or their number.
+            if !self.has_offsets_elsewhere() {
+                facts.expiry = self.expiry(partition.coordinator, &context);
+                facts.commit_load = Some(CommitLoad {
+                    of_the_group: self.commit_rate.per_second(facts.log_time),
+                    of_its_offsets_partition: partition.commit_rate.per_second(facts.log_time),
+                });
+            }
+        }
+        judge.judge(facts, partition.samples, &context);
+        self.judge = judge;
+    }
+
+    /// Empty unless every one can be trusted.
+    pub fn rates<'a>(
+        &'a self,
+        membership: Option<&'a Membership>,
+        context: &Context<'a>,
+    ) -> Vec<MemberRates<'a>> {
+        let mut rates = rates::measure(&self.facts("", membership, context));
+        if !rates.iter().all(|member| member.is_timed) {
+            rates.clear();
+        }
+        rates
+    }
+
+    fn facts<'a>(
+        &'a self,
+        name: &'a str,
+        membership: Option<&'a Membership>,
+        context: &Context<'a>,
+    ) -> GroupFacts<'a> {
+        let Context {
+            cluster,
+            rules,
+            now,
+            ..
+        } = *context;
+        GroupFacts {
+            redeliveries: self.redeliveries(),
+            last_loss_at: self.skips.last_loss_at(),
+            ..GroupFacts::new(
+                name,
+                self.offsets(),
+                &self.baselines,
+                membership,
+                cluster,
+                rules,
+                now,
+            )
+        }
+    }
+
+    fn expiry(&self, coordinator: Option<i32>, context: &Context) -> Verdict<Expiry> {
+        let retention = context.settings.offsets_retention(coordinator);
+        let (Some(retention), Some(membership)) = (retention, self.logged_membership()) else {
+            return Verdict::Unknown;
+        };
+        let state = self.tracker.state(&membership, context.rules, context.now);
+        // The broker deletes nothing of a classic group in mid-rebalance.
+        if membership.group_type == GroupType::Classic
+            && state.is_some_and(|(state, _)| state.is_rebalancing())
+        {
+            return Verdict::Clear;
+        }
+        let first = self
+            .expiry_clues
+            .first_expiry(&self.logged_offsets, &membership, retention);
+        first.map_or(Verdict::Clear, Verdict::Holds)
+    }
+}

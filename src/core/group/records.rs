@@ -1,0 +1,140 @@
+//! Applies the log's records to one group.
+
+use super::Group;
+use crate::core::base::TopicPartition;
+use crate::core::base::events::Rewind;
+use crate::core::base::time::BrokerTime;
+use crate::core::cluster::context::Context;
+use crate::core::members::membership::records::Logged;
+use crate::core::members::rebalance::OperationContext;
+use crate::core::progress::committed::{CommitKind, CommitValue, NewCommit};
+use crate::core::record::member::GroupType;
+use crate::core::record::{Commit, GroupPart, Record, Value};
+
+impl Group {
+    /// Takes one record. If it is a commit, returns what kind.
+    pub fn apply(
+        &mut self,
+        name: &str,
+        record: Record,
+        at: BrokerTime,
+        live: bool,
+        context: &Context,
+    ) -> Option<CommitKind> {
+        self.last_write = at;
+        match record {
+            Record::Classic(value) => {
+                if let Value::Set(group) = &value {
+                    self.expiry_clues
+                        .observe_classic_record(group.state_changed_at);
+                }
+                self.records.set_classic(value);
+            }
+            Record::Modern(_, GroupPart::ShareTopics(topics)) => {
+                self.share.get_or_insert_default().set_topics(topics)
+            }
+            Record::Modern(group_type, part) => self.records.set_modern(group_type, part),
+            Record::Offset {
+                topic,
+                partition,
+                value,
+            } => {
+                let read = match value {
+                    Value::Set(commit) => Some(commit),
+                    Value::Unreadable(_) => None,
+                    Value::Tombstone => {
+                        self.logged_offsets.remove(topic, partition);
+                        self.expiry_clues.observe_commit(topic, partition, None);
+                        return None;
+                    }
+                };
+                let kind = self.commit(topic, partition, read, live, context);
+                if let CommitKind::Rewind { from, to } = kind {
+                    context.events.add_rewind(Rewind {
+                        group: name.into(),
+                        at: at.as_wall_time(),
+                        target: TopicPartition::new(&topic.into(), partition),
+                        from,
+                        to,
+                        replayed: !live,
+                    });
+                }
+                return Some(kind);
+            }
+        }
+        None
+    }
+
+    /// `read` is `None` if the record's value was unreadable.
+    fn commit(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        read: Option<Commit>,
+        live: bool,
+        context: &Context,
+    ) -> CommitKind {
+        let at = self.last_write;
+        if self.tracker.awaits_progress()
+            && let Some(committed) = self.logged_offsets.get(topic, partition)
+            && read.map(|read| read.offset) > committed.offset()
+        {
+            self.tracker.observe_progress(topic, committed, at, context);
+        }
+
+        let commit = NewCommit {
+            value: read.map_or(CommitValue::UNKNOWN, |read| CommitValue::new(read.offset)),
+            at,
+            round: context.round,
+        };
+        let topic_id = read.and_then(|read| read.topic_id);
+        let kind = self
+            .logged_offsets
+            .commit(topic, topic_id, partition, commit);
+        self.expiry_clues
+            .observe_commit(topic, partition, read.and_then(|read| read.expires_at));
+
+        if let Some(read) = read
+            && self.all_members_have_left()
+        {
+            let jump = match kind {
+                CommitKind::Ordinary { from } if live => Some((
+                    TopicPartition::new(&topic.into(), partition),
+                    from..read.offset,
+                )),
+                _ => None,
+            };
+            self.skips
+                .observe_memberless_commit(jump, read.has_leader_epoch, at);
+        }
+        self.commit_rate.count(at);
+        if live {
+            self.commits += 1;
+            self.rewinds += u64::from(matches!(kind, CommitKind::Rewind { .. }));
+        }
+        kind
+    }
+
+    fn all_members_have_left(&self) -> bool {
+        let Logged::Known(membership) = &self.logged_members else {
+            return false;
+        };
+        membership.group_type != GroupType::Simple && membership.members.is_empty()
+    }
+
+    /// Judges the membership records that were applied since the last call.
+    pub fn end_operation(&mut self, context: &OperationContext) {
+        self.logged_members = self.records.derive();
+        if !self.all_members_have_left() {
+            self.skips.members_are_back(&self.logged_offsets);
+        }
+        match &self.logged_members {
+            Logged::Known(membership) => {
+                self.tracker
+                    .observe(membership, &mut self.logged_offsets, context)
+            }
+            Logged::Unreadable => self.tracker.lose_track(),
+            Logged::Nothing => self.tracker.forget_members(),
+        }
+    }
+}

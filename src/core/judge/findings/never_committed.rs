@@ -1,0 +1,77 @@
+//! The group has members and no commit, and records have been waiting for longer than its poll
+//! limit, which is 5 minutes by default.
+//!
+//! Nothing, if it keeps its position elsewhere. Otherwise look for a handler that is stuck on its
+//! first record.
+
+use crate::core::base::Name;
+use crate::core::judge::measures::standstills::{poll_limit, waited};
+use crate::core::judge::{GroupFacts, Rule, Verdict};
+
+/// The topics on which records arrive.
+#[derive(Debug)]
+pub struct NeverCommitted(Vec<Name>);
+
+impl Rule for NeverCommitted {
+    fn check(group: &GroupFacts) -> Verdict<Self> {
+        let Some(membership) = group.membership.filter(|_| group.offsets.is_empty()) else {
+            return Verdict::clear_unless(group.offsets.is_empty());
+        };
+        if membership.members.is_empty() {
+            return Verdict::Clear;
+        }
+        // A first batch, or a first turn of a slow timer, may take that long.
+        let limits = membership
+            .members
+            .iter()
+            .map(|member| poll_limit(Some(member)));
+        let patience = limits.fold(group.measures.patience, Ord::max);
+        let topics = group.baselines.iter().map(|topic| {
+            let waits = topic
+                .committed()
+                .map(|baseline| waited(baseline, patience, group));
+            let may_come_to_hold = group.measures.watched_for < patience
+                || topic
+                    .committed()
+                    .any(|baseline| baseline.waiting_since().is_some());
+            match Verdict::from_iter(waits) {
+                Verdict::Clear => Verdict::clear_unless(may_come_to_hold),
+                other => other.map(|_| topic.name().clone()),
+            }
+        });
+        Verdict::from_iter(topics).map(Self)
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        let sentence =
+            |topic| format!("Records keep arriving on {topic}, and the group has no commit.");
+        self.0.iter().map(sentence).collect()
+    }
+
+    fn advice(&self) -> &'static str {
+        "If the application keeps its position elsewhere, or always starts from the end, this \
+         is as meant. Otherwise it is stuck on its first record or has commits turned off, and \
+         will skip or repeat records when it restarts."
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::judge::examples::*;
+
+    #[test]
+    fn records_may_wait_for_the_poll_limit() {
+        let check = |waited| {
+            let mut group = with_members([member("a", &[0])]);
+            group.baselines = offsets_standing(0, 500, seconds(waited))
+                .topics()
+                .iter()
+                .collect();
+            group.measures.watched_for = seconds(600);
+            NeverCommitted::check(&group)
+        };
+        assert!(check(240).is_unknown());
+        assert!(check(300).holds());
+    }
+}

@@ -1,0 +1,167 @@
+//! Whether a group is losing ground on one topic, by the low points that its commits left.
+
+use crate::core::base::rules::Rules;
+use crate::core::base::series::Point;
+use crate::core::base::time::Span;
+use crate::core::cluster::timeline::tolerance;
+use crate::core::judge::facts::partitions;
+use crate::core::judge::{GroupFacts, Verdict};
+use crate::core::progress::low_points::LowPoint;
+use crate::core::progress::offsets::TopicOffsets;
+
+/// Each of two delays can be wrong by its tolerance, so a rise must be well over two of those.
+const TOLERANCES_PERCENT: u32 = 250;
+/// A delay has levelled off once its next rise takes a window more than this many times the last.
+const OVERDUE: u32 = 2;
+
+/// In windows.
+const LONGEST_SWING: u32 = 4;
+
+type Low = Point<LowPoint>;
+
+pub fn is_losing_ground(topic: &TopicOffsets, group: &GroupFacts) -> Verdict {
+    if partitions(topic).any(|(_, committed)| group.lag(committed).is_none()) {
+        return Verdict::Unknown;
+    }
+    judge(topic.low_points().series.iter().rev(), group.rules)
+}
+
+fn judge<'a>(mut newest_first: impl Iterator<Item = &'a Low>, rules: &Rules) -> Verdict {
+    let Some(newest) = newest_first.next() else {
+        return Verdict::Unknown;
+    };
+    let is_within = |limit| newest.value.delay.is_some_and(|delay| delay < limit);
+    if is_within(rules.noticeable_delay()) {
+        return Verdict::Clear;
+    }
+    let earlier = Vec::from_iter(newest_first);
+    if has_kept_rising(newest, &earlier, rules) {
+        return Verdict::Holds(());
+    }
+
+    // One rise may be a burst, or the beginning of trouble.
+    let has_just_risen = earlier
+        .first()
+        .is_some_and(|before| has_risen(before, newest, rules));
+    let Some(window_ago) = at_least(rules.status_window, newest, &earlier) else {
+        return Verdict::clear_unless(has_just_risen || !is_within(rules.backlog_delay()));
+    };
+    // The further behind a group is, the longer are the swings of its batches and its turns.
+    let swing = newest
+        .value
+        .delay
+        .unwrap_or_default()
+        .min(rules.status_window * LONGEST_SWING);
+    let swing_ago = at_least(swing, newest, &earlier).unwrap_or(earlier[earlier.len() - 1]);
+    let may_be_rising = may_have_risen(window_ago, newest, rules)
+        || (may_have_risen(swing_ago, newest, rules)
+            && swing > rules.status_window
+            && !has_kept_falling(newest, &earlier));
+    Verdict::clear_unless(has_just_risen || may_be_rising)
+}
+
+/// The latest point that is this much older than the newest.
+fn at_least<'a>(age: Span, newest: &Low, earlier: &[&'a Low]) -> Option<&'a Low> {
+    earlier
+        .iter()
+        .copied()
+        .find(|point| newest.at.since(point.at) >= age)
+}
+
+fn has_kept_falling(newest: &Low, earlier: &[&Low]) -> bool {
+    let [second, third, fourth, ..] = earlier else {
+        return false;
+    };
+    [newest, second, third, fourth].is_sorted_by(|later, before| later.value.lag < before.value.lag)
+}
+
+/// It takes at least two rises, over at least a window, of which the last is recent.
+fn has_kept_rising(newest: &Low, earlier: &[&Low], rules: &Rules) -> bool {
+    let mut steps = vec![newest];
+    for point in earlier {
+        if has_risen(point, steps[steps.len() - 1], rules) {
+            steps.push(point);
+        }
+    }
+    let [_, middle, before, ..] = steps[..] else {
+        return false;
+    };
+    let spans_a_window = newest.at.since(steps[steps.len() - 1].at) >= rules.status_window;
+
+    let mut since_the_middle = earlier.iter().take_while(|point| point.at > middle.at);
+    let has_levelled_off = since_the_middle.clone().next().is_some()
+        && newest.at.since(middle.at) > middle.at.since(before.at) * OVERDUE + rules.status_window;
+    let is_recovering = since_the_middle.any(|point| has_risen(newest, point, rules));
+    spans_a_window && !has_levelled_off && !is_recovering
+}
+
+/// The lag in offsets must have risen too: while a burst drains, its records also get older.
+fn has_risen(from: &Low, to: &Low, rules: &Rules) -> bool {
+    match from.value.delay.zip(to.value.delay) {
+        Some((before, after)) => {
+            let error = tolerance(after, rules.refresh) * TOLERANCES_PERCENT / 100;
+            to.value.lag > from.value.lag && after - before >= error.max(rules.noticeable_delay())
+        }
+        None => time_lost(from, to) >= rules.noticeable_delay(),
+    }
+}
+
+/// Lag also grows with the traffic, and only a delay that is finely timed can show that to be all.
+fn may_have_risen(from: &Low, to: &Low, rules: &Rules) -> bool {
+    let least = rules.noticeable_delay() / 2;
+    let is_level = from
+        .value
+        .delay
+        .zip(to.value.delay)
+        .is_some_and(|(before, after)| {
+            tolerance(after, rules.refresh) < least && (after - before).max(before - after) < least
+        });
+    time_lost(from, to) >= least && !is_level
+}
+
+/// How long it took to write the offsets that were added to the lag.
+fn time_lost(from: &Low, to: &Low) -> Span {
+    let written = to.value.ends - from.value.ends;
+    if written <= 0 {
+        return Span::ZERO;
+    }
+    let share_unread = (to.value.lag - from.value.lag) as f64 / written as f64;
+    Span::from_secs_f64(to.at.since(from.at).as_secs_f64() * share_unread)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::base::time::Now;
+
+    /// A delay in seconds and a lag for each 40 seconds, on a topic that gets ten records a second.
+    fn verdict(points: &[(i64, i64)]) -> Verdict {
+        let low = |(step, &(delay, lag)): (i64, _)| Low {
+            at: Now::at_second(step * 40).instant,
+            value: LowPoint {
+                delay: Some(Span::from_secs(delay)),
+                lag,
+                ends: step * 400,
+            },
+        };
+        let points = Vec::from_iter((0..).zip(points).map(low));
+        judge(points.iter().rev(), &Rules::default())
+    }
+
+    #[test]
+    fn two_rises_over_a_window_hold_and_one_is_in_doubt() {
+        assert!(verdict(&[(0, 0), (20, 200), (40, 400), (60, 600)]).holds());
+        assert!(verdict(&[(0, 0), (0, 0), (0, 0), (20, 200)]).is_unknown());
+    }
+
+    #[test]
+    fn a_draining_burst_and_busier_traffic_are_clear() {
+        assert!(verdict(&[(0, 0), (20, 900), (60, 800), (100, 700), (140, 600)]).is_clear());
+        assert!(verdict(&[(60, 100), (60, 200), (60, 300), (60, 400)]).is_clear());
+    }
+
+    #[test]
+    fn a_delay_that_drops_while_the_lag_grows_is_not_clear() {
+        assert!(verdict(&[(200, 100), (200, 200), (200, 300), (150, 400)]).is_unknown());
+    }
+}

@@ -1,0 +1,106 @@
+//! The members that came and went.
+//!
+//! Deploys, autoscalers and jobs do that too. What marks trouble is one stay after another, each of
+//! which ends in a timeout or disturbs members that stay on.
+
+use std::collections::BTreeMap;
+
+use crate::core::base::Name;
+use crate::core::base::time::{BrokerTime, Span};
+use crate::core::judge::GroupFacts;
+use crate::core::members::rebalance::{Departure, Reason, Rebalance};
+use crate::core::record::member::GroupType;
+
+/// A stay is as long as a poll limit if it differs by no more than this part.
+const LIMIT_MATCHES_WITHIN: u32 = 20;
+
+/// One member's time in the group, from a join to a departure that are both in the history.
+#[derive(Clone, Copy)]
+pub struct Stay<'a> {
+    pub from: BrokerTime,
+    pub until: BrokerTime,
+    pub departure: &'a Departure,
+}
+
+impl Stay<'_> {
+    pub fn poll_limit(&self) -> Span {
+        Span::from_secs_f64(self.departure.poll_timeout_seconds.unwrap_or(0.0))
+    }
+
+    /// A member that hangs on its first batch makes no commit to time it by, but its stay is as
+    /// long as its poll limit. Some clients then take a session timeout more to be removed.
+    pub fn outlasted_its_poll_limit(&self) -> bool {
+        let (limit, margin) = (self.poll_limit(), self.poll_limit() / LIMIT_MATCHES_WITHIN);
+        let session = Span::from_secs_f64(self.departure.session_timeout_seconds.unwrap_or(0.0));
+        match self.departure.probable_reason {
+            Reason::Unknown => {
+                (limit - margin..=limit + margin + session).contains(&self.until.since(self.from))
+            }
+            reason => reason == Reason::PollTimeout,
+        }
+    }
+
+    pub fn ended_in_a_timeout(&self) -> bool {
+        self.departure.probable_reason == Reason::SessionTimeout || self.outlasted_its_poll_limit()
+    }
+}
+
+/// In the order in which they ended. Those of a run that ended with the whole group, as a job's
+/// does, are left out unless they ended in a timeout.
+pub fn stays<'a>(rebalances: impl Iterator<Item = &'a Rebalance>) -> Vec<Stay<'a>> {
+    let mut joined_at: BTreeMap<&Name, BrokerTime> = BTreeMap::new();
+    let mut stays = Vec::new();
+    for rebalance in rebalances {
+        joined_at.extend(rebalance.joined.iter().map(|who| (who.key(), rebalance.at)));
+        for departure in &rebalance.left {
+            if let Some(from) = joined_at.remove(departure.who.key()) {
+                stays.push(Stay {
+                    from,
+                    until: rebalance.at,
+                    departure,
+                });
+            }
+        }
+        if rebalance.members == 0 {
+            stays.retain(Stay::ended_in_a_timeout);
+        }
+    }
+    stays
+}
+
+/// The longest run of stays of which each began after the one before had ended. Replicas that came
+/// and went together count once.
+pub fn one_after_another<'a>(stays: impl Iterator<Item = Stay<'a>>) -> Vec<Stay<'a>> {
+    let mut run: Vec<Stay> = Vec::new();
+    for stay in stays {
+        if run
+            .last()
+            .is_none_or(|last| stay.from >= last.until && stay.until > last.until)
+        {
+            run.push(stay);
+        }
+    }
+    run
+}
+
+/// What to do about these stays, by how most of them ended.
+pub fn advice(stays: &[Stay], group: &GroupFacts) -> &'static str {
+    let most =
+        |test: fn(&Stay) -> bool| stays.iter().filter(|it| test(it)).count() * 2 > stays.len();
+    if group.is_of_type(GroupType::ZooKeeper) {
+        "Members restart, or lose their ZooKeeper session. Look for crashes and long pauses, or \
+         raise zookeeper.session.timeout.ms."
+    } else if most(|stay| stay.outlasted_its_poll_limit()) {
+        "Handlers outlast the poll limit. Lower max.poll.records, or raise max.poll.interval.ms."
+    } else if most(|stay| stay.departure.probable_reason == Reason::SessionTimeout) {
+        "Members die or lose the network. Look for out-of-memory kills, failed probes and long \
+         pauses."
+    } else if most(|stay| !stay.departure.made_progress()) {
+        // A static id would only hide such a loop.
+        "Members close soon after they join, having read nothing. Look in their logs for an \
+         exception at start or on the first record."
+    } else {
+        "Find why members keep restarting or rejoining. A group.instance.id on each lets it \
+         restart without a rebalance."
+    }
+}

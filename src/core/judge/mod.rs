@@ -1,0 +1,242 @@
+//! Judges a group: its facts are measured, each rule gives its verdict, and the verdicts' lifecycles
+//! give the status, the findings and their events.
+
+#[cfg(test)]
+mod examples;
+mod facts;
+pub mod findings;
+mod lifecycle;
+pub mod measures;
+mod rule;
+pub mod status;
+
+use std::sync::Arc;
+
+pub use self::facts::{CommitLoad, GroupFacts};
+use self::findings::FindingKind;
+use self::lifecycle::{Hold, Lifecycle, Timing, Transition};
+use self::measures::{Memory, Outlook};
+pub use self::rule::{Rule, Verdict};
+use self::status::Status;
+use crate::core::base::events::{Event, EventKind};
+use crate::core::base::humanize::gist;
+use crate::core::base::time::{Instant, Now, Span};
+use crate::core::cluster::context::Context;
+use crate::core::cluster::policy::GroupPolicy;
+use crate::core::cluster::samples::Samples;
+
+/// A raised verdict outlasts a broker's restart, but not an outage.
+const LAPSES_WHEN_BLIND: Span = Span::from_mins(5);
+/// After a rebalance, a group with long batches can take this long to show its rates again.
+const LAPSES_IN_DOUBT: Span = Span::from_mins(15);
+/// The first verdicts take this many refreshes, since they wait for probes.
+const REFRESHES_TO_START: u32 = 3;
+
+/// A finding that is raised.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub since: Now,
+    pub rule: Arc<dyn Rule>,
+}
+
+/// What a rule is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    Status(Status),
+    Finding(FindingKind),
+}
+
+/// The verdicts on one group, and what is remembered for the next look.
+#[derive(Default)]
+pub struct Judge {
+    /// Most groups have none.
+    open: Vec<(Subject, Lifecycle)>,
+    status: Option<Status>,
+    /// What the last event said of the status. `Some(None)` is that it is no longer known.
+    told_status: Option<Option<Status>>,
+    /// A bit for each finding that was not seen to be clear.
+    doubted: u64,
+    /// Whether it was created while lagtail watched, so that nothing of it is old.
+    is_new: bool,
+    first_look: Option<Instant>,
+    policy: Option<Arc<GroupPolicy>>,
+    policy_version: u32,
+    memory: Memory,
+}
+
+impl Judge {
+    pub fn status(&self) -> Option<Status> {
+        self.status
+    }
+
+    /// `None` unless the status is bad.
+    pub fn explanation(&self) -> Option<Arc<dyn Rule>> {
+        Some(self.raised(Subject::Status(self.status?))?.rule.clone())
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let raised = FindingKind::ALL.iter().filter_map(|&kind| {
+            let Lifecycle { rule, since, .. } = self.raised(Subject::Finding(kind))?;
+            Some(Finding {
+                kind,
+                since: *since,
+                rule: rule.clone(),
+            })
+        });
+        raised.collect()
+    }
+
+    pub fn unknown_findings(&self) -> Vec<FindingKind> {
+        let mut kinds = FindingKind::ALL.to_vec();
+        kinds.retain(|&kind| self.first_look.is_none() || self.doubted & (1 << kind as u32) != 0);
+        kinds.retain(|&kind| self.raised(Subject::Finding(kind)).is_none());
+        kinds
+    }
+
+    pub fn outlook(&self) -> &Outlook {
+        &self.memory.outlook
+    }
+
+    pub fn policy(&self) -> Option<Arc<GroupPolicy>> {
+        self.policy.clone()
+    }
+
+    pub fn note_creation(&mut self) {
+        self.is_new = true;
+    }
+
+    pub fn judge(&mut self, mut group: GroupFacts, samples: &Samples, context: &Context) {
+        if self.policy_version != context.policies.version() {
+            self.policy_version = context.policies.version();
+            self.policy = context.policies.resolve(group.name).map(Arc::new);
+        }
+        if self.first_look.is_none() && !group.is_seen {
+            return;
+        }
+        let first_look = *self.first_look.get_or_insert(group.now.instant);
+        let quiet_for = self.policy.as_ref().and_then(|policy| policy.quiet_for);
+        self.memory.measure(
+            &mut group,
+            first_look,
+            quiet_for,
+            samples,
+            context.outage_at,
+        );
+
+        let timing = Timing {
+            now: group.now,
+            hold: group.rules.hold,
+            lapses_after: if group.is_blind() {
+                LAPSES_WHEN_BLIND
+            } else {
+                LAPSES_IN_DOUBT
+            },
+        };
+        self.judge_status(&group, timing, context);
+        self.judge_findings(&group, timing, context);
+    }
+
+    /// The status is the worst condition that is raised, and `ok` only if all are clear.
+    fn judge_status(&mut self, group: &GroupFacts, timing: Timing, context: &Context) {
+        let mut is_ok = group.is_seen && !group.topics.is_empty();
+        let mut lapsed = None;
+        let before = self.status.take();
+        for (status, check) in status::CONDITIONS {
+            let (subject, verdict) = (Subject::Status(status), check(group));
+            is_ok &= verdict.is_clear();
+            if self.advance(subject, verdict, timing) == Some(Transition::Lapsed) {
+                lapsed = lapsed.or(before.filter(|&before| before == status));
+            }
+            self.status = self.status.or(self.raised(subject).map(|_| status));
+        }
+        self.status = self.status.or(is_ok.then_some(Status::Ok));
+
+        let mut summary = match (lapsed, self.told_status, self.status) {
+            (Some(lapsed), ..) => {
+                format!("It is no longer known whether it is {}.", lapsed.label())
+            }
+            (None, _, None) => return,
+            (None, Some(Some(told)), Some(status)) if told == status => return,
+            (None, Some(Some(told)), Some(status)) => {
+                format!("It went from {} to {}.", told.label(), status.label())
+            }
+            (None, _, Some(status)) => format!("It is {}.", status.label()),
+        };
+        let is_the_first = self.told_status.replace(self.status).is_none();
+        if is_the_first && self.status == Some(Status::Ok) {
+            return;
+        }
+        if let Some(line) = self
+            .explanation()
+            .and_then(|rule| rule.evidence().into_iter().next())
+        {
+            summary = format!("{summary} {line}");
+        }
+        let event = Event::new(group.name, EventKind::Status, group.now.wall, summary)
+            .about(self.status.map_or("unknown", Status::label))
+            .replayed_if(is_the_first && self.was_at_the_start(group.now, group));
+        context.events.add(event);
+    }
+
+    fn judge_findings(&mut self, group: &GroupFacts, timing: Timing, context: &Context) {
+        self.doubted = 0;
+        for &kind in FindingKind::ALL {
+            let (subject, verdict) = (Subject::Finding(kind), kind.check(group));
+            self.doubted |= u64::from(!verdict.is_clear()) << kind as u32;
+            let Some(transition) = self.advance(subject, verdict, timing) else {
+                continue;
+            };
+
+            let (event_kind, change) = match transition {
+                Transition::Raised => (EventKind::FindingRaised, "was raised"),
+                Transition::Cleared => (EventKind::FindingCleared, "no longer holds"),
+                Transition::Lapsed => (EventKind::FindingLapsed, "is no longer known"),
+            };
+            let summary = format!("{} {change}.", kind.label());
+            let mut event = Event::new(group.name, event_kind, group.now.wall, summary);
+            if let Some(raised) = self.raised(subject) {
+                event.summary += &format!(" {}", gist(&raised.rule.evidence()));
+                event.replayed = self.was_at_the_start(raised.since, group);
+            }
+            context.events.add(event.about(kind.label()));
+        }
+    }
+
+    fn advance(
+        &mut self,
+        subject: Subject,
+        verdict: Verdict<Arc<dyn Rule>>,
+        timing: Timing,
+    ) -> Option<Transition> {
+        let position = self.open.iter().position(|(open, _)| *open == subject);
+        let mut slot = position.map(|position| self.open.swap_remove(position).1);
+        let transition = Lifecycle::advance(&mut slot, verdict, timing);
+        if let Some(lifecycle) = slot {
+            self.open.reserve_exact(1);
+            self.open.push((subject, lifecycle));
+        }
+        transition
+    }
+
+    fn raised(&self, subject: Subject) -> Option<&Lifecycle> {
+        let (_, lifecycle) = self.open.iter().find(|(open, _)| *open == subject)?;
+        lifecycle.is_raised.then_some(lifecycle)
+    }
+
+    fn was_at_the_start(&self, at: Now, group: &GroupFacts) -> bool {
+        let start = group.rules.refresh * REFRESHES_TO_START;
+        !self.is_new
+            && self
+                .first_look
+                .is_some_and(|first| at.since(first) <= start)
+    }
+}
+
+/// A rule's answer, in the one shape that the lifecycle takes.
+fn check<R: Rule + 'static>(group: &GroupFacts) -> Verdict<Arc<dyn Rule>> {
+    if !group.is_seen {
+        return Verdict::Unknown;
+    }
+    R::check(group).map(|rule| Arc::new(rule) as Arc<dyn Rule>)
+}

@@ -1,0 +1,235 @@
+//! One word for how a group is doing, from four conditions. docs/status.md gives the rules.
+
+use std::sync::Arc;
+
+use super::measures::rates::Rates;
+use super::measures::standstills::Stuck;
+use super::measures::{drift, headroom};
+use super::{GroupFacts, Hold, Rule, Verdict, check};
+use crate::core::base::humanize::{Few, count, rate, span};
+use crate::core::base::time::Span;
+use crate::core::base::{Name, TopicPartition, labelled};
+use crate::core::progress::committed::CommittedOffset;
+use crate::core::progress::offsets::TopicOffsets;
+use crate::core::record::member::Identity;
+
+labelled! {
+    /// How a group is doing, worst first.
+    Status {
+        LosingData = "losing_data",
+        Stopped = "stopped",
+        Stalled = "stalled",
+        FallingBehind = "falling_behind",
+        Ok = "ok",
+    }
+}
+
+type Check = fn(&GroupFacts) -> Verdict<Arc<dyn Rule>>;
+
+/// Worst first.
+pub(super) const CONDITIONS: [(Status, Check); 4] = [
+    (Status::LosingData, check::<LosingData>),
+    (Status::Stopped, check::<Stopped>),
+    (Status::Stalled, check::<Stalled>),
+    (Status::FallingBehind, check::<FallingBehind>),
+];
+
+/// For each topic, how many offsets were deleted unread, and on which partitions.
+#[derive(Debug)]
+struct LosingData(Vec<(Name, i64, Few<i32>)>);
+
+impl Rule for LosingData {
+    fn check(group: &GroupFacts) -> Verdict<Self> {
+        if group.topics.is_empty() {
+            return Verdict::Clear;
+        }
+        // A slow reader goes on from the log's start, where retention's next check will find it.
+        let is_at_the_edge = headroom::has_lost_lately(group)
+            && group
+                .measures
+                .headrooms
+                .iter()
+                .any(|headroom| match headroom {
+                    Verdict::Holds(known) => known.is_in_its_last_third(group.now.instant),
+                    other => other.is_unknown(),
+                });
+        let lost_on =
+            |committed: &CommittedOffset| group.lag(committed).map_or(0, |lag| lag.lost());
+        let loss = |topic: &&TopicOffsets| {
+            let lost: i64 = topic.committed().map(lost_on).sum();
+            if lost == 0 {
+                let is_blind = topic
+                    .committed()
+                    .any(|committed| group.lag(committed).is_none());
+                return Verdict::clear_unless(is_at_the_edge || is_blind);
+            }
+            let losers = topic.committed().filter(|committed| lost_on(committed) > 0);
+            Verdict::Holds((
+                topic.name().clone(),
+                lost,
+                losers.map(CommittedOffset::partition).collect(),
+            ))
+        };
+        Verdict::from_iter(group.topics.iter().chain(&group.baselines).map(loss)).map(Self)
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        let sentence = |(topic, lost, partitions): &(Name, i64, Few<i32>)| {
+            let offsets = count(*lost as usize, "offset");
+            format!("{offsets} of {topic} {partitions} went unread, and can no longer be read.")
+        };
+        self.0.iter().map(sentence).collect()
+    }
+
+    fn advice(&self) -> &'static str {
+        "Raise the topic's retention to stop the loss, and then get the group reading faster than \
+         the topic is written."
+    }
+
+    fn hold(&self) -> Hold {
+        Hold::None
+    }
+}
+
+/// Stuck partitions, and the age of the oldest record on them.
+#[derive(Debug)]
+struct Waiting(Few<TopicPartition>, Option<Span>);
+
+impl Waiting {
+    fn on(stuck: &[Stuck]) -> Self {
+        let oldest = stuck.iter().filter_map(|it| it.age).max();
+        Self(
+            stuck.iter().map(|it| it.partition.clone()).collect(),
+            oldest,
+        )
+    }
+
+    fn in_words(&self) -> String {
+        match self {
+            Self(partitions, Some(age)) => {
+                format!("records have waited up to {} on {partitions}", span(*age))
+            }
+            Self(partitions, None) => format!("records are waiting on {partitions}"),
+        }
+    }
+}
+
+/// Whether a partition is stuck, in a group that is alive or in one that is not.
+fn is_stuck(group: &GroupFacts, while_alive: bool) -> Verdict {
+    let standstills = &group.measures.standstills;
+    if standstills.stuck.is_empty() {
+        return Verdict::clear_unless(standstills.is_in_doubt);
+    }
+    let last_commit = group.committed().map(|(_, it)| it.committed_at()).max();
+    let silence = last_commit.map_or(Span::FOREVER, |at| group.now.broker_time().since(at));
+    let window = group.rules.status_window;
+    let is_alive = match group.has_members() {
+        Some(true) => true,
+        _ if silence < window - group.rules.backlog_delay() => true,
+        Some(false) if silence >= window => false,
+        // A member's parting commit can come just after the records began to wait.
+        _ => return Verdict::Unknown,
+    };
+    Verdict::of(is_alive == while_alive)
+}
+
+#[derive(Debug)]
+struct Stopped(Waiting);
+
+impl Rule for Stopped {
+    fn check(group: &GroupFacts) -> Verdict<Self> {
+        if group.has_members() == Some(true) {
+            return Verdict::Clear;
+        }
+        is_stuck(group, false).map(|()| Self(Waiting::on(&group.measures.standstills.stuck)))
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        vec![format!("It has no members, and {}.", self.0.in_words())]
+    }
+
+    fn advice(&self) -> &'static str {
+        "Start the application, or delete the group if it is retired."
+    }
+
+    fn hold(&self) -> Hold {
+        Hold::None
+    }
+}
+
+/// By owner.
+#[derive(Debug)]
+struct Stalled(Vec<(Option<Identity>, Waiting)>);
+
+impl Rule for Stalled {
+    fn check(group: &GroupFacts) -> Verdict<Self> {
+        let owner = |stuck: &Stuck| stuck.owner.map(|member| member.who.clone());
+        let by_owner = group
+            .measures
+            .standstills
+            .stuck
+            .chunk_by(|a, b| owner(a) == owner(b));
+        let stalls = by_owner.map(|stuck| Verdict::Holds((owner(&stuck[0]), Waiting::on(stuck))));
+        is_stuck(group, true)
+            .and_then(|()| Verdict::from_iter(stalls))
+            .map(Self)
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        let sentence = |(owner, waiting): &(Option<Identity>, Waiting)| {
+            let who = owner
+                .as_ref()
+                .map_or("The group".into(), Identity::describe);
+            format!("{who} commits no progress where {}.", waiting.in_words())
+        };
+        self.0.iter().map(sentence).collect()
+    }
+
+    fn advice(&self) -> &'static str {
+        "Look in that consumer's log and threads for a handler that hangs or keeps retrying."
+    }
+
+    fn hold(&self) -> Hold {
+        Hold::None
+    }
+}
+
+/// Each topic on which it loses ground, with its rates if they are known.
+#[derive(Debug)]
+struct FallingBehind(Vec<(Name, Option<Rates>)>);
+
+impl Rule for FallingBehind {
+    fn check(group: &GroupFacts) -> Verdict<Self> {
+        let topics = group.topics.iter().map(|topic| {
+            let rates = group.measures.topic_rates.get(topic.name()).copied();
+            drift::is_losing_ground(topic, group).map(|()| (topic.name().clone(), rates))
+        });
+        match Verdict::from_iter(topics) {
+            // Such a partition has had no commit to show its delay.
+            Verdict::Clear => Verdict::clear_unless(group.measures.standstills.any_waits_its_turn),
+            other => other.map(Self),
+        }
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        let sentence = |(topic, rates): &(Name, Option<Rates>)| match *rates {
+            Some(Rates { read, written }) if written > read && rate(written) != rate(read) => {
+                format!(
+                    "It reads {} offsets a second of {topic}, and {} are written.",
+                    rate(read),
+                    rate(written)
+                )
+            }
+            _ => format!("Its delay on {topic} keeps rising."),
+        };
+        self.0.iter().map(sentence).collect()
+    }
+
+    fn advice(&self) -> &'static str {
+        "Unless a finding names one partition or member, add members or make the handler faster."
+    }
+
+    fn hold(&self) -> Hold {
+        Hold::None
+    }
+}

@@ -1,0 +1,80 @@
+//! A set of members that is cheap to copy, and to compare with an earlier copy.
+//!
+//! The newer protocols write a record for each member at each epoch. If every record cost a pass
+//! over the group, a rebalance would cost the square of its size.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
+use serde::{Deserialize, Serialize};
+
+use crate::core::base::Name;
+use crate::core::record::member::Member;
+
+/// In the order of their member ids.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<Arc<Member>>", into = "Vec<Arc<Member>>")]
+pub struct Members(OrdMap<Name, Arc<Member>>);
+
+/// The members that are not the same in two sets. One that has changed is on both sides.
+#[derive(Default)]
+pub struct Difference<'a> {
+    pub before: Vec<&'a Member>,
+    pub after: Vec<&'a Member>,
+}
+
+impl Members {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Member>> {
+        self.0.values()
+    }
+
+    /// Returns the member that had this id before.
+    pub fn insert(&mut self, member: Arc<Member>) -> Option<Arc<Member>> {
+        self.0.insert(member.who.member_id.clone(), member)
+    }
+
+    pub fn remove(&mut self, member_id: &str) -> Option<Arc<Member>> {
+        self.0.remove(member_id)
+    }
+
+    /// The parts that `after` still shares with this set are not looked at.
+    pub fn difference<'a>(&'a self, after: &'a Self) -> Difference<'a> {
+        let mut difference = Difference::default();
+        for item in self.0.diff(&after.0) {
+            match item {
+                DiffItem::Add(_, member) => difference.after.push(member),
+                DiffItem::Remove(_, member) => difference.before.push(member),
+                DiffItem::Update { old, new } => {
+                    difference.before.push(old.1);
+                    difference.after.push(new.1);
+                }
+            }
+        }
+        difference
+    }
+}
+
+impl From<Vec<Arc<Member>>> for Members {
+    fn from(list: Vec<Arc<Member>>) -> Self {
+        let mut members = Self::default();
+        for member in list {
+            members.insert(member);
+        }
+        members
+    }
+}
+
+impl From<Members> for Vec<Arc<Member>> {
+    fn from(members: Members) -> Self {
+        members.iter().cloned().collect()
+    }
+}
