@@ -19,7 +19,7 @@ fn troubled_group(members: usize) -> Simulation {
     for (number, name) in (0..).zip(&names) {
         let client = Client::java(name, "orders").in_batches_of(1);
         let client = match number % 3 {
-            0 => client.taking(Span::from_secs(5)),
+            0 => client.taking(Span::from_secs(10)),
             1 => client.stuck_on(number * 2),
             _ => client,
         };

@@ -64,8 +64,11 @@ impl Group {
             Some(open_for)
         });
         if let Some(read_at) = log_read_at {
-            facts.log_time = read_at.broker_time();
-            facts.rebalances = Some(self.tracker().history());
+            let (history, read_at) = (self.tracker().history(), read_at.broker_time());
+            // A coordinator's clock can be a little ahead without being known to be wrong.
+            let newest = history.back().map_or(read_at, |rebalance| rebalance.at);
+            facts.log_time = newest.clamp(read_at, read_at + rules.refresh);
+            facts.rebalances = Some(history);
             // Nothing else shows the times of commits, or their number.
             if !self.has_offsets_elsewhere() {
                 facts.expiry = self.expiry(partition.coordinator, &context);

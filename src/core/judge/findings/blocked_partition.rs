@@ -72,30 +72,25 @@ impl Rule for BlockedPartition {
 
     fn evidence(&self) -> Vec<String> {
         let mut evidence = Vec::new();
-        for Blockage {
-            partition,
-            offset,
-            waited,
-            owner,
-            former_owners,
-            poison,
-        } in &self.partitions
-        {
-            let stood = offset.map_or("had no commit".into(), |at| format!("stood at offset {at}"));
-            let owned = match owner {
+        for it in &self.partitions {
+            let partition = &it.partition;
+            let stood = it
+                .offset
+                .map_or("had no commit".into(), |at| format!("stood at offset {at}"));
+            let owned = match &it.owner {
                 Some(who) => format!("Its owner is {}.", who.describe()),
                 None => "It has no owner.".into(),
             };
-            let waited = span(*waited);
+            let waited = span(it.waited);
             evidence.push(format!(
                 "{partition} has {stood} for {waited}, while other partitions moved. {owned}"
             ));
-            if let Some(record) = poison {
-                let owners = count((*former_owners).into(), "earlier owner");
+            if let Some(record) = it.poison {
+                let owners = count(it.former_owners.into(), "earlier owner");
                 evidence.push(format!(
                     "It also stayed there under {owners}, so this is probably a poison record."
                 ));
-                evidence.push(self.how_to_skip(partition, *record));
+                evidence.push(self.how_to_skip(partition, record));
             }
         }
         evidence

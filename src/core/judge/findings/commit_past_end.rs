@@ -40,12 +40,8 @@ impl Rule for CommitPastEnd {
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence = |PastEnd {
-                            partition,
-                            commit,
-                            end,
-                            ..
-                        }: &PastEnd| {
+        let sentence = |it: &PastEnd| {
+            let (partition, commit, end) = (&it.partition, it.commit, it.end);
             format!("The commit on {partition} is {commit}, and the log ends at {end}.")
         };
         self.0.iter().map(sentence).collect()
@@ -58,12 +54,8 @@ impl Rule for CommitPastEnd {
     }
 
     fn hold(&self) -> Hold {
-        Hold::Logged(
-            self.0
-                .iter()
-                .map(|it| it.stood_for)
-                .fold(Span::ZERO, Span::max),
-        )
+        let longest = self.0.iter().map(|it| it.stood_for).max();
+        Hold::Logged(longest.unwrap_or_default())
     }
 }
 

@@ -63,12 +63,9 @@ impl Rule for MemberFlapping {
                 .push(stay);
         }
 
+        let now = group.log_time;
         let (mut clients, mut all, mut hold) = (Vec::new(), Vec::new(), Hold::Watched);
         for stays in by_client.values() {
-            // The coordinator's clock may be a little ahead.
-            let now = stays[stays.len() - 1]
-                .until
-                .clamp(group.log_time, group.log_time + group.rules.refresh);
             let Some((run, window)) = flapping(stays, now, group) else {
                 continue;
             };

@@ -62,15 +62,11 @@ impl RebalanceStorm {
 
 impl Rule for RebalanceStorm {
     fn check(group: &GroupFacts) -> Verdict<Self> {
-        let Some(rebalances) = group.rebalances else {
+        if group.rebalances.is_none() {
             return Verdict::Unknown;
-        };
-        // The coordinator's clock may be a little ahead.
-        let now = rebalances
-            .back()
-            .map_or(group.log_time, |last| last.at.max(group.log_time));
-        let Some(mut storm) = Self::until(now.min(group.log_time + group.rules.refresh), group)
-        else {
+        }
+        let now = group.log_time;
+        let Some(mut storm) = Self::until(now, group) else {
             return Verdict::Clear;
         };
         if Self::until(now - group.rules.hold, group).is_some() {

@@ -18,11 +18,8 @@ impl Rule for RedeliveredRecords {
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence = |Redelivery {
-                            topic,
-                            partition,
-                            batch,
-                        }: &Redelivery| {
+        let sentence = |it: &Redelivery| {
+            let (topic, partition, batch) = (&it.topic, it.partition, &it.batch);
             let (first, last) = (batch.first, batch.end - 1);
             let records = if first == last {
                 format!("Offset {last} of {topic} {partition} was")

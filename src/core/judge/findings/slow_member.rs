@@ -50,12 +50,8 @@ impl Rule for SlowMember {
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence = |Slow {
-                            who,
-                            reads,
-                            peers_read,
-                            host,
-                        }: &Slow| {
+        let sentence = |slow: &Slow| {
+            let host = slow.host;
             let about_the_host = if host.members == 1 {
                 "No peer shares its host, so the host may be the cause."
             } else if host.slow == host.members {
@@ -63,7 +59,8 @@ impl Rule for SlowMember {
             } else {
                 "A peer on the same host is not slow, so the slowness does not follow the host."
             };
-            let (who, reads, peers_read) = (who.describe(), rate(*reads), rate(*peers_read));
+            let (who, reads, peers_read) =
+                (slow.who.describe(), rate(slow.reads), rate(slow.peers_read));
             format!(
                 "{who} reads {reads} offsets a second, and its peers read {peers_read}. {about_the_host}"
             )

@@ -73,11 +73,7 @@ impl Rule for UnderProvisioned {
     }
 
     fn evidence(&self) -> Vec<String> {
-        let Self {
-            members,
-            partitions,
-            ..
-        } = *self;
+        let (members, partitions) = (self.members, self.partitions);
         let (read, written) = (rate(self.rates.read), rate(self.rates.written));
         let who = match self.overloaded {
             None => format!(
@@ -91,13 +87,15 @@ impl Rule for UnderProvisioned {
         let mut evidence = vec![format!(
             "{who} it reads {read} offsets a second, and {written} are written."
         )];
-        evidence.extend(self.needed.map(|needed| {
-    if needed <= partitions {
-        return format!("It would take {needed} members to keep up.");
-    }
-    let partitions = count(partitions, "partition");
-    format!("It would take {needed} members, and there is work for no more than its {partitions}.")
-}));
+        if let Some(needed) = self.needed {
+            let end = if needed <= partitions {
+                " to keep up".into()
+            } else {
+                let partitions = count(partitions, "partition");
+                format!(", and there is work for no more than its {partitions}")
+            };
+            evidence.push(format!("It would take {needed} members{end}."));
+        }
         evidence
     }
 

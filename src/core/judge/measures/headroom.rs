@@ -91,14 +91,13 @@ pub fn measure(topic: &TopicOffsets, samples: &Samples, group: &GroupFacts) -> V
         let measured = committed.offset_window().zip(group.offsets.period());
         let written_per_second =
             measured.map(|(it, period)| it.written() as f64 / period.length().as_secs_f64());
-        for (limit, deadline) in (Unread {
+        let unread = Unread {
             lag,
             samples,
             written_per_second,
             group,
-        })
-        .deadlines()
-        {
+        };
+        for (limit, deadline) in unread.deadlines() {
             is_complete &= deadline.is_some();
             if let Some(deadline) = deadline
                 && nearest

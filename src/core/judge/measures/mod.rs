@@ -155,7 +155,7 @@ impl Memory {
         };
         if !members.is_empty() && members.iter().all(|member| member.is_timed) {
             self.outlook.catch_ups = catch_up::estimate(&members, group);
-            for partition in members.iter().flat_map(|member| &member.partitions) {
+            for partition in rates::all_partitions(&members) {
                 let sum = group
                     .measures
                     .topic_rates

@@ -65,6 +65,12 @@ impl MemberRates<'_> {
     }
 }
 
+pub fn all_partitions<'a, 'b>(
+    members: &'b [MemberRates<'a>],
+) -> impl Iterator<Item = &'b PartitionRates<'a>> {
+    members.iter().flat_map(|member| &member.partitions)
+}
+
 /// Whether the group has members or reads without, and records wait for more than a moment.
 pub fn is_working_and_behind(group: &GroupFacts) -> Verdict {
     let windows = || {

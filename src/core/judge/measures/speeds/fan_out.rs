@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Estimate;
+use super::estimate::Estimate;
 use crate::core::base::{Name, is_repartition};
-use crate::core::judge::measures::rates::MemberRates;
+use crate::core::judge::measures::rates::{MemberRates, all_partitions};
 
 /// The ratio is as fine as it needs to be once it spans this many of the largest commit.
 const ENOUGH_COMMITS: i64 = 3;
@@ -29,9 +29,8 @@ struct Totals {
 
 impl FanOut {
     pub fn observe(&mut self, members: &[MemberRates], topics: &BTreeSet<Name>) {
-        let all = || members.iter().flat_map(|member| &member.partitions);
-        let sources = all().filter(|it| !is_repartition(it.topic));
-        let copies = all().filter(|it| topics.contains(it.topic));
+        let sources = all_partitions(members).filter(|it| !is_repartition(it.topic));
+        let copies = all_partitions(members).filter(|it| topics.contains(it.topic));
         let now = Totals {
             read: sources.map(|it| it.window.latest.commit).sum(),
             copied: copies.map(|it| it.window.latest.end).sum(),
