@@ -93,7 +93,7 @@ const ODD_VALUES: &[&str] = &[
     "0000-01-01T00:00:00Z",
     "9999-12-30T00:00:00Z",
     "-009999-01-03T00:00:00Z",
-    "odd",
+    "queried",
     "%00",
     "%FF",
     "%F0%9F%98%80",
@@ -107,11 +107,11 @@ const ODD_VALUES: &[&str] = &[
 #[test]
 fn no_parameter_of_any_route_or_page_causes_a_failure() {
     let kafka = shared();
-    kafka.create_topic("odd", 1);
-    kafka.produce("odd", 0, 5);
+    kafka.create_topic("queried", 1);
+    kafka.produce("queried", 0, 5);
     let history = format!("--history.path={}", scratch().join("history.db").display());
-    let lagtail = watch(kafka, "odd", &[&history]);
-    let _member = kafka.join("odd", "member", &["odd"], json!({}));
+    let lagtail = watch(kafka, "queried", &[&history]);
+    let _member = kafka.join("queried", "member", &["queried"], json!({}));
     lagtail.shows("current_offset", &[], 5);
 
     let mut random = fastrand::Rng::with_seed(1);
@@ -126,7 +126,9 @@ fn no_parameter_of_any_route_or_page_causes_a_failure() {
                 let name = random.choice(&names).unwrap();
                 query += &format!("{name}={}&", random.choice(ODD_VALUES).unwrap());
             }
-            let name = random.choice(["odd", "odd", "odd", "%FF", "%00"]).unwrap();
+            let name = random
+                .choice(["queried", "queried", "queried", "%FF", "%00"])
+                .unwrap();
             let path = path.replace("{group}", name).replace("{topic}", name);
 
             let (status, body) = lagtail.get(&format!("/api/v1{path}?{query}"));
@@ -141,5 +143,5 @@ fn no_parameter_of_any_route_or_page_causes_a_failure() {
     }
     let (status, body) = lagtail.get("/api/v1/events?since=18446744073709551615s+1000ms");
     assert_eq!(status, 400, "{body}");
-    assert_eq!(lagtail.get("/api/v1/groups/-/lag?name=odd").0, 200);
+    assert_eq!(lagtail.get("/api/v1/groups/-/lag?name=queried").0, 200);
 }

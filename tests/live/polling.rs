@@ -11,7 +11,10 @@ const DESCRIBE_GROUPS: [&str; 3] = ["describe", "group", "*"];
 fn stage(name: &str) -> Member {
     let kafka = &secured().kafka;
     kafka.create_topic(name, 1);
-    kafka.produce_at(name, 0, &[now() - 3_600_000; 300]);
+    // The record at the commit is an hour old.
+    let first = now() - 3_610_000;
+    let timestamps = Vec::from_iter((0..300).map(|offset| first + offset * 100));
+    kafka.produce_at(name, 0, &timestamps);
     kafka.commit(name, name, 0, 100);
     let member = kafka.join(name, "member", &[name], json!({"commits": false}));
     kafka.settled(name, 1);

@@ -20,15 +20,15 @@ pub use self::rule::{Rule, Verdict};
 use self::status::Status;
 use crate::core::base::events::{Event, EventKind};
 use crate::core::base::humanize::gist;
-use crate::core::base::time::{Instant, Now, Span};
+use crate::core::base::time::{Instant, Now};
 use crate::core::cluster::context::Context;
 use crate::core::cluster::policy::GroupPolicy;
 use crate::core::cluster::samples::Samples;
 
-/// A raised verdict outlasts a broker's restart, but not an outage.
-const LAPSES_WHEN_BLIND: Span = Span::from_mins(5);
-/// After a rebalance, a group with long batches can take this long to show its rates again.
-const LAPSES_IN_DOUBT: Span = Span::from_mins(15);
+/// Five minutes by default: a verdict outlasts a broker's restart, but not an outage.
+const LAPSES_WHEN_BLIND_PERCENT: u32 = 250;
+/// Fifteen by default: after a rebalance, a group with long batches can take that to show its rates.
+const LAPSES_IN_DOUBT_PERCENT: u32 = 750;
 /// The first verdicts take this many refreshes, since they wait for probes.
 const REFRESHES_TO_START: u32 = 3;
 
@@ -124,14 +124,15 @@ impl Judge {
             context.outage_at,
         );
 
+        let percent_of_a_window = if group.is_blind() {
+            LAPSES_WHEN_BLIND_PERCENT
+        } else {
+            LAPSES_IN_DOUBT_PERCENT
+        };
         let timing = Timing {
             now: group.now,
             hold: group.rules.hold,
-            lapses_after: if group.is_blind() {
-                LAPSES_WHEN_BLIND
-            } else {
-                LAPSES_IN_DOUBT
-            },
+            lapses_after: group.rules.status_window * percent_of_a_window / 100,
         };
         self.judge_status(&group, timing, context);
         self.judge_findings(&group, timing, context);

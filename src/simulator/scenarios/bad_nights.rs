@@ -217,3 +217,9 @@ fn after_a_restart_each_verdict_is_back_or_unknown_until_it_is() {
         night.assert_the_trouble_is_known();
     }
 }
+
+#[test]
+fn nor_on_the_hardest_nights() {
+    // A parting commit under a wrong clock, a restart amid losses, and two outages like a rhythm.
+    [134, 343, 366].into_iter().for_each(pass_a_bad_night);
+}

@@ -85,13 +85,16 @@ impl StandstillMemory {
                     .stuck
                     .get(&partition)
                     .filter(|(at, _)| *at == offset);
-                let mut patience = match (offset, committed.cadence().patience()) {
-                    (None, _) => longest_patience,
-                    (_, own) => group.measures.patience.max(own.unwrap_or_default()),
+                let own_patience = match offset {
+                    Some(_) => committed.cadence().patience().unwrap_or_default(),
+                    None => longest_patience,
                 };
-                if remembered.is_none() {
-                    patience = patience.max(owner.longest_batch);
-                }
+                // Habits that it has shown since it became stuck are no excuse.
+                let excused_for = match remembered {
+                    Some(_) => Span::ZERO,
+                    None => own_patience.max(owner.longest_batch),
+                };
+                let patience = group.measures.patience.max(excused_for);
 
                 let verdict = waited(committed, patience, group);
                 found.is_in_doubt |= verdict.is_unknown();
