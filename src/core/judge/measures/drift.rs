@@ -43,29 +43,24 @@ fn judge<'a>(mut newest_first: impl Iterator<Item = &'a Low>, rules: &Rules) -> 
     let has_just_risen = earlier
         .first()
         .is_some_and(|before| has_risen(before, newest, rules));
-    let Some(window_ago) = at_least(rules.status_window, newest, &earlier) else {
+    let Some(last_window) = reaching_back(rules.status_window, newest, &earlier) else {
         return Verdict::clear_unless(has_just_risen || !is_within(rules.backlog_delay()));
     };
     // The further behind a group is, the longer are the swings of its batches and its turns.
-    let swing = newest
-        .value
-        .delay
-        .unwrap_or_default()
-        .min(rules.status_window * LONGEST_SWING);
-    let swing_ago = at_least(swing, newest, &earlier).unwrap_or(earlier[earlier.len() - 1]);
-    let may_be_rising = may_have_risen(window_ago, newest, rules)
-        || (may_have_risen(swing_ago, newest, rules)
-            && swing > rules.status_window
-            && !has_kept_falling(newest, &earlier));
+    let delay = newest.value.delay.unwrap_or_default();
+    let swing = delay.clamp(rules.status_window, rules.status_window * LONGEST_SWING);
+    let last_swing = reaching_back(swing, newest, &earlier).unwrap_or(&earlier);
+    let may_be_rising = may_have_risen(last_window, newest, rules)
+        || (may_have_risen(last_swing, newest, rules) && !has_kept_falling(newest, &earlier));
     Verdict::clear_unless(has_just_risen || may_be_rising)
 }
 
-/// The latest point that is this much older than the newest.
-fn at_least<'a>(age: Span, newest: &Low, earlier: &[&'a Low]) -> Option<&'a Low> {
-    earlier
+/// The earlier points, up to the first that is this much older than the newest.
+fn reaching_back<'a>(age: Span, newest: &Low, earlier: &'a [&'a Low]) -> Option<&'a [&'a Low]> {
+    let oldest = earlier
         .iter()
-        .copied()
-        .find(|point| newest.at.since(point.at) >= age)
+        .position(|point| newest.at.since(point.at) >= age)?;
+    Some(&earlier[..=oldest])
 }
 
 fn has_kept_falling(newest: &Low, earlier: &[&Low]) -> bool {
@@ -106,17 +101,20 @@ fn has_risen(from: &Low, to: &Low, rules: &Rules) -> bool {
     }
 }
 
-/// Lag also grows with the traffic, and only a delay that is finely timed can show that to be all.
-fn may_have_risen(from: &Low, to: &Low, rules: &Rules) -> bool {
+/// Lag also grows with the traffic. Only a delay that is finely timed, and has been level all the
+/// while, can show that to be all.
+fn may_have_risen(earlier: &[&Low], newest: &Low, rules: &Rules) -> bool {
     let least = rules.noticeable_delay() / 2;
-    let is_level = from
-        .value
-        .delay
-        .zip(to.value.delay)
-        .is_some_and(|(before, after)| {
+    let is_level = |point: &&Low| {
+        let delays = point.value.delay.zip(newest.value.delay);
+        delays.is_some_and(|(before, after)| {
             tolerance(after, rules.refresh) < least && (after - before).max(before - after) < least
-        });
-    time_lost(from, to) >= least && !is_level
+        })
+    };
+    let has_grown = earlier
+        .last()
+        .is_some_and(|oldest| time_lost(oldest, newest) >= least);
+    has_grown && !earlier.iter().all(is_level)
 }
 
 /// How long it took to write the offsets that were added to the lag.
@@ -163,5 +161,6 @@ mod tests {
     #[test]
     fn a_delay_that_drops_while_the_lag_grows_is_not_clear() {
         assert!(verdict(&[(200, 100), (200, 200), (200, 300), (150, 400)]).is_unknown());
+        assert!(verdict(&[(200, 100), (220, 200), (190, 300), (200, 400)]).is_unknown());
     }
 }
