@@ -454,7 +454,7 @@ impl PartitionLag {
             }
             None => Span::ZERO,
         };
-        self.is_probably_read() && rested >= rules.backlog_delay()
+        self.is_probably_read() && rested >= rules.short_watch()
     }
 
     pub fn take_as_read(&mut self) {

@@ -18,6 +18,7 @@ pub struct Expectation {
 #[derive(Clone, Debug, PartialEq)]
 enum Verdict {
     Status(Option<Status>),
+    IsOk(bool),
     Findings(Vec<FindingKind>),
     /// Of every rebalance since lagtail started.
     Causes(Vec<Option<Cause>>),
@@ -66,7 +67,14 @@ pub fn expectations() -> Vec<Expectation> {
         expect(group, at(6, 0), LENGTH, status(Status::FallingBehind));
     }
     for group in SLOW_HANDLERS {
-        expect(group, at(9, 0), LENGTH, status(Status::FallingBehind));
+        expect(group, at(6, 0), LENGTH, Verdict::IsOk(false));
+        // Only a commit shows it, and a lone Streams thread can go five minutes without one.
+        let known_by = if group == "streams-alone" {
+            at(13, 0)
+        } else {
+            at(9, 0)
+        };
+        expect(group, known_by, LENGTH, status(Status::FallingBehind));
     }
     expect("streams-well", at(3, 30), LENGTH, status(Status::Ok));
     for group in ["streams-well", "late-first-commit"] {
@@ -98,7 +106,7 @@ pub fn expectations() -> Vec<Expectation> {
     expect("expired", at(10, 30), LENGTH, status(Status::Ok));
 
     let findings = [
-        ("one-short", at(4, 0), FindingKind::OffByOneCommits),
+        ("one-short", at(5, 30), FindingKind::OffByOneCommits),
         ("never-commits", at(7, 30), FindingKind::NeverCommitted),
         ("migrated", at(3, 0), FindingKind::CommitPastEnd),
         ("evicted", at(12, 30), FindingKind::MemberFlapping),
@@ -107,7 +115,7 @@ pub fn expectations() -> Vec<Expectation> {
         ("all-slow", at(6, 30), FindingKind::UnderProvisioned),
         ("slow-librdkafka", at(6, 30), FindingKind::UnderProvisioned),
         ("streams-slow", at(12, 0), FindingKind::UnderProvisioned),
-        ("streams-alone", at(15, 0), FindingKind::UnderProvisioned),
+        ("streams-alone", at(18, 0), FindingKind::UnderProvisioned),
         ("thin-all-slow", at(9, 0), FindingKind::UnderProvisioned),
         ("thin-one-slow", at(9, 0), FindingKind::SlowMember),
         ("poisoned", at(8, 0), FindingKind::BlockedPartition),
@@ -155,6 +163,7 @@ impl Expectation {
         };
         let actual = match self.verdict {
             Verdict::Status(_) => Verdict::Status(detail.view.status),
+            Verdict::IsOk(_) => Verdict::IsOk(detail.view.status == Some(Status::Ok)),
             Verdict::Findings(_) => Verdict::Findings(
                 detail
                     .view

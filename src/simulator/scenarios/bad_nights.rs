@@ -221,8 +221,8 @@ fn after_a_restart_each_verdict_is_back_or_unknown_until_it_is() {
 #[test]
 fn nor_on_the_hardest_nights() {
     // A parting commit under a wrong clock, a restart amid losses, two outages that look like a
-    // habit, and a pause in the traffic that hides a rising delay.
-    [134, 343, 366, 3195, 4042]
+    // habit, pauses in the traffic that hide a rising delay, and one that leaves a commit one short.
+    [134, 343, 366, 3195, 4042, 9393]
         .into_iter()
         .for_each(pass_a_bad_night);
 }
