@@ -51,6 +51,10 @@ impl Cadence {
         (self.commits >= STEADY_COMMITS).then(|| Span::from_millis(self.interval_millis.into()))
     }
 
+    pub fn has_been_committed_twice(&self) -> bool {
+        self.commits >= 2
+    }
+
     fn observe_beat(&mut self, pause: Span, was_idle: bool, at: BrokerTime) {
         let at = seconds(at.since(BrokerTime::EPOCH));
         if pause >= LONG_PAUSE && was_idle {

@@ -213,3 +213,16 @@ fn unknown_lag_hides_a_good_status_but_not_a_bad_one() {
         assert_eq!(sim.status(GROUP), status);
     }
 }
+
+#[test]
+fn a_member_that_never_starts_on_an_old_backlog_is_stalled_within_a_window() {
+    let mut sim = quiet(1);
+    for age in (3000..3600).rev() {
+        sim.kafka.produce_dated(TOPIC, 1, seconds(age));
+    }
+    sim.kafka.commit(GROUP, TOPIC, 100);
+    sim.kafka
+        .join(GROUP, java("one").committing(CommitHabit::Never));
+    sim.run(seconds(10));
+    assert_within(sim.time_until_status(Status::Stalled), 100..=130);
+}

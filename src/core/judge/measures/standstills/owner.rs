@@ -81,7 +81,11 @@ impl<'a> Owner<'a> {
             });
         }
         // Until its commits show a habit, the delay that one left is the best guess of its batch.
-        let pause = |(_, it): Partition| it.cadence().interval().or(member.map(|_| delay_of(it)));
+        // A single commit may be an operator's, and shows no batch at all.
+        let pause = |(_, it): Partition| {
+            let is_reading = member.is_some() && it.cadence().has_been_committed_twice();
+            it.cadence().interval().or(is_reading.then(|| delay_of(it)))
+        };
         let longest_pause = behind().filter_map(pause).max();
         let longest_batch = (longest_pause.unwrap_or_default() * BATCH_GROWTH)
             .min(poll_limit(member) + group.rules.short_watch());
