@@ -124,7 +124,7 @@ fn polls_until_the_log_may_be_read() {
             assert_eq!(metrics.all(unknowable, &[]), []);
         }
         assert_has(lagtail.process.log(), &[&format!("missing right: {right}")]);
-        let (status, report) = finish(&mut user(&["check"]));
+        let (status, report) = finish(&mut user(&["check", "--group.filter=refused"]));
         assert_has(
             &report,
             &[
