@@ -135,7 +135,7 @@ struct Learnt {
     settings: Guarded<Arc<CoordinatorSettings>>,
     settings_schedule: Guarded<SettingsSchedule>,
     broker_log: Guarded<Arc<BrokerLog>>,
-    clocks: Guarded<BrokerClocks>,
+    clocks: Guarded<Arc<BrokerClocks>>,
     trends: Guarded<Trends>,
     placement: Guarded<PlacementCheck>,
     probes: Guarded<ProbePlanner>,

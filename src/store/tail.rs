@@ -290,10 +290,9 @@ impl Store {
         if record.offset < sample.bounds.end || !record.timestamp.is_set() {
             return None;
         }
-        let skew_millis = self
-            .learnt()
-            .clocks
-            .with(|clocks| clocks.observe(broker, record.timestamp, sample.asked_at, now))?;
+        let skew_millis = self.learnt().clocks.with(|clocks| {
+            Arc::make_mut(clocks).observe(broker, record.timestamp, sample.asked_at, now)
+        })?;
         warn!(
             "the clock of broker {broker} is {} {} lagtail's; verdicts allow for that, but its \
              rebalances are shown at the times that it gives them",

@@ -105,10 +105,13 @@ impl<'a> GroupFacts<'a> {
 
     /// Whether Kafka does not show the group, or some part of its lag.
     pub fn is_blind(&self) -> bool {
-        !self.is_seen
-            || self
-                .committed()
-                .any(|(_, committed)| self.lag(committed).is_none())
+        !self.is_seen || self.topics.iter().any(|topic| self.is_blind_on(topic))
+    }
+
+    pub fn is_blind_on(&self, topic: &TopicOffsets) -> bool {
+        topic
+            .committed()
+            .any(|committed| self.lag(committed).is_none())
     }
 
     pub fn has_members(&self) -> Option<bool> {
@@ -152,6 +155,6 @@ impl<'a> GroupFacts<'a> {
     }
 }
 
-pub fn partitions(topic: &TopicOffsets) -> impl Iterator<Item = Partition<'_>> {
+fn partitions(topic: &TopicOffsets) -> impl Iterator<Item = Partition<'_>> {
     topic.committed().map(|committed| (topic.name(), committed))
 }

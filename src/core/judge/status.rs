@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::measures::drift;
+use super::measures::headroom::{Headroom, has_lost_lately};
 use super::measures::rates::Rates;
 use super::measures::standstills::Stuck;
-use super::measures::{drift, headroom};
 use super::{GroupFacts, Hold, Rule, Verdict, check};
 use crate::core::base::humanize::{Few, count, rate, span};
 use crate::core::base::time::Span;
@@ -44,24 +45,17 @@ impl Rule for LosingData {
             return Verdict::Clear;
         }
         // A slow reader goes on from the log's start, where retention's next check will find it.
-        let is_at_the_edge = headroom::has_lost_lately(group)
-            && group
-                .measures
-                .headrooms
-                .iter()
-                .any(|headroom| match headroom {
-                    Verdict::Holds(known) => known.is_in_its_last_third(group.now.instant),
-                    other => other.is_unknown(),
-                });
+        let is_near = |headroom: &Verdict<Headroom>| match headroom {
+            Verdict::Holds(known) => known.is_in_its_last_third(group.now.instant),
+            other => other.is_unknown(),
+        };
+        let is_at_the_edge = group.measures.headrooms.iter().any(is_near) && has_lost_lately(group);
         let lost_on =
             |committed: &CommittedOffset| group.lag(committed).map_or(0, |lag| lag.lost());
         let loss = |topic: &&TopicOffsets| {
             let lost: i64 = topic.committed().map(lost_on).sum();
             if lost == 0 {
-                let is_blind = topic
-                    .committed()
-                    .any(|committed| group.lag(committed).is_none());
-                return Verdict::clear_unless(is_at_the_edge || is_blind);
+                return Verdict::clear_unless(is_at_the_edge || group.is_blind_on(topic));
             }
             let losers = topic.committed().filter(|committed| lost_on(committed) > 0);
             Verdict::Holds((

@@ -3,6 +3,8 @@
 //!
 //! Raise the topic's retention until the group has caught up.
 
+use std::cell::LazyCell;
+
 use crate::core::base::humanize::span;
 use crate::core::base::time::Span;
 use crate::core::judge::measures::headroom::{Headroom, Limit, has_lost_lately};
@@ -15,9 +17,9 @@ pub struct RetentionRisk(Vec<(Headroom, Span)>);
 impl Rule for RetentionRisk {
     fn check(group: &GroupFacts) -> Verdict<Self> {
         let now = group.now.instant;
-        let is_losing = has_lost_lately(group);
+        let is_losing = LazyCell::new(|| has_lost_lately(group));
         let at_risk = |headroom: &Headroom| {
-            let draws_near = match (headroom.is_in_its_last_third(now), is_losing) {
+            let draws_near = match (headroom.is_in_its_last_third(now), *is_losing) {
                 (false, false) => Verdict::Clear,
                 // Once retention deletes what is unread, the delay rises no further.
                 (true, true) => Verdict::Holds(()),

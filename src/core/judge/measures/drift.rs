@@ -4,7 +4,6 @@ use crate::core::base::rules::Rules;
 use crate::core::base::series::Point;
 use crate::core::base::time::Span;
 use crate::core::cluster::timeline::tolerance;
-use crate::core::judge::facts::partitions;
 use crate::core::judge::{GroupFacts, Verdict};
 use crate::core::progress::low_points::LowPoint;
 use crate::core::progress::offsets::TopicOffsets;
@@ -20,7 +19,7 @@ const LONGEST_SWING: u32 = 4;
 type Low = Point<LowPoint>;
 
 pub fn is_losing_ground(topic: &TopicOffsets, group: &GroupFacts) -> Verdict {
-    if partitions(topic).any(|(_, committed)| group.lag(committed).is_none()) {
+    if group.is_blind_on(topic) {
         return Verdict::Unknown;
     }
     judge(topic.low_points().series.iter().rev(), group.rules)
