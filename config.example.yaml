@@ -152,6 +152,10 @@ findings:
   # The age at which an open rebalance is stuck.
   stuck_after: 60s
 
+alerts:
+  # How long most alerts must hold before they fire. The others' holds change in proportion. See docs/alerts.md.
+  hold: 5m
+
 history:
   # A SQLite file in which events and lag outlast a restart. See docs/history.md.
   path:

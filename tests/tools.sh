@@ -10,7 +10,7 @@ case $1 in
   test)
     debian="$debian libsasl2.pc:libsasl2-dev gssapi.so:libsasl2-modules-gssapi-mit krb5kdc:krb5-kdc kadmin.local:krb5-admin-server
       kinit:krb5-user kcat:kcat promtool:prometheus chromium:chromium go:golang-go npm:npm curl:curl openssl:openssl script:bsdutils
-      setpriv:util-linux"
+      setpriv:util-linux vmalert:victoria-metrics prometheus-alertmanager:prometheus-alertmanager"
     conda="helm:kubernetes-helm etcd:etcd kube-apiserver:kubernetes-server kubectl:kubernetes-client" ;;
   bench) debian="$debian kcat:kcat" ;;
   lint)

@@ -50,7 +50,7 @@ jobs:
           docker login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           docker buildx imagetools create -t "$image:$version" "$image:$version-amd64" "$image:$version-arm64"
           sed -i -e "s|repository: lagtail|repository: $image|" \
-            -e "s|runbookUrl: |&$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/|" deploy/helm/lagtail/values.yaml
+            -e "s|runbookUrl: .*|runbookUrl: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/docs/runbook.md|" deploy/helm/lagtail/values.yaml
           helm package deploy/helm/lagtail --version "$version" --app-version "$version" --destination dist
           helm push "dist/lagtail-$version.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"
           (cd dist && sha256sum lagtail-* > SHA256SUMS)

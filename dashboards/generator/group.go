@@ -24,12 +24,16 @@ func oneGroup() *dashboard.DashboardBuilder {
 	pace := func(offsets string) string {
 		return "sum by (topic) (max by (topic, partition) (clamp_min(deriv(" + offsets + "[$__rate_interval]), 0)))"
 	}
+	inTheRange := fmt.Sprintf("last_over_time(%s[$__range]) or last_over_time(%s[$__range])", series("coordinator"), series("members"))
 	rebalances := dashboard.NewAnnotationQueryBuilder().Name("Rebalances").Datasource(source).Enable(true).IconColor("orange").
 		Expr(highest("last_rebalance_timestamp_seconds") + " * 1000").UseValueForTime(true).TitleFormat("Rebalance").Step("15s")
 	return board("lagtail-group", "Kafka consumer group", "How far behind one group is, and why it rebalances.").
-		WithVariable(clusterVariable("kafka_consumergroup_info")).
-		WithVariable(variable("group", "Group", "label_values("+everyGroup+", consumergroup)")).
+		WithVariable(clusterVariable()).
+		WithVariable(variable("group", "Group", "query_result(group by (consumergroup) ("+inTheRange+"))").Regex(`/consumergroup="(.*)"/`)).
 		Annotation(rebalances).
+		WithPanel(figure("Firing alerts", "The alerts that lagtail has raised about the group.", "none", 1,
+			"max by (alert) ("+firing(thisGroup)+`) or on () label_replace(0 * max(`+everyGroup(thisGroup)+`), "alert", "none", "", "")`).
+			TextMode(common.BigValueTextModeName).Span(24).Height(3)).
 		WithPanel(figure("Status", "The status, and any findings. lagtail's own page has the evidence.", "none", 1,
 			"max by (problem) ("+problems(thisGroup)+`) or on () label_replace(0 * max(`+own("status")+`), "problem", "ok", "", "")`).
 			TextMode(common.BigValueTextModeName)).

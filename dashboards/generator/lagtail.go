@@ -1,12 +1,19 @@
 package main
 
-import "github.com/grafana/grafana-foundation-sdk/go/dashboard"
+import (
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+)
 
 func itself() *dashboard.DashboardBuilder {
-	const job = `{job=~"$job"}`
+	const job = "{" + install + "}"
 	each := func(query string) line { return line{query, "{{instance}} {{cluster}}"} }
 	rate := func(name string) string { return "rate(" + name + job + "[$__rate_interval])" }
 	return board("lagtail-self", "lagtail", "Whether lagtail's figures can be trusted, and what they cost.").
+		WithPanel(figure("Firing alerts", "The alerts about lagtail itself.", "none", 1,
+			`max by (alertname) (ALERTS{alertname=~"Lagtail.*", alertstate="firing", `+install+`}) or on () `+
+				`label_replace(0 * max(lagtail_up`+job+`), "alertname", "none", "", "")`).
+			TextMode(common.BigValueTextModeName).Span(24).Height(3)).
 		WithPanel(figure("Instances in trouble", "Not ready, or getting no answer from Kafka. Each of an instance's clusters counts.", "none", 1,
 			"sum(1 - lagtail_up"+job+" * lagtail_ready"+job+")")).
 		WithPanel(figure("Oldest sample", "Time since the slowest broker gave its end offsets.", "s", 120,

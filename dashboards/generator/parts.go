@@ -21,7 +21,8 @@ func board(uid, title, description string) *dashboard.DashboardBuilder {
 	return dashboard.NewDashboardBuilder(title).Uid(uid).Description(description).Tags([]string{"lagtail"}).
 		Refresh("30s").Time("now-1h", "now").Tooltip(dashboard.DashboardCursorSyncCrosshair).Link(links).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(anyOf(variable("job", "Job", "label_values(lagtail_build_info, job)")))
+		WithVariable(anyOf(variable("job", "Job", "label_values(lagtail_build_info, job)"))).
+		WithVariable(anyOf(variable("namespace", "Namespace", `label_values(lagtail_build_info{job=~"$job"}, namespace)`)).AllValue(".*"))
 }
 
 // anyOf lets several values be chosen, and starts with all.
@@ -32,11 +33,15 @@ func anyOf(single *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuild
 	})
 }
 
-// scope matches the chosen jobs and clusters. Without the label the variable is empty, which matches too.
-const scope = `job=~"$job", cluster=~"$cluster"`
+// install and scope match what is chosen. Without its label a variable is empty, which matches too.
+const install = `job=~"$job", namespace=~"$namespace"`
+const scope = install + `, cluster=~"$cluster"`
 
-func clusterVariable(metric string) *dashboard.QueryVariableBuilder {
-	return variable("cluster", "Cluster", "label_values("+metric+`{job=~"$job"}, cluster)`)
+// identity is the labels that tell one group from another.
+const identity = "namespace, cluster, consumergroup"
+
+func clusterVariable() *dashboard.QueryVariableBuilder {
+	return variable("cluster", "Cluster", "label_values(kafka_consumergroup_info{"+install+"}, cluster)")
 }
 
 func variable(name, label, query string) *dashboard.QueryVariableBuilder {
@@ -79,7 +84,7 @@ func groupTable(title, description, unit, valueName, query string) *table.PanelB
 	link := map[string]any{
 		"title": "Open this group",
 		"url": "/d/lagtail-group?var-group=${__value.raw:percentencode}&var-cluster=${__data.fields.cluster}&" +
-			"${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
+			"var-namespace=${__data.fields.namespace}&${datasource:queryparam}&${job:queryparam}&${__url_time_range}",
 	}
 	columns := map[string]any{
 		"excludeByName": map[string]bool{"Time": true, "Value": valueName == ""},

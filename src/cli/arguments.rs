@@ -14,6 +14,7 @@ use crate::clock;
 use crate::config::{Flags, parse, settings};
 use crate::core::base::events::EventKind;
 use crate::core::base::time::{Span, WallTime};
+use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
 use crate::core::members::rebalance::Cause;
@@ -113,6 +114,16 @@ fn subcommands() -> [clap::Command; 10] {
                 FindingKind::ALL,
                 FindingKind::label,
             ),
+            choice(
+                "alert",
+                "Only groups for which this alert is pending or firing",
+                AlertKind::ALL,
+                AlertKind::label,
+            ),
+            option("alerting", "Only groups with a firing alert, or with none")
+                .num_args(0..=1)
+                .default_missing_value("true")
+                .value_parser(parse::switch),
             option("topic", "Only groups that read this topic"),
             partition,
             option(
@@ -285,6 +296,8 @@ fn read_task(name: &str, matches: &ArgMatches) -> Option<Task> {
             search,
             status: get(matches, "status"),
             finding: get(matches, "finding"),
+            alert: get(matches, "alert"),
+            alerting: get(matches, "alerting"),
             topic: get(matches, "topic"),
             offsets_partition: get(matches, "offsets-partition"),
             label: get(matches, "label"),

@@ -7,8 +7,8 @@ use crate::core::base::humanize::list;
 use crate::core::judge::status::Status;
 use crate::core::record::member::{Identity, State};
 use crate::report::{
-    EventList, Group, GroupList, Location, RebalanceList, TopicDetail, TopicList, TopicSummary,
-    or_dash, span, to_the_second,
+    Alert, EventList, Group, GroupList, Location, RebalanceList, TopicDetail, TopicList,
+    TopicSummary, or_dash, span, to_the_second,
 };
 
 pub fn table<R: IntoIterator<Item = impl AsRef<str>>>(
@@ -74,6 +74,10 @@ fn groups(all: &GroupList) -> String {
     if has_policies {
         header.push("POLICY");
     }
+    let has_alerts = all.groups.iter().any(|group| !group.alerts.is_empty());
+    if has_alerts {
+        header.push("ALERTS");
+    }
     let rows = all.groups.iter().map(|group| {
         let mut row = vec![
             group.name.to_string(),
@@ -89,6 +93,9 @@ fn groups(all: &GroupList) -> String {
         if has_policies {
             row.push(group.policy_words().join(", "));
         }
+        if has_alerts {
+            row.push(list(group.alerts.iter().map(Alert::in_short)));
+        }
         row
     });
     table(&header, rows) + &remainder(all.groups.len(), all.total)
@@ -100,6 +107,7 @@ fn describe(group: &Group) -> String {
         ("Group", summary.name.to_string()),
         ("Status", or_dash(summary.status.map(Status::label))),
     ];
+    facts.extend(summary.alerts.iter().map(|it| ("Alert", it.in_words())));
     facts.extend(group.facts());
     if !group.rebalance_waits_for.is_empty() {
         let names = group.rebalance_waits_for.iter().map(Identity::describe);

@@ -231,6 +231,7 @@ fn read_rules(sources: &mut Sources) -> Rules {
         history: sources.get(&settings::REBALANCE_HISTORY),
         session_timeout: sources.get(&settings::REBALANCE_SESSION_TIMEOUT),
         hold: sources.get(&settings::FINDINGS_HOLD),
+        alert_hold: sources.get(&settings::ALERTS_HOLD),
         churn_window: sources.get(&settings::FINDINGS_WINDOW),
         storm_rebalances: sources.get(&settings::FINDINGS_STORM_REBALANCES),
         flapping_departures: sources.get(&settings::FINDINGS_FLAPPING_DEPARTURES),

@@ -6,10 +6,11 @@ use super::parse;
 use super::yaml::{Document, Node};
 use crate::core::base::humanize::suggestion;
 use crate::core::cluster::policy::Policy;
+use crate::core::judge::alerts::{AlertKind, VANISHED};
 use crate::metrics;
 
 pub const KEY: &str = "policies";
-const FIELDS: [&str; 5] = ["match", "labels", "max_lag", "quiet_for", "alerts"];
+const FIELDS: [&str; 6] = ["match", "labels", "max_lag", "quiet_for", "alerts", "mute"];
 
 /// Reads one list of policies, and collects all that is wrong with it.
 struct PolicyReader<'a> {
@@ -89,6 +90,7 @@ impl PolicyReader<'_> {
         let mut max_lag = None;
         let mut quiet_for = None;
         let mut alerts = None;
+        let mut mute = None;
         for (key, node) in entries {
             let path = within(path, key);
             match key.replace('-', "_").as_str() {
@@ -102,6 +104,7 @@ impl PolicyReader<'_> {
                 "max_lag" => max_lag = self.value(&path, node, parse::duration::<1000>),
                 "quiet_for" => quiet_for = self.value(&path, node, parse::duration::<1000>),
                 "alerts" => alerts = self.value(&path, node, parse::switch),
+                "mute" => mute = self.alert_names(&path, node),
                 _ => self.reject(&path, format!("unknown key{}", suggestion(key, FIELDS))),
             }
         }
@@ -111,7 +114,17 @@ impl PolicyReader<'_> {
             max_lag,
             quiet_for,
             alerts,
+            mute,
         })
+    }
+
+    /// One name may stand without a list.
+    fn alert_names(&mut self, path: &[String], node: &Node) -> Option<Vec<String>> {
+        let Node::List(items) = node else {
+            return Some(vec![self.value(path, node, alert_name)?]);
+        };
+        let names = items.iter().map(|item| self.value(path, item, alert_name));
+        Some(names.flatten().collect())
     }
 
     fn labels(
@@ -139,6 +152,15 @@ impl PolicyReader<'_> {
         }
         labels
     }
+}
+
+fn alert_name(text: &str) -> Result<String, String> {
+    let names = || AlertKind::ALL.iter().map(|it| it.label()).chain([VANISHED]);
+    if names().any(|name| name == text) {
+        return Ok(text.into());
+    }
+    let hint = suggestion(text, names());
+    Err(format!("{text} is not an alert about a group{hint}"))
 }
 
 /// A reference to a group that the pattern lacks would silently give nothing.

@@ -185,6 +185,8 @@ settings! {
     /// Commits a second on one offsets partition that make a flood
     FINDINGS_FLOOD_COMMITS: One<u32> =
         one("findings.flood-commits", "500", |text| parse::at_least(text, 1));
+    /// How long most alerts must hold before they fire; the others' holds change in proportion
+    ALERTS_HOLD: One<Span> = one("alerts.hold", "5m", parse::duration::<0>);
 
     /// A SQLite file in which events and lag outlast a restart
     HISTORY_PATH: Optional<PathBuf> = optional("history.path", parse::file_to_write);

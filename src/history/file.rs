@@ -69,12 +69,17 @@ impl HistoryFile {
         Ok(self.0.pragma_query_value(None, name, |row| row.get(0))?)
     }
 
+    /// `None` until a cluster has claimed it.
+    pub fn cluster_id(&self) -> Result<Option<String>> {
+        let id = self
+            .0
+            .query_row("SELECT id FROM cluster", [], |row| row.get(0));
+        Ok(id.optional()?)
+    }
+
     /// Makes it this cluster's, unless it is another's.
     pub fn claim(&self, cluster_id: &str) -> Result<()> {
-        let owner = self
-            .0
-            .query_row("SELECT id FROM cluster", [], |row| row.get::<_, String>(0));
-        match owner.optional()? {
+        match self.cluster_id()? {
             Some(owner) if owner != cluster_id => {
                 bail!("it belongs to the cluster {owner}, and this is {cluster_id}")
             }
@@ -195,26 +200,43 @@ impl HistoryFile {
             "SELECT at, offsets, millis, read_per_second, written_per_second FROM lag
              WHERE group_name = ? AND at >= ? ORDER BY at",
         )?;
-        let read_point = |row: &Row| {
-            Ok(LagPoint {
-                at: WallTime::from_unix_millis(row.get(0)?),
-                lag: row.get(1)?,
-                age: row.get::<_, Option<i64>>(2)?.map(Span::from_millis),
-                read: row.get(3)?,
-                written: row.get(4)?,
-            })
-        };
         select
             .query_and_then(params![group, since.unix_millis()], read_point)?
             .collect()
     }
+
+    /// Every group's, oldest first.
+    pub fn visit_lag(&self, mut visit: impl FnMut(Name, LagPoint)) -> Result<()> {
+        let mut select = self.0.prepare(
+            "SELECT at, offsets, millis, read_per_second, written_per_second, group_name FROM lag
+             ORDER BY at",
+        )?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            visit(row.get_ref(5)?.as_str()?.into(), read_point(row)?);
+        }
+        Ok(())
+    }
+
+    /// Each alert that was not seen to end, after its group's name.
+    pub fn open_alerts(&self) -> Result<Vec<(Name, String)>> {
+        let mut select = self.0.prepare(
+            "SELECT DISTINCT group_name, subject FROM events AS raised
+             WHERE kind = 'alert_raised' AND NOT EXISTS (
+                 SELECT 1 FROM events WHERE group_name = raised.group_name AND at > raised.at
+                 AND (kind = 'group_deleted' OR kind = 'alert_cleared' AND subject = raised.subject))",
+        )?;
+        let read = |row: &Row| Ok((row.get::<_, String>(0)?.into(), row.get(1)?));
+        select.query_and_then([], read)?.collect()
+    }
 }
 
-/// After a restart lagtail finds a status or a finding again, which the file may say already holds.
+/// After a restart lagtail finds a verdict again, which the file may say already holds.
 fn is_known_to_hold(event: &Event, transaction: &Transaction) -> Result<bool> {
     let same_matter = match event.key.kind {
         EventKind::Status if event.replayed => "kind = 'status'",
         EventKind::FindingRaised if event.replayed => "kind LIKE 'finding_%' AND subject = ?3",
+        EventKind::AlertRaised if event.replayed => "kind LIKE 'alert_%' AND subject = ?3",
         _ => return Ok(false),
     };
     let latest = format!(
@@ -227,6 +249,16 @@ fn is_known_to_hold(event: &Event, transaction: &Transaction) -> Result<bool> {
         .query_row(&latest, parameters, |row| row.get(0))
         .optional()?
         == Some(true))
+}
+
+fn read_point(row: &Row) -> Result<LagPoint> {
+    Ok(LagPoint {
+        at: WallTime::from_unix_millis(row.get(0)?),
+        lag: row.get(1)?,
+        age: row.get::<_, Option<i64>>(2)?.map(Span::from_millis),
+        read: row.get(3)?,
+        written: row.get(4)?,
+    })
 }
 
 fn read_event(row: &Row) -> Result<Event> {

@@ -2,6 +2,7 @@
 //! holds: whatever goes wrong with it is reported, and stops nothing else.
 
 mod file;
+mod recall;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -1,5 +1,6 @@
 use super::*;
 use crate::core::base::events::EventKind;
+use crate::core::judge::alerts::AlertKind;
 
 fn at(second: i64) -> WallTime {
     WallTime::from_unix_millis(1_800_000_000_000 + second * 1000)
@@ -212,4 +213,60 @@ fn a_file_that_is_not_this_lagtail_s_is_refused_and_left_as_it_is() {
         assert!(error.to_string().contains(cause), "{error}");
         assert!(std::fs::read(&path).unwrap() == before);
     }
+}
+
+/// A week of one group's lag, with a point a minute. `waiting` gives the minutes that records have
+/// waited at each minute, and one arrives in each.
+fn add_lag(file: &mut HistoryFile, group: &str, waiting: impl Fn(i64) -> i64) {
+    let point = |minute| LagPoint {
+        at: at(minute * 60),
+        lag: Some(waiting(minute)),
+        age: Some(Span::from_mins(waiting(minute))),
+        read: Some(0.0),
+        written: Some(0.0),
+    };
+    let points = (0..7 * 24 * 60).map(|minute| (group.into(), point(minute)));
+    file.add(&[], &Vec::from_iter(points)).unwrap();
+}
+
+#[test]
+fn the_rhythm_of_a_job_is_recalled_from_its_lag() {
+    const DAY: i64 = 24 * 60;
+    let (_, mut file) = new_file();
+    add_lag(&mut file, "daily", |minute| minute % DAY + 2);
+    add_lag(&mut file, "two-hourly", |minute| minute % 120);
+    add_lag(&mut file, "service", |_| 0);
+    add_lag(&mut file, "dead", |minute| minute);
+
+    let recalled = recall::read(&file).unwrap().groups;
+    let minutes_of_patience = |group: &str| {
+        let patience = recalled.get(group)?.runs.patience(at(7 * DAY * 60))?;
+        Some(patience.as_millis() / 60_000)
+    };
+    assert_eq!(
+        ["daily", "two-hourly", "service", "dead"].map(minutes_of_patience),
+        [Some(DAY + 121), Some(151), None, None]
+    );
+}
+
+#[test]
+fn only_the_alerts_that_were_not_seen_to_end_are_recalled() {
+    use EventKind::*;
+    let (_, mut file) = new_file();
+    let events = [
+        (AlertRaised, "KafkaGroupCommitFlood"),
+        (GroupDeleted, ""),
+        (AlertRaised, "KafkaGroupBehind"),
+        (AlertRaised, "KafkaGroupStopped"),
+        (AlertCleared, "KafkaGroupBehind"),
+        (AlertLapsed, "KafkaGroupStopped"),
+    ];
+    let timed = events.into_iter().zip(0..);
+    add(
+        &mut file,
+        timed.map(|((kind, subject), second)| event(kind, second, subject)),
+    );
+
+    let recalled = recall::read(&file).unwrap().groups;
+    assert_eq!(recalled["billing'; --"].alerts, [AlertKind::Stopped]);
 }

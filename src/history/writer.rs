@@ -9,7 +9,7 @@ use rusqlite::ErrorCode;
 use tracing::{info, warn};
 
 use super::file::HistoryFile;
-use super::{History, HistoryConfig};
+use super::{History, HistoryConfig, recall};
 use crate::clock;
 use crate::core::base::Name;
 use crate::core::base::events::Event;
@@ -54,10 +54,14 @@ impl Writer {
 
     pub fn run(mut self) {
         let path = self.config.path.display().to_string();
+        let mut is_first = true;
         loop {
             let outcome = self
                 .step()
                 .map_err(|error| format!("cannot keep the history in {path}: {error}"));
+            if std::mem::take(&mut is_first) {
+                self.recall();
+            }
             let is_news = self.store.note_history(outcome.clone());
             match &outcome {
                 Ok(()) if is_news => info!(path, "keeping the history"),
@@ -66,6 +70,15 @@ impl Writer {
             }
             std::thread::sleep(if outcome.is_ok() { EVERY } else { RETRY });
         }
+    }
+
+    fn recall(&self) {
+        let recalled = self.history.0.lock().as_ref().map(recall::read);
+        if let Some(Err(error)) = &recalled {
+            warn!("cannot take up the runs and alerts in the history: {error}");
+        }
+        self.store
+            .recall(recalled.and_then(Result::ok).unwrap_or_default());
     }
 
     fn step(&mut self) -> Result<()> {

@@ -88,10 +88,10 @@ pub const FAMILIES: &[Family] = &[
     family(
         "lagtail_named_group",
         &["consumergroup"],
-        "1 for each group named with --group, whether or not it exists.",
+        "1 for each group named with --group, whether or not it exists; 0 if KafkaGroupVanished is muted for it.",
         Custom(|snapshot, out| {
-            for name in &snapshot.named_groups {
-                out.series(&[name], whole(1));
+            for (name, may_alert) in &snapshot.named_groups {
+                out.series(&[name], whole(*may_alert));
             }
         }),
     ),

@@ -248,7 +248,16 @@ fn check_label_name(name: &str) -> Result<(), String> {
 /// Whether a policy may give groups a label of this name.
 pub fn check_policy_label(name: &str) -> Result<(), String> {
     check_label_name(name)?;
-    if ["consumergroup", "alertname", "severity", "instance", "job"].contains(&name) {
+    if [
+        "consumergroup",
+        "alert",
+        "alertname",
+        "severity",
+        "instance",
+        "job",
+    ]
+    .contains(&name)
+    {
         return Err(format!("an alert already has a label {name}"));
     }
     Ok(())

@@ -1,11 +1,25 @@
-//! The families that say how a group's alerts are to be raised and routed.
+//! The families about a group's alerts, and its policy for them.
 
-use super::Series::CustomPerGroup;
+use super::Series::{Custom, CustomPerGroup};
 use super::Value::Seconds;
 use super::writer::whole;
 use super::{Family, by_group, family};
 
 pub const FAMILIES: &[Family] = &[
+    family(
+        "kafka_consumergroup_alert",
+        &["consumergroup", "alert"],
+        "1 while an alert fires, and 0 for 15 minutes after it ends. It has the policy's labels.",
+        Custom(|snapshot, out| {
+            for alert in &snapshot.alerts {
+                out.under(&alert.group, |out| {
+                    out.under(alert.kind.label(), |out| {
+                        out.labelled(&alert.labels, whole(alert.is_firing))
+                    })
+                });
+            }
+        }),
+    ),
     family(
         "kafka_consumergroup_labels",
         &[],

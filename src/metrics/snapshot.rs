@@ -9,6 +9,7 @@ use crate::core::cluster::answers::Bounds;
 use crate::core::cluster::scope::Shard;
 use crate::core::cluster::{Cluster, Partition};
 use crate::core::group::view::GroupView;
+use crate::core::judge::alerts::AlertSeries;
 use crate::store::{Health, PartitionReport, Store};
 
 /// The store at one moment, as far as this instance serves it.
@@ -24,7 +25,9 @@ pub struct Snapshot {
     pub offsets_partitions: Vec<PartitionReport>,
     pub refused_groups: usize,
     pub shard: Shard,
-    pub named_groups: Vec<String>,
+    /// Each with whether it should raise an alert if it vanishes.
+    pub named_groups: Vec<(String, bool)>,
+    pub alerts: Vec<AlertSeries>,
 }
 
 /// A partition whose `kafka_topic_*` series this instance serves.
@@ -69,7 +72,8 @@ impl Snapshot {
             offsets_partitions,
             refused_groups,
             shard: store.scope().shard,
-            named_groups: store.scope().named.clone(),
+            named_groups: store.named_groups(),
+            alerts: store.alert_series(),
             name: store.name().map(String::from),
             labels: store.labels().clone(),
         }

@@ -30,7 +30,7 @@ pub struct ClusterSummary {
     pub problem: Option<String>,
     /// `None` until it is ready.
     pub group_count: Option<usize>,
-    /// Those that have a bad status or a finding, and are not muted.
+    /// Those that have a bad status, a finding or a firing alert, and are not muted.
     pub groups_in_trouble: Option<usize>,
     pub worst_groups: Vec<Summary>,
 }

@@ -51,7 +51,7 @@ pub struct Event {
     pub at: String,
     pub group: Name,
     pub kind: EventKind,
-    /// The cause, status, finding, way of skipping, instance id or topic that it is about.
+    /// The cause, status, finding, alert, way of skipping, instance id or topic that it is about.
     pub subject: Option<String>,
     pub summary: String,
     /// Whether it happened, or already held, before lagtail was watching.

@@ -13,6 +13,7 @@ use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
 use crate::core::cluster::samples::Watermarks;
 use crate::core::group::view::{GroupDetail, GroupView, PartitionView, TopicView};
+use crate::core::judge::alerts::{AlertKind, AlertState};
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
 use crate::core::members::membership::coverage;
@@ -41,10 +42,14 @@ pub struct Summary {
     pub coordinator: Option<i32>,
     pub source: Source,
     pub findings: Vec<Finding>,
+    /// Those that are pending or firing, gravest first.
+    pub alerts: Vec<Alert>,
     pub labels: BTreeMap<String, String>,
     pub lag_objective_seconds: Option<f64>,
     pub quiet_for_seconds: Option<f64>,
     pub muted: bool,
+    /// Those that its policy mutes by name.
+    pub muted_alerts: Vec<String>,
     pub skipped_offsets: Option<BTreeMap<Skip, u64>>,
     pub members_needed: Option<usize>,
     pub offsets_expire_at: Option<String>,
@@ -57,6 +62,15 @@ pub struct Finding {
     pub since: String,
     pub evidence: Vec<String>,
     pub advice: String,
+}
+
+/// An alert about a group.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Alert {
+    pub alert: AlertKind,
+    pub state: AlertState,
+    /// When its hold began.
+    pub since: String,
 }
 
 /// Why a group has its bad status, and what to do.
@@ -151,6 +165,12 @@ impl Summary {
             evidence: finding.rule.evidence(),
             advice: finding.rule.advice().into(),
         });
+        let alerts = view.alerts.iter().map(|alert| Alert {
+            alert: alert.kind,
+            state: alert.state,
+            since: clock::format(alert.since.wall),
+        });
+        let muted_alerts = view.policy.iter().flat_map(|it| it.muted_alerts.clone());
         Self {
             name: view.name.clone(),
             status: view.status,
@@ -170,10 +190,12 @@ impl Summary {
             coordinator: view.coordinator,
             source: view.source,
             findings: findings.collect(),
+            alerts: alerts.collect(),
             labels: view.labels().cloned().unwrap_or_default(),
             lag_objective_seconds: view.lag_objective().map(Span::as_secs_f64),
             quiet_for_seconds: view.quiet_for.map(Span::as_secs_f64),
             muted: view.is_muted(),
+            muted_alerts: muted_alerts.collect(),
             members_needed: view.members_needed,
             offsets_expire_at: view
                 .offsets_expire_at

@@ -9,6 +9,7 @@ use super::Summary;
 use crate::core::base::labelled;
 use crate::core::base::time::Now;
 use crate::core::group::view::GroupView;
+use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
 use crate::store::Store;
@@ -32,6 +33,10 @@ pub struct GroupQuery {
     pub search: Option<String>,
     pub status: Option<Status>,
     pub finding: Option<FindingKind>,
+    /// An alert that is pending or firing.
+    pub alert: Option<AlertKind>,
+    /// Whether any alert is firing.
+    pub alerting: Option<bool>,
     /// The exact name of a topic that it reads.
     pub topic: Option<String>,
     pub offsets_partition: Option<i32>,
@@ -91,6 +96,12 @@ impl GroupQuery {
         if let Some(kind) = self.finding {
             views.retain(|view| view.findings.iter().any(|finding| finding.kind == kind));
         }
+        if let Some(kind) = self.alert {
+            views.retain(|view| view.alerts.iter().any(|alert| alert.kind == kind));
+        }
+        if let Some(alerting) = self.alerting {
+            views.retain(|view| view.is_firing() == alerting);
+        }
         if let Some(name) = &self.topic {
             views.retain(|view| view.topics.iter().any(|topic| *topic.name == **name));
         }
@@ -137,6 +148,7 @@ impl Sort {
                 );
                 (
                     view.is_muted(),
+                    !view.is_firing(),
                     view.status.unwrap_or(Status::Ok),
                     Reverse(trouble),
                 )

@@ -12,7 +12,7 @@ mod topics;
 
 pub use clusters::{ClusterList, ClusterSummary};
 pub use events::{Event, EventList, EventQuery, LagHistory, LagQuery, LagSample};
-pub use group::{Group, Location, Member, Partition, Summary, Topic};
+pub use group::{Alert, Group, Location, Member, Partition, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
 pub use topics::{TopicDetail, TopicList, TopicQuery, TopicSummary};
 

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::group::{Member, Partition};
 use super::topics::{Retention, TopicReader};
-use super::{Event, Group, Rebalance, Summary, Topic, TopicSummary};
+use super::{Alert, Event, Group, Rebalance, Summary, Topic, TopicSummary};
 use crate::core::base::humanize::{self, count, list};
 use crate::core::base::time::Span;
+use crate::core::judge::alerts::AlertState;
 use crate::core::members::rebalance::Cause;
 use crate::core::record::member::{GroupType, Identity, State};
 
@@ -65,6 +66,8 @@ impl Summary {
         }
         if self.muted {
             facts.push(("Alerts", "muted".into()));
+        } else if !self.muted_alerts.is_empty() {
+            facts.push(("Muted", self.muted_alerts.join(", ")));
         }
         facts
     }
@@ -76,6 +79,21 @@ impl Summary {
             words.push("muted".into());
         }
         words
+    }
+}
+
+impl Alert {
+    pub fn in_short(&self) -> String {
+        match self.state {
+            AlertState::Firing => self.alert.label().into(),
+            AlertState::Pending => format!("{} (pending)", self.alert.label()),
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        let (name, state) = (self.alert.label(), self.state.label());
+        let since = to_the_second(&self.since);
+        format!("{name} is {state}. It has held since {since} UTC.")
     }
 }
 

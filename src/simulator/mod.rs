@@ -10,6 +10,7 @@ mod field;
 mod judging_time;
 mod kafka;
 mod lagtail;
+mod pager;
 mod properties;
 mod scenarios;
 mod truth;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 
 use self::kafka::{COORDINATOR, Kafka, Link, STEP};
 use self::lagtail::Lagtail;
+use self::pager::Pager;
 use self::truth::{Check, Tally};
 use crate::core::base::time::{BrokerTime, Now, Span};
 use crate::core::group::view::{GroupDetail, GroupView};
@@ -42,6 +44,7 @@ pub struct Simulation {
     /// For each broker, the longest that it has taken over an answer, and when it last did.
     delays: BTreeMap<i32, (Span, BrokerTime)>,
     pub tally: Tally,
+    pub pager: Pager,
 }
 
 impl Simulation {
@@ -61,6 +64,7 @@ impl Simulation {
             next_check: began,
             delays: BTreeMap::new(),
             tally: Tally::default(),
+            pager: Pager::default(),
         }
     }
 
@@ -78,6 +82,16 @@ impl Simulation {
 
     pub fn restart_lagtail(&mut self) {
         self.lagtails[0] = self.new_lagtail();
+    }
+
+    /// The cluster goes on while lagtail is away.
+    pub fn restart_lagtail_after(&mut self, absence: Span) {
+        let until = self.kafka.now() + absence;
+        while self.kafka.now() < until {
+            self.kafka.step();
+            self.kafka.wait(STEP);
+        }
+        self.restart_lagtail();
     }
 
     pub fn run(&mut self, length: Span) {
@@ -132,6 +146,8 @@ impl Simulation {
         }
         self.next_check = until + CHECK_EVERY;
         self.check_figures();
+        let elapsed = self.elapsed();
+        self.pager.scrape(self.lagtails[0].store(), elapsed);
         true
     }
 

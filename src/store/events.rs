@@ -6,7 +6,7 @@ use tracing::info;
 
 use super::Store;
 use crate::core::base::Name;
-use crate::core::base::events::{Event, EventFilter};
+use crate::core::base::events::{Event, EventFilter, EventKind};
 use crate::core::base::time::Now;
 use crate::core::group::trends::{LagPoint, Reading};
 
@@ -14,6 +14,11 @@ impl Store {
     pub(super) fn record_events(&self, events: Vec<Event>, now: Now) {
         for event in events.into_iter().map(Arc::new) {
             let is_news = self.events.with(|stream| stream.add(&event)) && !event.replayed;
+            if event.key.kind == EventKind::GroupDeleted && is_news {
+                self.learnt()
+                    .alerts
+                    .with(|board| board.note_deletion(&event.key.group, now.instant));
+            }
             if is_news && self.log_budget.with(|budget| budget.may_log(now.instant)) {
                 info!(
                     event = event.key.kind.label(),
@@ -76,8 +81,9 @@ impl Store {
             .with(|trends| trends.written_per_second(topic))
     }
 
-    /// Call it before anything is observed.
+    /// Call it before anything is observed, and then `recall` once the file has been read.
     pub fn expect_history(&self) {
+        self.recalled.replace(None);
         self.events.with(|stream| stream.keep_unsaved());
     }
 

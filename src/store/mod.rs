@@ -7,6 +7,7 @@
 mod discovery;
 mod events;
 mod guarded;
+mod judging;
 mod polling;
 mod probes;
 mod sampling;
@@ -21,6 +22,7 @@ mod zookeeper;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use judging::Recalled;
 pub use tail::TAIL_REVIEW;
 pub use views::{Health, PartitionReport};
 
@@ -40,6 +42,7 @@ use crate::core::cluster::samples::Samples;
 use crate::core::cluster::scope::Scope;
 use crate::core::cluster::settings::{CoordinatorSettings, SettingsSchedule};
 use crate::core::group::trends::Trends;
+use crate::core::judge::alerts::AlertBoard;
 use crate::core::partition::OffsetsPartition;
 use crate::core::partition::admission::GroupCount;
 use crate::core::record::{Error, RecordType};
@@ -115,6 +118,8 @@ pub struct Store {
     zookeeper: Guarded<Arc<Registry>>,
     events: Guarded<EventStream>,
     log_budget: Guarded<LogBudget>,
+    /// `None` while the history file is being read.
+    recalled: Guarded<Option<Arc<Recalled>>>,
     group_count: GroupCount,
     connectivity: Guarded<Connectivity>,
     tail: Guarded<tail::TailState>,
@@ -137,6 +142,7 @@ struct Learnt {
     broker_log: Guarded<Arc<BrokerLog>>,
     clocks: Guarded<Arc<BrokerClocks>>,
     trends: Guarded<Trends>,
+    alerts: Guarded<AlertBoard>,
     placement: Guarded<PlacementCheck>,
     probes: Guarded<ProbePlanner>,
 }
@@ -152,6 +158,7 @@ impl Learnt {
             broker_log: Guarded::default(),
             clocks: Guarded::default(),
             trends: Guarded::default(),
+            alerts: Guarded::default(),
             placement: Guarded::default(),
             probes: Guarded::new(ProbePlanner::new(permissions, rules.refresh, now)),
         })
@@ -206,6 +213,7 @@ impl Store {
             zookeeper: Guarded::default(),
             events: Guarded::default(),
             log_budget: Guarded::default(),
+            recalled: Guarded::new(Some(Arc::default())),
             group_count: GroupCount::default(),
             connectivity: Guarded::default(),
             tail: Guarded::default(),

@@ -8,7 +8,7 @@ use super::{Action, Actions, Store, Worker};
 use crate::core::base::time::{Instant, Now};
 use crate::core::base::{PartitionId, SHARE_TOPIC};
 use crate::core::cluster::samples::Watermarks;
-use crate::core::partition::source::{Effect, Stage};
+use crate::core::partition::source::Effect;
 use crate::core::progress::pairing::Pairing;
 use crate::core::progress::round::{PairingAttempt, RoundSummary};
 use crate::core::schedule::observation::WatermarkAnswer;
@@ -51,24 +51,6 @@ impl Store {
             Step::WaitUntil(at) => plan.next_at = at,
         }
         plan
-    }
-
-    /// Judges every group. That happens at the end of each round, so that no verdict depends on how
-    /// often anyone looks.
-    pub fn assess(&self, now: Now) {
-        let samples = self.samples();
-        let clocks = self.learnt().clocks.get();
-        let mut unread = self.progress();
-        unread.retain(|_, progress| progress.stage == Stage::Replaying);
-        self.forget_stale_copies(unread.is_empty());
-        self.each_partition_at(now, |partition, context| {
-            partition.assess(
-                &samples,
-                &clocks,
-                |home| unread.contains_key(&Some(home)),
-                context,
-            )
-        });
     }
 
     pub(super) fn request_round(&self, actions: &mut Actions) {

@@ -48,12 +48,11 @@ fn each_mode_serves_its_names_and_the_rules_still_see_the_group() {
     let prometheus = Prometheus::scraping(&[&lagtail.address]);
     let values = |query: &str| prometheus.values(query);
     until(
-        || values("consumergroup:kafka_consumergroup_lag:max"),
-        |values| *values == [7.0],
-    );
-    until(
-        || values("consumergroup:kafka_consumergroup_lag_seconds:max"),
+        || values(&panel_query("group", "Behind", "", "compat")),
         |values| values.len() == 1 && is_an_hour(values.first().copied()),
     );
-    assert_eq!(values(&panel_query("group", "Lag", "", "compat")), [7.0]);
+    until(
+        || values(&panel_query("group", "Lag", "", "compat")),
+        |values| *values == [7.0],
+    );
 }

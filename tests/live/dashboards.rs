@@ -15,10 +15,6 @@ fn dashboard(name: &str) -> Value {
     .unwrap()
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 #[test]
 fn are_what_grafanas_sdk_builds() {
     let folder = scratch();
@@ -33,6 +29,7 @@ fn are_what_grafanas_sdk_builds() {
             serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap())
                 .unwrap();
         assert!(built == dashboard(name), "run make dashboards");
+        assert_eq!(built["panels"][0]["title"], "Firing alerts");
         for panel in items(&built["panels"]) {
             assert!(
                 panel["description"].is_string()
@@ -57,6 +54,7 @@ fn every_query_answers_and_replicas_double_nothing() {
             &[
                 "--refresh.offsets=1s",
                 "--findings.hold=1s",
+                "--alerts.hold=1s",
                 "--lag.status-window=6s",
                 "--config.file",
                 &policies,
@@ -64,10 +62,20 @@ fn every_query_answers_and_replicas_double_nothing() {
             ],
         )
     });
-    let prometheus = Prometheus::scraping(&[&replicas[0].address, &replicas[1].address]);
+    let targets = replicas.each_ref().map(|replica| &replica.address);
+    let installed = json!({"targets": targets, "labels": {"namespace": "kafka"}});
+    let prometheus = Prometheus::with_config(json!({
+        "global": {"scrape_interval": "1s"},
+        "scrape_configs": [{"job_name": "lagtail", "static_configs": [installed]}],
+    }));
+    until(
+        || prometheus.query("up == 1").unwrap_or_default(),
+        |up| up.len() == 2,
+    );
     let ask = |query: &Value, group: &str| {
         let variables = [
             ("$job", "lagtail"),
+            ("$namespace", ".*"),
             ("$cluster", ".*"),
             ("${group:raw}", group),
             ("$label", "team"),
@@ -100,12 +108,11 @@ fn every_query_answers_and_replicas_double_nothing() {
                 .filter(|it| it["type"] == "query")
                 .map(|it| it["query"].as_str().unwrap())
             {
-                let (selector, label) = query
-                    .strip_prefix("label_values(")
-                    .unwrap()
-                    .trim_end_matches(')')
-                    .rsplit_once(", ")
-                    .unwrap();
+                let (selector, label) = match query.strip_suffix(')').unwrap().split_once('(') {
+                    Some(("label_values", arguments)) => arguments.rsplit_once(", ").unwrap(),
+                    Some(("query_result", expression)) => (expression, "consumergroup"),
+                    _ => panic!("{query}"),
+                };
                 assert!(ask(&json!(selector), "")[0].0[label].is_string());
             }
             panels.extend(items(&board["panels"]).map(|it| {
@@ -131,6 +138,13 @@ fn every_query_answers_and_replicas_double_nothing() {
             .unwrap()
             .replace("$value", "storage");
         assert_eq!(ask(&json!(of_one_team), "")[0].1, 1.0);
+        for (panel, queries) in &panels {
+            let elsewhere = queries[0]["expr"]
+                .as_str()
+                .unwrap()
+                .replace("$namespace", "other");
+            assert_eq!(ask(&json!(elsewhere), "dash-archiver"), [], "{panel}");
+        }
         shows("groups: Longest delay", 0, "", 10_700.0..=11_100.0);
         shows("group: Lag", 0, "dash-archiver", 400.0..=400.0);
         shows("group: Behind", 0, "dash-archiver", 10_700.0..=11_100.0);
@@ -181,13 +195,8 @@ fn every_query_answers_and_replicas_double_nothing() {
             |error| error.abs() < 1.0,
         );
         assert_eq!(
-            prometheus
-                .query(
-                    r#"consumergroup:kafka_consumergroup_lag:max{consumergroup="dash-archiver"}"#
-                )
-                .unwrap()[0]
-                .1,
-            400.0
+            problems("group: Firing alerts", "dash-archiver"),
+            r#"[[{"alert":"KafkaGroupStopped"},1.0]]"#
         );
     });
 }

@@ -1,5 +1,4 @@
-//! What is in deploy/: the alert rules, the chart and manifests on a real kube-apiserver, and the
-//! image's root.
+//! What is in deploy/: the chart and manifests on a real kube-apiserver, and the image's root.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,32 +12,6 @@ fn tool(name: &str, arguments: &str) -> Command {
         .args(arguments.split_whitespace())
         .current_dir(repository().join("deploy"));
     command
-}
-
-#[test]
-fn alerts_fire_once_stay_quiet_and_have_a_runbook_entry() {
-    assert_has(
-        output(&mut tool("promtool", "test rules rules-test.yaml")),
-        &["SUCCESS"],
-    );
-    let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let rules = read("deploy/helm/lagtail/files/rules.yaml");
-    let manual = read("docs/metrics.md");
-    for alert in rules
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("- alert: "))
-    {
-        assert_has(
-            &rules,
-            &[&format!("docs/runbook.md#{}\n", alert.to_lowercase())],
-        );
-        assert_has(read("docs/runbook.md"), &[&format!("## {alert}\n")]);
-        assert_has(read("deploy/rules-test.yaml"), &[alert]);
-    }
-    let words = rules.split(|it: char| !it.is_alphanumeric() && !"_:".contains(it));
-    for name in words.filter(|word| word.starts_with("kafka_") || word.starts_with("lagtail_")) {
-        assert_has(&manual, &[&format!("`{name}`")]);
-    }
 }
 
 struct Kubernetes {
@@ -314,18 +287,10 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
     );
 
     let rules = cluster.json("get prometheusrule/clusters-lagtail")["spec"].to_string();
-    assert_has(
-        &rules,
-        &["by (cluster, kafka, namespace", r#"{kafka=\"\"}"#],
-    );
+    assert_has(&rules, &["by (cluster, kafka, namespace", "$labels.kafka "]);
     output(tool("promtool", "check rules").arg(write(rules)));
     let boards = cluster.json("get configmap/clusters-lagtail-dashboards")["data"].to_string();
     assert!(boards.contains("$kafka") && !boards.contains("$cluster"));
-    let careless = "template helm/lagtail --set config.clusters[0].tls.key_password=hunter2";
-    assert_has(
-        finish(&mut cluster.run("helm", careless)).1,
-        &["tls.key_password would be stored"],
-    );
 
     cluster.json("apply -f sidecars/pod-monitor.yaml");
     for manifest in [

@@ -1,8 +1,10 @@
 //! The real binary against real Apache Kafka. This is one test program, so that its tests can share
 //! brokers.
 
+mod alerts;
 mod api;
 mod broker_log;
+mod chart;
 mod client_files;
 mod clusters;
 mod compat;
@@ -24,6 +26,7 @@ mod page;
 mod policies;
 mod polling;
 mod rebalances;
+mod rules;
 mod scripts;
 mod seconds;
 mod secured;

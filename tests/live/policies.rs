@@ -68,6 +68,12 @@ fn each_mistake_is_named_with_its_line() {
         ("{match: a, max_lga: 2m}", "max_lag"),
         ("{match: '(a)', labels: {team: $2}}", "no group 2"),
         ("{match: a, labels: {consumergroup: b}}", "consumergroup"),
+        ("{match: a, labels: {alert: b}}", "label alert"),
+        ("{match: a, mute: [KafkaGroupStoped]}", "KafkaGroupStopped"),
+        (
+            "{match: a, mute: LagtailDown}",
+            "not an alert about a group",
+        ),
         ("{match: a, quiet_for: soon}", "quiet_for"),
     ];
     for (policy, complaint) in mistakes {

@@ -91,6 +91,29 @@ pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl 
     );
 }
 
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn read_file(path: &str) -> String {
+    std::fs::read_to_string(repository().join(path)).unwrap()
+}
+
+/// One of the chart's templates under these values, or Helm's complaint.
+pub fn render(template: &str, values: &Value) -> Result<Value, String> {
+    let rendered = Command::new("helm")
+        .args(["template", "main", "--namespace=kafka", "--show-only"])
+        .arg(format!("templates/{template}.yaml"))
+        .args(["--values", &write(values.to_string())])
+        .arg(repository().join("deploy/helm/lagtail"))
+        .output()
+        .unwrap();
+    if !rendered.status.success() {
+        return Err(String::from_utf8_lossy(&rendered.stderr).into());
+    }
+    Ok(serde_yaml::from_slice(&rendered.stdout).unwrap())
+}
+
 /// A panel's first query, with its dashboard's variables filled in.
 pub fn panel_query(dashboard: &str, title: &str, cluster: &str, group: &str) -> String {
     let text = std::fs::read(repository().join(format!("dashboards/{dashboard}.json"))).unwrap();
@@ -100,6 +123,7 @@ pub fn panel_query(dashboard: &str, title: &str, cluster: &str, group: &str) -> 
     let query = panel["targets"][0]["expr"].as_str().unwrap();
     query
         .replace("$job", ".*")
+        .replace("$namespace", ".*")
         .replace("$label", "team")
         .replace("$value", ".*")
         .replace("$cluster", cluster)

@@ -6,9 +6,11 @@ image:
   pullSecrets: []
 
 # lagtail's configuration file; config.example.yaml lists the keys. It goes into a ConfigMap, so keep secrets out.
-config:
-  kafka:
-    server: [kafka:9092]
+# Unless it has kafka.server or a command_config, the server is kafka:9092.
+config: {}
+
+# Where people reach the page, such as https://lagtail.example.com. Alerts link to it, unless there are shards.
+externalUrl: ""
 
 # Copies that each serve everything. Ignored with more than one shard.
 replicas: 1
@@ -60,7 +62,7 @@ podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
-# OpenShift assigns these itself: set them to null there.
+# OpenShift assigns these itself: set this to null there.
 podSecurityContext: {runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}
 
 # Use one of these two. `endpoint` is merged into the monitor's endpoint.
@@ -70,8 +72,10 @@ podMonitor: {enabled: false, labels: {}, endpoint: {interval: 30s}}
 prometheusRule:
   enabled: false
   labels: {}
-  # Where your copy of docs/runbook.md is served.
-  runbookUrl: docs/runbook.md
+  # The whole address of your copy of docs/runbook.md. Without one, alerts have no runbook_url.
+  runbookUrl: ""
+  # Labels of your own that change when lagtail's pod moves, such as zone. Alerts drop them.
+  movingLabels: []
 
 networkPolicy:
   enabled: false

@@ -16,6 +16,8 @@ pub struct Rules {
     pub session_timeout: Option<Span>,
     /// How long a finding must hold before it is raised.
     pub hold: Span,
+    /// How long most alerts must hold before they fire.
+    pub alert_hold: Span,
     /// The period over which storms and flapping are counted.
     pub churn_window: Span,
     pub storm_rebalances: usize,
@@ -32,6 +34,12 @@ impl Rules {
     /// Whether an answer that came at this time may still be served.
     pub fn is_fresh(&self, answered_at: Instant, now: Now) -> bool {
         now.since(answered_at) <= self.max_sample_age
+    }
+
+    /// This many minutes by default, and in proportion to `alert_hold`.
+    pub fn alert_minutes(&self, minutes: u32) -> Span {
+        const BY_DEFAULT: u32 = 5;
+        self.alert_hold * minutes / BY_DEFAULT
     }
 
     /// The least delay that is more than an error of measurement: 15 seconds by default.

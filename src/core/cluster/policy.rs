@@ -18,6 +18,8 @@ pub struct Policy {
     pub max_lag: Option<Span>,
     pub quiet_for: Option<Span>,
     pub alerts: Option<bool>,
+    /// The names of single alerts.
+    pub mute: Option<Vec<String>>,
 }
 
 impl Policy {
@@ -28,6 +30,7 @@ impl Policy {
             max_lag: None,
             quiet_for: None,
             alerts: None,
+            mute: None,
         }
     }
 }
@@ -40,7 +43,15 @@ pub struct GroupPolicy {
     pub max_lag: Option<Span>,
     /// How long it may stand still while records wait.
     pub quiet_for: Option<Span>,
+    /// Whether all of its alerts are.
     pub muted: bool,
+    pub muted_alerts: Vec<String>,
+}
+
+impl GroupPolicy {
+    pub fn mutes(&self, alert: &str) -> bool {
+        self.muted || self.muted_alerts.iter().any(|name| name == alert)
+    }
 }
 
 /// The policies in force.
@@ -94,6 +105,9 @@ impl Policies {
             resolved.quiet_for = policy.quiet_for.or(resolved.quiet_for);
             if let Some(alerts) = policy.alerts {
                 resolved.muted = !alerts;
+            }
+            if let Some(names) = &policy.mute {
+                resolved.muted_alerts = names.clone();
             }
         }
         // To Prometheus, an empty label is no label.

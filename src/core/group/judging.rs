@@ -1,16 +1,27 @@
 //! Gathers the facts about a group for its judge.
 
+use std::collections::BTreeMap;
+
 use super::Group;
+use crate::core::base::Name;
 use crate::core::base::time::Now;
 use crate::core::cluster::context::Context;
 use crate::core::cluster::samples::Samples;
 use crate::core::judge::measures::expiry::Expiry;
 use crate::core::judge::measures::rates::{self, MemberRates};
-use crate::core::judge::{CommitLoad, GroupFacts, Verdict};
+use crate::core::judge::{CommitLoad, GroupFacts, Recollection, Verdict};
 use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::Logged;
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::record::member::GroupType;
+
+/// What all the groups of one cluster share when they are judged.
+pub struct ClusterFacts<'a> {
+    pub samples: &'a Samples,
+    /// Whether Kafka, or one of its brokers, has stopped answering.
+    pub is_cut_off: bool,
+    pub recalled: &'a BTreeMap<Name, Recollection>,
+}
 
 /// What all the groups of one offsets partition share when they are judged.
 pub struct PartitionFacts<'a> {
@@ -18,11 +29,11 @@ pub struct PartitionFacts<'a> {
     pub log_read_at: Option<Now>,
     pub coordinator: Option<i32>,
     pub commit_rate: CommitRate,
-    pub samples: &'a Samples,
+    pub cluster: &'a ClusterFacts<'a>,
 }
 
 impl Group {
-    /// Advances the status and the findings.
+    /// Advances the status, the findings and the alerts.
     pub fn assess(&mut self, name: &str, partition: &PartitionFacts, context: &Context) {
         let mut log_read_at = partition.log_read_at;
         let mut context = *context;
@@ -57,6 +68,8 @@ impl Group {
 
         let mut facts = self.facts(name, membership.as_deref(), &context);
         facts.is_seen = is_seen;
+        facts.is_cut_off = partition.cluster.is_cut_off;
+        facts.recalled = partition.cluster.recalled.get(name);
         facts.rebalancing_for = facts.membership.and_then(|membership| {
             let (_, open_for) =
                 self.tracker()
@@ -78,7 +91,7 @@ impl Group {
                 });
             }
         }
-        judge.judge(facts, partition.samples, &context);
+        judge.judge(facts, partition.cluster.samples, &context);
         self.judge = judge;
     }
 
@@ -108,8 +121,10 @@ impl Group {
             ..
         } = *context;
         GroupFacts {
+            are_offsets_polled: self.has_polled_offsets(),
             redeliveries: self.redeliveries(),
             last_loss_at: self.skips.last_loss_at(),
+            last_reset_at: self.skips.last_reset_at(),
             ..GroupFacts::new(
                 name,
                 self.offsets(),

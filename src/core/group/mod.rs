@@ -9,7 +9,7 @@ mod zookeeper;
 
 use std::sync::Arc;
 
-pub use self::judging::PartitionFacts;
+pub use self::judging::{ClusterFacts, PartitionFacts};
 use self::view::LoggedView;
 use self::zookeeper::InZooKeeper;
 use crate::core::base::Name;

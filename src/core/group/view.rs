@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::core::base::time::{BrokerTime, Instant, Span, WallTime};
 use crate::core::base::{Name, PartitionId, TopicPartition};
 use crate::core::cluster::policy::GroupPolicy;
+use crate::core::judge::alerts::{Alert, AlertState};
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::measures::rates::Rates;
 use crate::core::judge::status::Status;
@@ -33,6 +34,8 @@ pub struct GroupView {
     pub logged: Option<LoggedView>,
     pub status: Option<Status>,
     pub findings: Vec<Finding>,
+    /// Those that are pending or firing, gravest first.
+    pub alerts: Vec<Alert>,
     /// `None` if no policy says anything of it.
     pub policy: Option<Arc<GroupPolicy>>,
     /// How long it may stand still by its policy or its rhythm, if that is longer than a window.
@@ -206,10 +209,14 @@ impl GroupView {
         committed.chain(uncommitted).max()
     }
 
-    /// Whether it has a bad status or a finding, and is not muted.
+    /// Whether it has a bad status, a finding or a firing alert, and is not muted.
     pub fn is_in_trouble(&self) -> bool {
         let has_a_bad_status = self.status.is_some_and(|status| status != Status::Ok);
-        !self.is_muted() && (has_a_bad_status || !self.findings.is_empty())
+        !self.is_muted() && (has_a_bad_status || !self.findings.is_empty() || self.is_firing())
+    }
+
+    pub fn is_firing(&self) -> bool {
+        self.alerts.iter().any(|it| it.state == AlertState::Firing)
     }
 
     pub fn is_muted(&self) -> bool {

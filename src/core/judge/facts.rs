@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::Verdict;
+use super::alerts::AlertKind;
+use super::habits::Runs;
 use super::measures::Measures;
 use super::measures::expiry::Expiry;
 use crate::core::base::Name;
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::cluster::Cluster;
+use crate::core::cluster::policy::GroupPolicy;
 use crate::core::members::membership::{Membership, coverage};
 use crate::core::members::rebalance::Rebalance;
 use crate::core::progress::committed::CommittedOffset;
@@ -23,7 +26,11 @@ pub struct GroupFacts<'a> {
     pub name: &'a str,
     /// Whether its log or its polls are current.
     pub is_seen: bool,
+    /// Whether Kafka, or one of its brokers, has stopped answering lagtail.
+    pub is_cut_off: bool,
     pub offsets: &'a Offsets,
+    /// A poll does not show when they were committed.
+    pub are_offsets_polled: bool,
     /// Those of its offsets that count against it: of topics that exist, and that it still reads.
     pub topics: Vec<&'a TopicOffsets>,
     /// The same for the owned partitions that have no commit.
@@ -40,10 +47,22 @@ pub struct GroupFacts<'a> {
     pub redeliveries: &'a [Redelivery],
     /// When retention last deleted something that it had not read.
     pub last_loss_at: Option<Instant>,
+    /// When a reset last moved it past something that it had not read.
+    pub last_reset_at: Option<BrokerTime>,
+    pub policy: Option<&'a GroupPolicy>,
+    pub recalled: Option<&'a Recollection>,
     pub measures: Measures<'a>,
     pub cluster: &'a Cluster,
     pub rules: &'a Rules,
     pub now: Now,
+}
+
+/// What the history file says of a group from before lagtail started.
+#[derive(Clone, Debug, Default)]
+pub struct Recollection {
+    pub runs: Runs,
+    /// Those that were not seen to end.
+    pub alerts: Vec<AlertKind>,
 }
 
 /// Commits a second.
@@ -73,7 +92,9 @@ impl<'a> GroupFacts<'a> {
         Self {
             name,
             is_seen: true,
+            is_cut_off: false,
             offsets,
+            are_offsets_polled: false,
             topics: offsets.topics().iter().filter(counts).collect(),
             baselines: baselines.topics().iter().filter(counts).collect(),
             membership,
@@ -84,6 +105,9 @@ impl<'a> GroupFacts<'a> {
             expiry: Verdict::Unknown,
             redeliveries: &[],
             last_loss_at: None,
+            last_reset_at: None,
+            policy: None,
+            recalled: None,
             measures: Measures::default(),
             cluster,
             rules,
@@ -112,6 +136,10 @@ impl<'a> GroupFacts<'a> {
         topic
             .committed()
             .any(|committed| self.lag(committed).is_none())
+    }
+
+    pub fn last_commit_at(&self) -> Option<BrokerTime> {
+        self.committed().map(|(_, it)| it.committed_at()).max()
     }
 
     pub fn has_members(&self) -> Option<bool> {

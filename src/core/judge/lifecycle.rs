@@ -1,9 +1,7 @@
 //! How a verdict comes to be served, and ceases to be: it is pending, raised, and then cleared or
-//! lapsed. `Unknown` neither raises nor clears.
+//! lapsed. `Unknown` neither raises nor clears. Statuses, findings and alerts all go this way.
 
-use std::sync::Arc;
-
-use super::{Rule, Verdict};
+use super::Verdict;
 use crate::core::base::time::{Instant, Now, Span};
 
 /// How a verdict serves its hold time before it is raised.
@@ -34,56 +32,85 @@ pub struct Timing {
 }
 
 /// A verdict that is pending or raised.
-pub struct Lifecycle {
+pub struct Lifecycle<R> {
     /// As of the last time that it held.
-    pub rule: Arc<dyn Rule>,
+    pub rule: R,
     pub since: Now,
     pub is_raised: bool,
+    pub is_unknown: bool,
     confirmed_at: Instant,
-    is_unknown: bool,
     /// Time in which it was unknown does not count.
     held_for: Span,
 }
 
-impl Lifecycle {
-    /// `slot` is `None` while the verdict is neither pending nor raised.
-    pub fn advance(
-        slot: &mut Option<Self>,
-        verdict: Verdict<Arc<dyn Rule>>,
-        timing: Timing,
-    ) -> Option<Transition> {
-        match verdict {
-            Verdict::Holds(rule) => Self::confirm(slot, rule, timing),
-            Verdict::Clear => slot.take()?.is_raised.then_some(Transition::Cleared),
-            Verdict::Unknown => {
-                slot.as_mut()?.is_unknown = true;
-                let lapsed =
-                    slot.take_if(|it| timing.now.since(it.confirmed_at) > timing.lapses_after);
-                lapsed?.is_raised.then_some(Transition::Lapsed)
-            }
-        }
-    }
-
-    fn confirm(slot: &mut Option<Self>, rule: Arc<dyn Rule>, timing: Timing) -> Option<Transition> {
-        let Timing { now, hold, .. } = timing;
-        let earlier = slot.take();
-        let held_for = match (rule.hold(), &earlier) {
+impl<R> Lifecycle<R> {
+    fn confirmed(earlier: Option<Self>, rule: R, hold: Hold, timing: Timing) -> Self {
+        let now = timing.now;
+        let held_for = match (hold, &earlier) {
             (Hold::Logged(length), _) => length,
             (_, Some(earlier)) if earlier.is_unknown => earlier.held_for,
             (_, Some(earlier)) => earlier.held_for + now.since(earlier.confirmed_at),
             (_, None) => Span::ZERO,
         };
         let raised_since = earlier.filter(|it| it.is_raised).map(|it| it.since);
-        let is_due = rule.hold() == Hold::None || held_for >= hold;
-        *slot = Some(Self {
+        Self {
             rule,
             since: raised_since.unwrap_or(now - held_for),
-            is_raised: raised_since.is_some() || is_due,
-            confirmed_at: now.instant,
+            is_raised: raised_since.is_some() || hold == Hold::None || held_for >= timing.hold,
             is_unknown: false,
+            confirmed_at: now.instant,
             held_for,
-        });
-        (is_due && raised_since.is_none()).then_some(Transition::Raised)
+        }
+    }
+}
+
+/// One group's verdicts that are pending or raised, by their subjects. Most groups have none.
+pub struct Lifecycles<S, R>(Vec<(S, Lifecycle<R>)>);
+
+impl<S, R> Default for Lifecycles<S, R> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<S: PartialEq, R> Lifecycles<S, R> {
+    pub fn get(&self, subject: S) -> Option<&Lifecycle<R>> {
+        let (_, lifecycle) = self.0.iter().find(|(open, _)| *open == subject)?;
+        Some(lifecycle)
+    }
+
+    pub fn raised(&self, subject: S) -> Option<&Lifecycle<R>> {
+        self.get(subject).filter(|lifecycle| lifecycle.is_raised)
+    }
+
+    pub fn advance(
+        &mut self,
+        subject: S,
+        verdict: Verdict<(R, Hold)>,
+        timing: Timing,
+    ) -> Option<Transition> {
+        let position = self.0.iter().position(|(open, _)| *open == subject);
+        let earlier = position.map(|position| self.0.swap_remove(position).1);
+        let was_raised = earlier.as_ref().is_some_and(|it| it.is_raised);
+        let later = match (verdict, earlier) {
+            (Verdict::Holds((rule, hold)), earlier) => {
+                Lifecycle::confirmed(earlier, rule, hold, timing)
+            }
+            (Verdict::Clear, _) => return was_raised.then_some(Transition::Cleared),
+            (Verdict::Unknown, Some(earlier))
+                if timing.now.since(earlier.confirmed_at) <= timing.lapses_after =>
+            {
+                Lifecycle {
+                    is_unknown: true,
+                    ..earlier
+                }
+            }
+            (Verdict::Unknown, _) => return was_raised.then_some(Transition::Lapsed),
+        };
+        let transition = (later.is_raised && !was_raised).then_some(Transition::Raised);
+        self.0.reserve_exact(1);
+        self.0.push((subject, later));
+        transition
     }
 }
 
@@ -91,32 +118,14 @@ impl Lifecycle {
 mod tests {
     use super::Transition::*;
     use super::*;
-    use crate::core::judge::GroupFacts;
-
-    #[derive(Debug)]
-    struct Watched;
-
-    impl Rule for Watched {
-        fn check(_: &GroupFacts) -> Verdict<Self> {
-            Verdict::Holds(Self)
-        }
-
-        fn evidence(&self) -> Vec<String> {
-            Vec::new()
-        }
-
-        fn advice(&self) -> &'static str {
-            ""
-        }
-    }
 
     /// One letter a minute: Holds, Clear or Unknown. The hold is 2 minutes, and it lapses after 3.
     fn transitions(verdicts: &str) -> Vec<(i64, Transition)> {
-        let mut slot = None;
+        let mut open = Lifecycles::default();
         let mut transitions = Vec::new();
         for (minute, letter) in (0..).zip(verdicts.chars()) {
             let verdict = match letter {
-                'H' => Verdict::Holds(Arc::new(Watched) as Arc<dyn Rule>),
+                'H' => Verdict::Holds(((), Hold::Watched)),
                 other => Verdict::clear_unless(other == 'U'),
             };
             let timing = Timing {
@@ -124,8 +133,7 @@ mod tests {
                 hold: Span::from_mins(2),
                 lapses_after: Span::from_mins(3),
             };
-            transitions
-                .extend(Lifecycle::advance(&mut slot, verdict, timing).map(|it| (minute, it)));
+            transitions.extend(open.advance((), verdict, timing).map(|it| (minute, it)));
         }
         transitions
     }

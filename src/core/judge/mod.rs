@@ -1,10 +1,12 @@
 //! Judges a group: its facts are measured, each rule gives its verdict, and the verdicts' lifecycles
-//! give the status, the findings and their events.
+//! give the status, the findings, the alerts and their events.
 
+pub mod alerts;
 #[cfg(test)]
 mod examples;
 mod facts;
 pub mod findings;
+pub mod habits;
 mod lifecycle;
 pub mod measures;
 mod rule;
@@ -12,9 +14,10 @@ pub mod status;
 
 use std::sync::Arc;
 
-pub use self::facts::{CommitLoad, GroupFacts};
+use self::alerts::Alerts;
+pub use self::facts::{CommitLoad, GroupFacts, Recollection};
 use self::findings::FindingKind;
-use self::lifecycle::{Hold, Lifecycle, Timing, Transition};
+use self::lifecycle::{Hold, Lifecycles, Timing, Transition};
 use self::measures::{Memory, Outlook};
 pub use self::rule::{Rule, Verdict};
 use self::status::Status;
@@ -47,16 +50,51 @@ enum Subject {
     Finding(FindingKind),
 }
 
+impl Subject {
+    fn bit(self) -> u64 {
+        match self {
+            Self::Status(status) => 1 << status as usize,
+            Self::Finding(kind) => 1 << (Status::ALL.len() + kind as usize),
+        }
+    }
+}
+
+/// The conditions of the status, and the findings.
+#[derive(Default)]
+struct Verdicts {
+    open: Lifecycles<Subject, Arc<dyn Rule>>,
+    /// A bit for each subject that was clear at the latest look.
+    clear: u64,
+}
+
+impl Verdicts {
+    fn advance(
+        &mut self,
+        subject: Subject,
+        verdict: Verdict<Arc<dyn Rule>>,
+        timing: Timing,
+    ) -> Option<Transition> {
+        self.clear &= !subject.bit();
+        if verdict.is_clear() {
+            self.clear |= subject.bit();
+        }
+        let with_its_hold = verdict.map(|rule| (rule.clone(), rule.hold()));
+        self.open.advance(subject, with_its_hold, timing)
+    }
+
+    fn is_clear(&self, subject: Subject) -> bool {
+        self.clear & subject.bit() != 0
+    }
+}
+
 /// The verdicts on one group, and what is remembered for the next look.
 #[derive(Default)]
 pub struct Judge {
-    /// Most groups have none.
-    open: Vec<(Subject, Lifecycle)>,
+    verdicts: Verdicts,
+    alerts: Alerts,
     status: Option<Status>,
     /// What the last event said of the status. `Some(None)` is that it is no longer known.
     told_status: Option<Option<Status>>,
-    /// A bit for each finding that was not seen to be clear.
-    doubted: u64,
     /// Whether it was created while lagtail watched, so that nothing of it is old.
     is_new: bool,
     first_look: Option<Instant>,
@@ -72,16 +110,17 @@ impl Judge {
 
     /// `None` unless the status is bad.
     pub fn explanation(&self) -> Option<Arc<dyn Rule>> {
-        Some(self.raised(Subject::Status(self.status?))?.rule.clone())
+        let raised = self.verdicts.open.raised(Subject::Status(self.status?))?;
+        Some(raised.rule.clone())
     }
 
     pub fn findings(&self) -> Vec<Finding> {
         let raised = FindingKind::ALL.iter().filter_map(|&kind| {
-            let Lifecycle { rule, since, .. } = self.raised(Subject::Finding(kind))?;
+            let raised = self.verdicts.open.raised(Subject::Finding(kind))?;
             Some(Finding {
                 kind,
-                since: *since,
-                rule: rule.clone(),
+                since: raised.since,
+                rule: raised.rule.clone(),
             })
         });
         raised.collect()
@@ -89,9 +128,13 @@ impl Judge {
 
     pub fn unknown_findings(&self) -> Vec<FindingKind> {
         let mut kinds = FindingKind::ALL.to_vec();
-        kinds.retain(|&kind| self.first_look.is_none() || self.doubted & (1 << kind as u32) != 0);
-        kinds.retain(|&kind| self.raised(Subject::Finding(kind)).is_none());
+        kinds.retain(|&kind| !self.verdicts.is_clear(Subject::Finding(kind)));
+        kinds.retain(|&kind| self.verdicts.open.raised(Subject::Finding(kind)).is_none());
         kinds
+    }
+
+    pub fn alerts(&self) -> &Alerts {
+        &self.alerts
     }
 
     pub fn outlook(&self) -> &Outlook {
@@ -104,9 +147,10 @@ impl Judge {
 
     pub fn note_creation(&mut self) {
         self.is_new = true;
+        self.alerts.note_creation();
     }
 
-    pub fn judge(&mut self, mut group: GroupFacts, samples: &Samples, context: &Context) {
+    pub fn judge(&mut self, group: GroupFacts, samples: &Samples, context: &Context) {
         if self.policy_version != context.policies.version() {
             self.policy_version = context.policies.version();
             self.policy = context.policies.resolve(group.name).map(Arc::new);
@@ -115,14 +159,14 @@ impl Judge {
             return;
         }
         let first_look = *self.first_look.get_or_insert(group.now.instant);
-        let quiet_for = self.policy.as_ref().and_then(|policy| policy.quiet_for);
-        self.memory.measure(
-            &mut group,
-            first_look,
-            quiet_for,
-            samples,
-            context.outage_at,
-        );
+        let policy = self.policy.clone();
+        let mut group = GroupFacts {
+            policy: policy.as_deref(),
+            recalled: group.recalled.filter(|_| !self.is_new),
+            ..group
+        };
+        self.memory
+            .measure(&mut group, first_look, samples, context.outage_at);
 
         let percent_of_a_window = if group.is_blind() {
             LAPSES_WHEN_BLIND_PERCENT
@@ -136,6 +180,8 @@ impl Judge {
         };
         self.judge_status(&group, timing, context);
         self.judge_findings(&group, timing, context);
+        self.alerts
+            .judge(&group, &self.verdicts, timing, context.events);
     }
 
     /// The status is the worst condition that is raised, and `ok` only if all are clear.
@@ -146,10 +192,12 @@ impl Judge {
         for (status, check) in status::CONDITIONS {
             let (subject, verdict) = (Subject::Status(status), check(group));
             is_ok &= verdict.is_clear();
-            if self.advance(subject, verdict, timing) == Some(Transition::Lapsed) {
+            if self.verdicts.advance(subject, verdict, timing) == Some(Transition::Lapsed) {
                 lapsed = lapsed.or(before.filter(|&before| before == status));
             }
-            self.status = self.status.or(self.raised(subject).map(|_| status));
+            self.status = self
+                .status
+                .or(self.verdicts.open.raised(subject).map(|_| status));
         }
         self.status = self.status.or(is_ok.then_some(Status::Ok));
 
@@ -181,11 +229,9 @@ impl Judge {
     }
 
     fn judge_findings(&mut self, group: &GroupFacts, timing: Timing, context: &Context) {
-        self.doubted = 0;
         for &kind in FindingKind::ALL {
             let (subject, verdict) = (Subject::Finding(kind), kind.check(group));
-            self.doubted |= u64::from(!verdict.is_clear()) << kind as u32;
-            let Some(transition) = self.advance(subject, verdict, timing) else {
+            let Some(transition) = self.verdicts.advance(subject, verdict, timing) else {
                 continue;
             };
 
@@ -196,33 +242,12 @@ impl Judge {
             };
             let summary = format!("{} {change}.", kind.label());
             let mut event = Event::new(group.name, event_kind, group.now.wall, summary);
-            if let Some(raised) = self.raised(subject) {
+            if let Some(raised) = self.verdicts.open.raised(subject) {
                 event.summary += &format!(" {}", gist(&raised.rule.evidence()));
                 event.replayed = self.was_at_the_start(raised.since, group);
             }
             context.events.add(event.about(kind.label()));
         }
-    }
-
-    fn advance(
-        &mut self,
-        subject: Subject,
-        verdict: Verdict<Arc<dyn Rule>>,
-        timing: Timing,
-    ) -> Option<Transition> {
-        let position = self.open.iter().position(|(open, _)| *open == subject);
-        let mut slot = position.map(|position| self.open.swap_remove(position).1);
-        let transition = Lifecycle::advance(&mut slot, verdict, timing);
-        if let Some(lifecycle) = slot {
-            self.open.reserve_exact(1);
-            self.open.push((subject, lifecycle));
-        }
-        transition
-    }
-
-    fn raised(&self, subject: Subject) -> Option<&Lifecycle> {
-        let (_, lifecycle) = self.open.iter().find(|(open, _)| *open == subject)?;
-        lifecycle.is_raised.then_some(lifecycle)
     }
 
     fn was_at_the_start(&self, at: Now, group: &GroupFacts) -> bool {

@@ -114,8 +114,9 @@ fn is_stuck(group: &GroupFacts, while_alive: bool) -> Verdict {
     if standstills.stuck.is_empty() {
         return Verdict::clear_unless(standstills.is_in_doubt);
     }
-    let last_commit = group.committed().map(|(_, it)| it.committed_at()).max();
-    let silence = last_commit.map_or(Span::FOREVER, |at| group.now.broker_time().since(at));
+    let silence = group
+        .last_commit_at()
+        .map_or(Span::FOREVER, |at| group.now.broker_time().since(at));
     let window = group.rules.status_window;
     let is_alive = match group.has_members() {
         Some(true) => true,

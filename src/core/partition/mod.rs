@@ -22,9 +22,8 @@ use crate::core::base::{Name, OFFSETS_TOPIC, PartitionId};
 use crate::core::cluster::clocks::BrokerClocks;
 use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
-use crate::core::cluster::samples::Samples;
 use crate::core::cluster::scope::FilterCache;
-use crate::core::group::{Group, PartitionFacts};
+use crate::core::group::{ClusterFacts, Group, PartitionFacts};
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::progress::offsets::TopicOffsets;
 use crate::core::progress::pairing::{Commits, Pairing};
@@ -181,7 +180,7 @@ impl OffsetsPartition {
     /// being replayed, and so may yet show that a group here is only a stale copy.
     pub fn assess(
         &mut self,
-        samples: &Samples,
+        cluster: &ClusterFacts,
         clocks: &BrokerClocks,
         is_home_unread: impl Fn(i32) -> bool,
         context: &Context,
@@ -190,7 +189,7 @@ impl OffsetsPartition {
             log_read_at: self.source.log_read_at(context.rules, context.now),
             coordinator: self.coordinator(context),
             commit_rate: self.commit_rate,
-            samples,
+            cluster,
         };
         if facts.log_read_at.is_some() && self.awaits_its_clock(clocks, context) {
             return;

@@ -11,6 +11,7 @@ use crate::core::group::Group;
 use crate::core::group::view::{
     GroupDetail, GroupView, Pair, PartitionView, TopicView, UncommittedView,
 };
+use crate::core::judge::alerts::AlertSeries;
 use crate::core::members::membership::{Membership, coverage};
 use crate::core::members::rebalance::Rebalance;
 use crate::core::progress::committed::CommittedOffset;
@@ -23,6 +24,21 @@ impl OffsetsPartition {
         for (name, group) in &self.groups {
             if self.serves(group) {
                 views.push(self.view(name, group, context));
+            }
+        }
+    }
+
+    /// Adds the alerts that fire, and those that have just ended.
+    pub fn add_alerts(&self, news: &mut Vec<AlertSeries>) {
+        for (name, group) in self.groups.iter().filter(|(_, group)| self.serves(group)) {
+            for (kind, is_firing) in group.judge().alerts().news() {
+                let labels = group.judge().policy().map(|policy| policy.labels.clone());
+                news.push(AlertSeries {
+                    group: name.clone(),
+                    kind,
+                    labels: labels.unwrap_or_default(),
+                    is_firing,
+                });
             }
         }
     }
@@ -133,6 +149,7 @@ impl OffsetsPartition {
                 .then(|| group.logged_view(context.now.broker_time())),
             status: group.judge().status(),
             findings: group.judge().findings(),
+            alerts: group.judge().alerts().open().collect(),
             policy: group.judge().policy(),
             quiet_for: outlook.quiet_for,
             members_needed: outlook.members_needed,

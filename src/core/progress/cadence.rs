@@ -4,14 +4,15 @@ use crate::core::base::time::{BrokerTime, Span};
 
 /// A shorter pause is well within any status window, and teaches nothing.
 pub const LONG_PAUSE: Span = Span::from_mins(1);
-/// Anything rarer needs a policy.
+/// Anything rarer is judged as the runs of a job.
 pub const LONGEST_BEAT: Span = Span::from_mins(65);
 /// After working this long without a pause, a consumer is taken to have no rhythm any more.
 const LONGEST_RUN: Span = Span::from_mins(15);
 
 /// How long records may wait for a consumer with this beat.
 pub fn patience_for(beat: Span) -> Span {
-    beat + beat / 4 + Span::from_mins(1)
+    const MOST_LATENESS: Span = Span::from_hours(2);
+    beat + (beat / 4).min(MOST_LATENESS) + Span::from_mins(1)
 }
 
 /// Every offset has one of these, so it is packed.

@@ -61,6 +61,11 @@ impl Skips {
         self.last_loss_at
     }
 
+    /// When a reset last passed over something unread.
+    pub fn last_reset_at(&self) -> Option<BrokerTime> {
+        self.last_reset_at
+    }
+
     pub fn count_lost(&mut self, offsets: i64, now: Now) {
         if offsets > 0 {
             self.counts[Skip::Retention as usize] += offsets.unsigned_abs();
@@ -148,9 +153,11 @@ impl Skips {
             let end = committed
                 .and_then(|committed| committed.lag())
                 .map_or(jump.end, |lag| lag.end());
-            let skipped = (jump.end.min(end) - jump.start).max(0);
-            self.counts[Skip::Reset as usize] += skipped.unsigned_abs();
-            self.last_reset_at = Some(at);
+            let skipped = jump.end.min(end) - jump.start;
+            if skipped > 0 {
+                self.counts[Skip::Reset as usize] += skipped.unsigned_abs();
+                self.last_reset_at = Some(at);
+            }
         }
     }
 }

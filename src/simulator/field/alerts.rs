@@ -7,6 +7,8 @@ use harness::Prometheus;
 use super::faults;
 use super::script::{SLOW_HANDLERS, at, groups};
 use crate::core::base::time::{Span, WallTime};
+use crate::simulator::pager::Pager;
+use crate::store::Store;
 
 /// Something that goes wrong, and the one alert that it must raise.
 struct Incident {
@@ -16,6 +18,7 @@ struct Incident {
     alert: &'static str,
 }
 
+/// Those of the script, without the faults that run beside it.
 fn incidents() -> Vec<Incident> {
     let mut incidents = Vec::new();
     let mut add = |group: &str, began, alert| {
@@ -46,9 +49,6 @@ fn incidents() -> Vec<Incident> {
     add("long-batches", at(0, 0), "KafkaGroupNearPollLimit");
     add("at-risk", at(0, 0), "KafkaGroupStopped");
     add("at-risk", at(0, 0), "KafkaGroupRetentionRisk");
-    for (subject, began, alert) in faults::INCIDENTS {
-        add(subject, began, alert);
-    }
     incidents
 }
 
@@ -57,6 +57,7 @@ pub struct Fired {
     fired: BTreeMap<(String, String), Span>,
     /// How many groups were scraped.
     groups: usize,
+    incidents: Vec<Incident>,
 }
 
 impl Fired {
@@ -77,12 +78,33 @@ impl Fired {
         let scraped =
             "group by (consumergroup) (last_over_time(kafka_consumergroup_coordinator[1h]))";
         let groups = prometheus.query(scraped).unwrap().len();
-        Self { fired, groups }
+        let mut incidents = incidents();
+        incidents.extend(faults::INCIDENTS.map(|(subject, began, alert)| Incident {
+            group: subject.into(),
+            began,
+            alert,
+        }));
+        Self {
+            fired,
+            groups,
+            incidents,
+        }
+    }
+
+    pub fn by(pager: &Pager, store: &Store) -> Self {
+        let newest_first = pager.pages.iter().rev();
+        let fired =
+            newest_first.map(|it| ((it.group.to_string(), it.kind.label().into()), it.fired_at));
+        Self {
+            fired: fired.collect(),
+            groups: store.group_names().len(),
+            incidents: incidents(),
+        }
     }
 
     /// Prints the table, and returns how many alerts were false or missing.
     pub fn report(mut self) -> usize {
-        let incidents = incidents();
+        let incidents = self.incidents;
         let mut missed = 0;
         println!("| Group | Alert | Minutes from its start |\n|---|---|---|");
         for Incident {

@@ -9,6 +9,7 @@ mod real;
 mod recording;
 mod script;
 
+use self::alerts::Fired;
 use self::recording::{Recording, Verdicts};
 use self::script::Action;
 use super::Simulation;
@@ -87,4 +88,5 @@ fn in_the_simulator() {
     }
     run_to(&mut sim, script::LENGTH);
     verdicts.finish();
+    assert_eq!(Fired::by(&sim.pager, sim.lagtail().store()).report(), 0);
 }

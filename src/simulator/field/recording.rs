@@ -9,10 +9,12 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
+use super::alerts::Fired;
 use super::expectations::{Expectation, expectations};
 use crate::config::Config;
 use crate::core::base::time::{Now, Span};
 use crate::core::progress::pairing::PROMPT;
+use crate::simulator::pager::Pager;
 use crate::simulator::truth::{Check, Tally, Truth};
 use crate::store::Store;
 use crate::store::trace::Call;
@@ -49,6 +51,7 @@ impl Recording {
         let store = Config::defaults().clusters[0].new_store(started);
         let mut verdicts = Verdicts::new();
         let mut tally = Tally::default();
+        let mut pager = Pager::default();
         let mut next_check = started.instant;
 
         for (now, call) in self.calls {
@@ -65,6 +68,7 @@ impl Recording {
                     }
                 }
                 verdicts.check(&store, now.since(self.began.instant), now);
+                pager.scrape(&store, now.since(self.began.instant));
             }
             store.repeat(call, now);
         }
@@ -73,6 +77,7 @@ impl Recording {
         assert!(tally.absent_lags * 100 < tally.lags);
         assert!(tally.absent_ages * 4 < tally.ages);
         verdicts.finish();
+        assert_eq!(Fired::by(&pager, &store).report(), 0);
     }
 }
 

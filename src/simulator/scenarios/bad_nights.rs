@@ -154,6 +154,28 @@ impl Night {
         self.sim.set_every_link(Link::Prompt);
     }
 
+    /// No alert is false, and the last is that of the trouble. That one ends only if lagtail is blind
+    /// for longer than Prometheus keeps it.
+    #[track_caller]
+    fn assert_the_pages_are_right(&self) {
+        let Night { sim, watch, .. } = self;
+        let truth = watch.trouble.alerts();
+        let pages = &sim.pager.pages;
+        for page in pages {
+            let is_true = truth.contains(&page.kind) && page.fired_at > Trouble::BEGINS;
+            assert!(is_true, "false {page:?}: {watch:?}");
+        }
+        let Some(last) = truth.last() else { return };
+        let own = Vec::from_iter(pages.iter().filter(|page| page.kind == *last));
+        let Some((latest, earlier)) = own.split_last() else {
+            panic!("missed {last:?}: {watch:?}");
+        };
+        assert_eq!(latest.resolved_at, None, "{latest:?}: {watch:?}");
+        for page in earlier {
+            assert!(page.was_lost(), "resolved {page:?}: {watch:?}");
+        }
+    }
+
     #[track_caller]
     fn assert_the_trouble_is_known(&self) {
         let Night { sim, watch, .. } = self;
@@ -197,6 +219,7 @@ fn pass_a_bad_night(seed: u64) {
     }
     night.run(CALM);
     night.assert_the_trouble_is_known();
+    night.assert_the_pages_are_right();
 }
 
 #[test]

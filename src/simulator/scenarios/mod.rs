@@ -1,5 +1,6 @@
 //! The manual's rules, each beside its near misses, at default timings.
 
+mod alerts;
 mod bad_nights;
 mod blindness;
 mod blocked;
@@ -13,6 +14,7 @@ mod findings;
 mod healthy;
 mod history;
 mod incidents;
+mod jobs;
 mod losing_ground;
 mod losses;
 mod moves;
@@ -40,6 +42,7 @@ use super::truth::Content;
 use crate::core::base::events::{Event, EventFilter, EventKind};
 use crate::core::base::time::Span;
 use crate::core::group::view::TopicView;
+use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
 use crate::core::members::rebalance::{Reason, Rebalance};
@@ -249,6 +252,22 @@ impl Simulation {
         let kinds = Vec::from_iter(events.iter().map(|event| event.key.kind));
         assert_eq!(kinds, [EventKind::FindingRaised], "{events:#?}");
         assert!(self.findings(GROUP).contains(&kind));
+    }
+
+    /// Every alert that has fired, oldest first.
+    fn pages(&self) -> Vec<AlertKind> {
+        self.pager.pages.iter().map(|page| page.kind).collect()
+    }
+
+    fn is_paging(&self) -> bool {
+        self.pager.pages.iter().any(|it| it.resolved_at.is_none())
+    }
+
+    /// This alert has fired once and has not ended, and no other has fired.
+    #[track_caller]
+    fn assert_pages_only(&self, kind: AlertKind) {
+        assert_eq!(self.pages(), [kind], "{:#?}", self.pager.pages);
+        assert!(self.is_paging(), "{:#?}", self.pager.pages);
     }
 
     fn set_every_link(&mut self, link: Link) {

@@ -62,6 +62,21 @@ impl Trouble {
         Verdicts { statuses, findings }
     }
 
+    /// The last is the one that it ends with.
+    pub fn alerts(self) -> &'static [AlertKind] {
+        use AlertKind::*;
+        match self {
+            Self::None | Self::Crowded => &[],
+            Self::Stopped => &[Stopped],
+            Self::LosingRecords => &[Stopped, RetentionRisk, LosingData],
+            Self::Poisoned => &[Stalled],
+            Self::TooFew | Self::OneSlow | Self::HotKey => &[Behind],
+            Self::Restless => &[RebalanceStorm],
+            Self::NeverCommits => &[NeverCommitted],
+            Self::Migrated => &[CommitPastEnd],
+        }
+    }
+
     /// Two members keep up with four partitions, each of which gets a record at this interval.
     pub fn stage(self, seed: u64, client: &Client, interval: Span) -> Simulation {
         let mut sim = Simulation::new(seed);

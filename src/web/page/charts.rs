@@ -148,12 +148,15 @@ pub fn over_time(axis: &Axis, samples: &[LagSample], events: &[Event], lanes: Ma
 
 fn tone(event: &Event) -> &'static str {
     match event.kind {
-        EventKind::Skip | EventKind::Rewind | EventKind::GroupDeleted => "bad",
+        EventKind::Skip | EventKind::Rewind | EventKind::GroupDeleted | EventKind::AlertRaised => {
+            "bad"
+        }
         EventKind::Status if event.subject.as_deref() == Some("ok") => "good",
         EventKind::Status if event.subject.as_deref() == Some("unknown") => "unsure",
         EventKind::Status | EventKind::FindingRaised => "warn",
-        EventKind::FindingCleared => "good",
+        EventKind::FindingCleared | EventKind::AlertCleared => "good",
         EventKind::FindingLapsed
+        | EventKind::AlertLapsed
         | EventKind::Rebalance
         | EventKind::StaticRestart
         | EventKind::GroupCreated => "unsure",

@@ -5,7 +5,7 @@ use axum::response::Html;
 use maud::{Markup, html};
 
 use super::document;
-use super::parts::{Column, Row, badges, group_link, table, text};
+use super::parts::{Column, Row, alert_badges, badges, group_link, table, text};
 use crate::clock;
 use crate::core::base::humanize::count;
 use crate::report::{ClusterList, ClusterSummary, or_dash, span};
@@ -40,10 +40,10 @@ fn draw(cluster: &ClusterSummary) -> Markup {
         key: group.name.to_string(),
         cells: vec![
             group_link(&home, &group.name),
-            badges(
-                group.status,
-                group.findings.iter().map(|finding| finding.finding),
-            ),
+            html! {
+                (alert_badges(&group.alerts))
+                (badges(group.status, group.findings.iter().map(|finding| finding.finding)))
+            },
             text(span(group.lag_seconds)),
             text(or_dash(group.lag)),
         ],

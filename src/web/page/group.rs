@@ -128,6 +128,9 @@ impl GroupPage<'_> {
 
 fn diagnosis(group: &Group) -> Markup {
     html! {
+        @for alert in &group.summary.alerts {
+            p.notice.alert data-key=(alert.alert.label()) { (alert.in_words()) }
+        }
         @for note in group.notes() {
             section.finding data-key=(note.title) {
                 h2 { (note.title) }

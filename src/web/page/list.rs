@@ -8,7 +8,7 @@ use axum::response::Html;
 use maud::{Markup, html};
 
 use super::parameters::Parameters;
-use super::parts::{Column, Row, badges, group_link, table, text, tone};
+use super::parts::{Column, Row, alert_badges, badges, group_link, table, text, tone};
 use super::{charts, frame};
 use crate::clock;
 use crate::core::base::humanize::{self, count};
@@ -28,6 +28,8 @@ fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
         search: parameters.text("search"),
         status: parameters.choice("status"),
         finding: parameters.choice("finding"),
+        alert: parameters.choice("alert"),
+        alerting: parameters.parsed("alerting"),
         topic: parameters.text("topic"),
         offsets_partition: parameters.parsed("offsets_partition"),
         label: parameters.text("label"),
@@ -40,6 +42,8 @@ fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
         ("search", query.search.is_some()),
         ("status", query.status.is_some()),
         ("finding", query.finding.is_some()),
+        ("alert", query.alert.is_some()),
+        ("alerting", query.alerting.is_some()),
         ("topic", query.topic.is_some()),
         ("offsets_partition", query.offsets_partition.is_some()),
         ("label", query.label.is_some()),
@@ -100,7 +104,13 @@ fn troubles(views: &[GroupView], parameters: &Parameters) -> Markup {
             }
         }
     };
+    let firing = views.iter().filter(|view| view.is_firing()).count();
     html! { p.chips.troubles {
+        @if firing > 0 {
+            a.chip.bad data-key="alerting" href=(parameters.with("alerting", true)) {
+                strong { (firing) } " alerting"
+            }
+        }
         @for (status, groups) in statuses { (chip("status", status.label(), tone(status), groups)) }
         @for (finding, groups) in findings { (chip("finding", finding.label(), "warn", groups)) }
     } }
@@ -115,6 +125,7 @@ fn row(group: &Summary, store: &Store, parameters: &Parameters, now: Now) -> Row
         @if group.muted { " " a.badge href=(parameters.with("muted", true)) { "muted" } }
     };
     let trouble = html! {
+        (alert_badges(&group.alerts))
         (badges(group.status, group.findings.iter().map(|finding| finding.finding)))
         @if let Some(reason) = reason(group, store, now) { .reason { (reason) } }
     };

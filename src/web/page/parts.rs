@@ -3,10 +3,11 @@
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
+use crate::core::judge::alerts::AlertState;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
 use crate::percent::escape;
-use crate::report::group_path;
+use crate::report::{Alert, group_path};
 use crate::web::api::ApiError;
 
 /// A table's column. On a narrow screen each row is a card, and each cell shows its column's title.
@@ -121,6 +122,13 @@ pub fn badges(status: Option<Status>, findings: impl IntoIterator<Item = Finding
         }
         @for finding in findings { span.badge.warn { (finding.label()) } " " }
     }
+}
+
+pub fn alert_badges(alerts: &[Alert]) -> Markup {
+    html! { @for alert in alerts {
+        @let tone = if alert.state == AlertState::Firing { "bad" } else { "unsure" };
+        span.badge.(tone) title=(alert.in_words()) { (alert.in_short()) } " "
+    } }
 }
 
 pub fn group_link(home: &str, name: &str) -> Markup {

@@ -1,6 +1,7 @@
 //! Real brokers, real clients and the real lagtail, on loopback. Every process started here ends
 //! with its starter.
 
+mod alertmanager;
 mod broker;
 mod driver;
 mod lagtail;
@@ -12,6 +13,7 @@ mod prometheus;
 mod proxy;
 pub mod stage;
 pub mod tools;
+mod victoria;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -21,14 +23,16 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+pub use alertmanager::Alertmanager;
 pub use broker::{Kafka, LATEST, Spec};
 pub use driver::{Driver, Member};
 pub use lagtail::{Lagtail, get};
 pub use metrics::Metrics;
 pub use process::{Process, is_root, output, scratch};
-pub use prometheus::{Jobs, Prometheus};
+pub use prometheus::{Jobs, Prometheus, scrape_configs};
 pub use proxy::Proxy;
 pub use serde_json::{Value, json};
+pub use victoria::Victoria;
 
 pub const PATIENCE: Duration = Duration::from_secs(90);
 

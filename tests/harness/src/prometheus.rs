@@ -32,19 +32,16 @@ impl Prometheus {
 
     /// Scrapes the jobs, and evaluates the shipped rules.
     pub fn start(jobs: &Jobs, interval: &str) -> Self {
-        let scrape_configs: Vec<_> = jobs
-            .iter()
-            .map(
-                |(job, targets)| json!({"job_name": job, "static_configs": [{"targets": targets}]}),
-            )
-            .collect();
-        let folder = scratch();
-        let port = free_port();
-        let config = json!({
+        Self::with_config(json!({
             "global": {"scrape_interval": interval, "evaluation_interval": interval},
             "rule_files": [crate::repository().join("deploy/helm/lagtail/files/rules.yaml")],
-            "scrape_configs": scrape_configs,
-        });
+            "scrape_configs": scrape_configs(jobs),
+        }))
+    }
+
+    pub fn with_config(config: Value) -> Self {
+        let folder = scratch();
+        let port = free_port();
         std::fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
         let mut command = Command::new("prometheus");
         command.args([
@@ -65,25 +62,26 @@ impl Prometheus {
 
     /// Each series' labels and value.
     pub fn query(&self, expression: &str) -> Result<Vec<(Value, f64)>, String> {
-        let encoded: String = expression
-            .bytes()
-            .map(|byte| format!("%{byte:02X}"))
-            .collect();
-        let (_, body) = get(&format!(
-            "http://127.0.0.1:{}/api/v1/query?query={encoded}",
-            self.port
-        ))
-        .map_err(|error| error.to_string())?;
-        let reply: Value = serde_json::from_str(&body).unwrap_or_default();
-        let series = reply["data"]["result"].as_array().ok_or(body)?;
-        Ok(series
-            .iter()
-            .map(|it| {
-                (
-                    it["metric"].clone(),
-                    it["value"][1].as_str().unwrap().parse().unwrap(),
-                )
-            })
-            .collect())
+        query(&format!("http://127.0.0.1:{}", self.port), expression, "")
     }
+}
+
+pub fn scrape_configs(jobs: &Jobs) -> Value {
+    let config =
+        |(job, targets)| json!({"job_name": job, "static_configs": [{"targets": targets}]});
+    jobs.iter().map(config).collect()
+}
+
+/// Asks any server with Prometheus's API. `more` is the rest of the request's query.
+pub fn query(url: &str, expression: &str, more: &str) -> Result<Vec<(Value, f64)>, String> {
+    let encoded = String::from_iter(expression.bytes().map(|byte| format!("%{byte:02X}")));
+    let (_, body) = get(&format!("{url}/api/v1/query?query={encoded}{more}"))
+        .map_err(|error| error.to_string())?;
+    let reply: Value = serde_json::from_str(&body).unwrap_or_default();
+    let series = reply["data"]["result"].as_array().ok_or(body)?;
+    let read = |it: &Value| {
+        let value = it["value"][1].as_str().unwrap().parse().unwrap();
+        (it["metric"].clone(), value)
+    };
+    Ok(series.iter().map(read).collect())
 }

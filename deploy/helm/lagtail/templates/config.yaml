@@ -1,10 +1,10 @@
 {{- range $section := prepend (.Values.config.clusters | default list) .Values.config }}
-{{- range $key := list "sasl.password" "tls.key_password" "tls.store_password" "tls.ca_password" }}
-{{- $path := splitList "." $key }}
-{{- if or (get $section $key) (dig (first $path) (last $path) "" $section) }}
-{{- fail (printf "config's %s would be stored in a ConfigMap; use sasl.secret, or secrets and %s_file" $key $key) }}
+{{- include "lagtail.refuseSecrets" (dict "path" "" "value" (omit $section "clusters" "policies")) }}
 {{- end }}
-{{- end }}
+{{- /* A default server would beat those of a properties file. */}}
+{{- $config := deepCopy .Values.config }}
+{{- if not (regexMatch `command[-_]config":"[^"]|"(kafka\.server|bootstrap[-_]server)"|LAGTAIL_COMMAND_CONFIG` (toJson (list $config .Values.extraEnv))) }}
+{{- $config = merge $config (dict "kafka" (dict "server" (list "kafka:9092"))) }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
@@ -12,4 +12,4 @@ metadata:
   name: {{ include "lagtail.name" . }}
   {{- include "lagtail.metadata" . | nindent 2 }}
 data:
-  lagtail.yaml: {{ toYaml .Values.config | quote }}
+  lagtail.yaml: {{ toYaml $config | quote }}

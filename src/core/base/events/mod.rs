@@ -13,6 +13,9 @@ labelled! {
     /// What an event is about.
     // In the order of their words, by which the history file sorts the events of one moment.
     EventKind {
+        AlertCleared = "alert_cleared",
+        AlertLapsed = "alert_lapsed",
+        AlertRaised = "alert_raised",
         FindingCleared = "finding_cleared",
         FindingLapsed = "finding_lapsed",
         FindingRaised = "finding_raised",
@@ -40,7 +43,7 @@ pub struct EventKey {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub key: EventKey,
-    /// The cause, status, finding, way of skipping, instance id or topic that it is about.
+    /// The cause, status, finding, alert, way of skipping, instance id or topic that it is about.
     pub subject: Option<String>,
     pub summary: String,
     /// Whether it happened, or already held, before lagtail was watching.

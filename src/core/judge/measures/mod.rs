@@ -5,7 +5,6 @@ pub mod commit_gaps;
 pub mod drift;
 pub mod expiry;
 pub mod headroom;
-mod patience;
 pub mod rates;
 pub mod speeds;
 pub mod standstills;
@@ -18,6 +17,7 @@ use self::headroom::Headroom;
 use self::rates::Rates;
 use self::speeds::{SpeedMemory, Speeds};
 use self::standstills::{StandstillMemory, Standstills};
+use super::habits::{self, Runs};
 use super::{GroupFacts, Verdict};
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
@@ -33,6 +33,8 @@ pub struct Measures<'a> {
     pub assigned_for: Span,
     /// How long records may wait on any of its partitions.
     pub patience: Span,
+    /// The longest that it may stand still, if that is longer than a window.
+    pub quiet_for: Option<Span>,
     pub standstills: Standstills<'a>,
     /// `Clear` if nobody is working on a backlog, and `Unknown` until there are steady rates.
     pub speeds: Verdict<Speeds<'a>>,
@@ -75,6 +77,7 @@ pub struct Memory {
     unseen_at: Option<Instant>,
     /// The members, and since when they have had their partitions.
     assignment: Option<(Members, Instant)>,
+    runs: Runs,
     standstills: StandstillMemory,
     commit_gaps: CommitGaps,
     /// Only for a group that has been behind.
@@ -82,29 +85,33 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Fills in the group's measures. `quiet_for` is its policy's.
+    /// Fills in the group's measures.
     pub fn measure(
         &mut self,
         group: &mut GroupFacts,
         first_look: Instant,
-        quiet_for: Option<Span>,
         samples: &Samples,
         outage_at: Option<Instant>,
     ) {
         let now = group.now;
         if first_look == now.instant {
             self.unseen_at = outage_at;
+            self.runs = Runs::before_lagtail_came(group);
         } else if !group.is_seen {
             self.unseen_at = Some(now.instant);
         }
         group.measures.watched_for = now.since(first_look);
         group.measures.seen_for = self.unseen_at.map(|at| now.since(at));
         group.measures.assigned_for = self.follow_assignment(group);
-        group.measures.patience = patience::of_the_group(group, quiet_for);
+        self.runs.follow(group);
+        group.measures.patience = habits::patience(group, &self.runs);
 
-        let longest = patience::longest(group);
+        let longest = habits::longest_patience(group);
+        // A job whose run is overlong is still not behind, for as long as it reads.
+        let quiet_for = longest.max(self.runs.patience(now.wall).unwrap_or_default());
+        group.measures.quiet_for = (quiet_for > group.rules.status_window).then_some(quiet_for);
         self.outlook = Outlook {
-            quiet_for: (longest > group.rules.status_window).then_some(longest),
+            quiet_for: group.measures.quiet_for,
             ..Outlook::default()
         };
         if let Verdict::Holds(expiry) = &group.expiry {

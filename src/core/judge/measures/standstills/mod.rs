@@ -161,6 +161,9 @@ pub fn waited(committed: &CommittedOffset, patience: Span, group: &GroupFacts) -
     match age {
         Some(age) if began_unseen && age >= patience => Verdict::Holds(age.min(stood_for)),
         _ if waited >= patience => Verdict::Holds(waited),
+        _ if group.are_offsets_polled && lag.was_waiting_from_the_start() => {
+            Verdict::clear_unless(age.is_none_or(|age| age >= patience))
+        }
         _ => Verdict::clear_unless(began_unseen && age.is_none()),
     }
 }
