@@ -10,11 +10,12 @@ test:
 	tests/tools.sh test
 	cargo test --locked --features kerberos -- --test-threads=4 $(ONLY)
 
-# Over twenty minutes of real clients at their default timings. It shares the build of `make test`.
+# Two scripts of over twenty minutes each, with real clients at their default timings. ONLY=field or ONLY=frameworks runs one.
+# It shares the build of `make test`.
 field-test:
 	tests/tools.sh test
 	cargo build --locked --features kerberos --bin lagtail --example librdkafka_member
-	cargo test --locked --features kerberos --lib -- --ignored --nocapture on_a_real_broker
+	cargo test --locked --features kerberos --lib -- --ignored --nocapture --test-threads=1 $(ONLY)::on_a_real_broker
 
 # FEATURES="--features kerberos" reuses the build of `make test`.
 demo:

@@ -138,6 +138,10 @@ broker:
   # Brokers' log files, which turn probable reasons for leaving into the broker's own.
   logs: []
 
+connect:
+  # Kafka Connect's status.storage.topic, for the tasks' states. One that is missing or may not be read is passed over.
+  status_topic: [connect-status]
+
 findings:
   # How long a finding must hold before it is raised.
   hold: 60s
@@ -163,7 +167,7 @@ history:
   retention: 7d
   max_megabytes: 256
 
-# Labels, lag objectives and muting, by the group's name. See docs/status.md.
+# Labels, lag objectives, frameworks and muting, by the group's name. See docs/status.md.
 policies: []
 
 # Several clusters in one process. Each has a name, and any of the keys above but those of web. See docs/clusters.md.

@@ -73,6 +73,39 @@ tests:
         expr: *firing
         exp_samples: [{value: 1, labels: '{alertname="KafkaGroupLagUnknown", severity="warning", consumergroup="a"}'}]
 
+  - name: two tasks of one connector fail, through a restart of lagtail, and are mended
+    interval: 1m
+    input_series:
+      - *scraped
+      - {series: 'kafka_connect_task_state{connector="a", task="0", state="FAILED", instance="1"}', values: '1x5 stale'}
+      - {series: 'kafka_connect_task_state{connector="a", task="1", state="FAILED", instance="1"}', values: '1x5 stale'}
+      - {series: 'kafka_connect_task_state{connector="a", task="1", state="FAILED", instance="2"}', values: '_x10 1x3 stale'}
+      - {series: 'kafka_connect_task_state{connector="b", task="0", state="PAUSED", instance="2"}', values: '_x10 1x20'}
+      - {series: 'kafka_brokers{instance="1"}', values: '3x5 stale'}
+      - {series: 'kafka_brokers{instance="2"}', values: '_x10 3x20'}
+      - {series: 'lagtail_serving{instance="1"}', values: '1x5 stale'}
+      - {series: 'lagtail_serving{instance="2"}', values: '_x10 1x20'}
+    promql_expr_test:
+      - eval_time: 3m
+        expr: *firing
+        exp_samples: [&task {value: 1, labels: '{alertname="KafkaConnectTaskFailed", severity="critical", connector="a"}'}]
+      - {eval_time: 9m, expr: *firing, exp_samples: [*task]}
+      - {eval_time: 12m, expr: *firing, exp_samples: [*task]}
+      - {eval_time: 16m, expr: *firing, exp_samples: []}
+
+  - name: most records of one topic are dead letters, and a few of another
+    interval: 1m
+    input_series:
+      - *scraped
+      - {series: 'kafka_topic_dead_letter_ratio{topic="a", dead_letter_topic="a-dlt"}', values: '1x7 stale _x3 1x3 0x14'}
+      - {series: 'kafka_topic_dead_letter_ratio{topic="b", dead_letter_topic="b-dlt"}', values: '0.05x9 0.9x2 0.05x17'}
+    promql_expr_test:
+      - eval_time: 11m
+        expr: *firing
+        exp_samples:
+          - {value: 1, labels: '{alertname="KafkaTopicDeadLetters", severity="warning", topic="a", dead_letter_topic="a-dlt"}'}
+      - {eval_time: 17m, expr: *firing, exp_samples: []}
+
   - name: a named group vanishes with its sidecar
     interval: 1m
     input_series:

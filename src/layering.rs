@@ -48,9 +48,7 @@ fn each_module_uses_only_those_inside_it() {
         ("keys", &["files", "secret"]),
         (
             "kafka",
-            &[
-                "clock", "files", "keys", "percent", "secret", "spawn", "VERSION",
-            ],
+            &["clock", "files", "keys", "secret", "spawn", "VERSION"],
         ),
         ("zookeeper", &[]),
         (
@@ -59,7 +57,7 @@ fn each_module_uses_only_those_inside_it() {
         ),
         ("metrics", &["store", "kafka", "VERSION"]),
         ("history", &["store", "clock", "spawn"]),
-        ("report", &["store", "history", "clock", "percent"]),
+        ("report", &["store", "history", "clock"]),
     ];
     for (module, allowed) in layers {
         for (path, text) in sources(module) {
@@ -76,6 +74,7 @@ fn each_layer_of_the_core_uses_only_those_before_it() {
     let layers = [
         "base",
         "record",
+        "frameworks",
         "cluster",
         "progress",
         "members",

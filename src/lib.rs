@@ -28,7 +28,6 @@ mod layering;
 mod logging;
 mod metrics;
 mod monitor;
-mod percent;
 mod reload;
 mod report;
 mod secret;

@@ -14,6 +14,7 @@ use crate::clock;
 use crate::config::{Flags, parse, settings};
 use crate::core::base::events::EventKind;
 use crate::core::base::time::{Span, WallTime};
+use crate::core::frameworks::Framework;
 use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
@@ -113,6 +114,12 @@ fn subcommands() -> [clap::Command; 10] {
                 "Only groups with this finding",
                 FindingKind::ALL,
                 FindingKind::label,
+            ),
+            choice(
+                "framework",
+                "Only groups of this framework",
+                Framework::ALL,
+                Framework::label,
             ),
             choice(
                 "alert",
@@ -296,6 +303,7 @@ fn read_task(name: &str, matches: &ArgMatches) -> Option<Task> {
             search,
             status: get(matches, "status"),
             finding: get(matches, "finding"),
+            framework: get(matches, "framework"),
             alert: get(matches, "alert"),
             alerting: get(matches, "alerting"),
             topic: get(matches, "topic"),

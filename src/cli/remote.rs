@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Answer, Question};
+use crate::core::base::percent::escape;
 use crate::kafka::http_client;
-use crate::percent::escape;
 use crate::report::{EventList, EventQuery, Group, GroupList, group_path};
 
 /// A running lagtail's API.

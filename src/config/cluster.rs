@@ -11,6 +11,7 @@ use crate::core::base::rules::{Permissions, Rules};
 use crate::core::base::time::Now;
 use crate::core::cluster::policy::Policy;
 use crate::core::cluster::scope::{Filter, Scope, Shard};
+use crate::core::frameworks::connector_of;
 use crate::history::HistoryConfig;
 use crate::kafka::Connection;
 use crate::monitor::Inputs;
@@ -214,7 +215,13 @@ fn read_scope(sources: &mut Sources) -> Scope {
     let mut named = sources.get(&settings::GROUP);
     named.sort();
     named.dedup();
+    let mut status_topics = sources.get(&settings::CONNECT_STATUS_TOPIC);
+    // An application's sidecar has no use for them, unless its application is a sink.
+    if !named.is_empty() && !named.iter().any(|group| connector_of(group).is_some()) {
+        status_topics.clear();
+    }
     Scope {
+        status_topics,
         named,
         groups,
         topics,

@@ -126,6 +126,15 @@ pub fn label(text: &str) -> Result<(String, String), String> {
     Ok((name, value))
 }
 
+pub fn topic(text: &str) -> Result<String, String> {
+    if !kafka::is_topic_name(text) {
+        return Err(
+            "expected a topic's name, of letters, digits, dots, dashes and underscores".into(),
+        );
+    }
+    Ok(text.into())
+}
+
 pub fn label_name(text: &str) -> Result<String, String> {
     metrics::check_cluster_label(text)?;
     Ok(text.into())

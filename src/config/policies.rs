@@ -6,11 +6,20 @@ use super::parse;
 use super::yaml::{Document, Node};
 use crate::core::base::humanize::suggestion;
 use crate::core::cluster::policy::Policy;
+use crate::core::frameworks::Framework;
 use crate::core::judge::alerts::{AlertKind, VANISHED};
 use crate::metrics;
 
 pub const KEY: &str = "policies";
-const FIELDS: [&str; 6] = ["match", "labels", "max_lag", "quiet_for", "alerts", "mute"];
+const FIELDS: [&str; 7] = [
+    "match",
+    "labels",
+    "max_lag",
+    "quiet_for",
+    "framework",
+    "alerts",
+    "mute",
+];
 
 /// Reads one list of policies, and collects all that is wrong with it.
 struct PolicyReader<'a> {
@@ -89,6 +98,7 @@ impl PolicyReader<'_> {
         let mut labels = Default::default();
         let mut max_lag = None;
         let mut quiet_for = None;
+        let mut framework = None;
         let mut alerts = None;
         let mut mute = None;
         for (key, node) in entries {
@@ -103,6 +113,7 @@ impl PolicyReader<'_> {
                 }
                 "max_lag" => max_lag = self.value(&path, node, parse::duration::<1000>),
                 "quiet_for" => quiet_for = self.value(&path, node, parse::duration::<1000>),
+                "framework" => framework = self.value(&path, node, framework_name),
                 "alerts" => alerts = self.value(&path, node, parse::switch),
                 "mute" => mute = self.alert_names(&path, node),
                 _ => self.reject(&path, format!("unknown key{}", suggestion(key, FIELDS))),
@@ -113,6 +124,7 @@ impl PolicyReader<'_> {
             labels,
             max_lag,
             quiet_for,
+            framework,
             alerts,
             mute,
         })
@@ -152,6 +164,14 @@ impl PolicyReader<'_> {
         }
         labels
     }
+}
+
+fn framework_name(text: &str) -> Result<Framework, String> {
+    let all = || Framework::ALL.iter().copied();
+    let names = Vec::from_iter(all().map(Framework::label)).join(", ");
+    all()
+        .find(|it| it.label() == text)
+        .ok_or(format!("expected one of {names}"))
 }
 
 fn alert_name(text: &str) -> Result<String, String> {

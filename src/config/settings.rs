@@ -168,6 +168,9 @@ settings! {
     /// Overrides the session timeout that the brokers give for the newer group protocols
     REBALANCE_SESSION_TIMEOUT: Optional<Span> =
         optional("rebalance.session-timeout", parse::duration::<1>);
+    /// A status topic of Kafka Connect, to take the tasks' states from; repeatable
+    CONNECT_STATUS_TOPIC: Words<String> =
+        words("connect.status-topic", parse::topic).by_default("connect-status");
     /// A broker's server.log, to take departures' reasons from; repeatable
     BROKER_LOG: Items<PathBuf> = items("broker-log", parse::log_file).with_key("broker.logs");
     /// How long a finding must hold before it is raised

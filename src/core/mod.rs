@@ -5,6 +5,7 @@
 
 pub mod base;
 pub mod cluster;
+pub mod frameworks;
 pub mod group;
 pub mod judge;
 pub mod members;

@@ -89,13 +89,13 @@ impl Client {
                 _ => {}
             }
         }
-        cluster.index_topic_ids();
+        cluster.index_topics();
         Ok(cluster)
     }
 }
 
 /// A member can subscribe to any text at all.
-fn is_topic_name(name: &str) -> bool {
+pub fn is_topic_name(name: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     (1..=249).contains(&name.len()) && name.bytes().all(is_allowed)
 }

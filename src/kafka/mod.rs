@@ -25,7 +25,7 @@ pub use connection::{Connection, Kerberos, Login, Tls};
 pub use ffi::process::exit;
 pub use ffi::{Code, Rights};
 pub use groups::{GroupListing, GroupPoll};
-pub use metadata::TopicSelection;
+pub use metadata::{TopicSelection, is_topic_name};
 pub use offsets_log::LogReader;
 pub use properties::{Role, check_property};
 pub use watermarks::BrokerRequests;

@@ -6,6 +6,7 @@ mod compat;
 mod diagnosis;
 mod exporter;
 mod exposition;
+mod frameworks;
 mod lag;
 mod membership;
 mod policy;
@@ -139,6 +140,7 @@ fn catalogue() -> impl Iterator<Item = &'static Family> {
         diagnosis::FAMILIES,
         policy::FAMILIES,
         membership::FAMILIES,
+        frameworks::FAMILIES,
         cluster::FAMILIES,
         exporter::FAMILIES,
     ]

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use crate::core::base::time::Now;
 use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::answers::Bounds;
+use crate::core::cluster::dead_letters::TopicPair;
 use crate::core::cluster::scope::Shard;
 use crate::core::cluster::{Cluster, Partition};
 use crate::core::group::view::GroupView;
 use crate::core::judge::alerts::AlertSeries;
+use crate::core::sources::connect::Connector;
 use crate::store::{Health, PartitionReport, Store};
 
 /// The store at one moment, as far as this instance serves it.
@@ -28,6 +30,9 @@ pub struct Snapshot {
     /// Each with whether it should raise an alert if it vanishes.
     pub named_groups: Vec<(String, bool)>,
     pub alerts: Vec<AlertSeries>,
+    /// Among shards, whoever serves the brokers serves these.
+    pub connectors: Vec<(Name, Connector)>,
+    pub dead_letter_ratios: Vec<(TopicPair, i64)>,
 }
 
 /// A partition whose `kafka_topic_*` series this instance serves.
@@ -58,13 +63,20 @@ impl Snapshot {
             offsets_partitions.retain(|report| report.id.is_some() || report.groups > 0);
         }
 
+        let serves_brokers = metadata_is_fresh && store.scope().serves_brokers(&cluster);
         Self {
             topic_partitions: if metadata_is_fresh {
                 topic_partitions(store, &cluster, now)
             } else {
                 Vec::new()
             },
-            serves_brokers: metadata_is_fresh && store.scope().serves_brokers(&cluster),
+            serves_brokers,
+            connectors: if serves_brokers {
+                store.connectors()
+            } else {
+                Vec::new()
+            },
+            dead_letter_ratios: store.dead_letter_ratios(now),
             health: store.health(),
             groups: store.groups(now),
             cluster,

@@ -7,11 +7,12 @@ use prometheus::{Encoder, TextEncoder};
 use super::Family;
 use crate::core::base::time::{Span, WallTime};
 
-/// A series' value. Neither kind needs floating point to be written.
+/// A series' value. No kind needs floating point to be written.
 #[derive(Clone, Copy)]
 pub enum Value {
     Whole(i64),
     Seconds(Span),
+    Thousandths(i64),
 }
 
 pub fn whole(number: impl TryInto<i64>) -> Value {
@@ -136,19 +137,21 @@ fn end_line(line: &mut Vec<u8>, value: Value) {
     line.push(b' ');
     match value {
         Value::Whole(number) => push_number(line, number),
-        Value::Seconds(length) => {
-            let length = length.as_millis();
-            push_number(line, length / 1000);
-            if length % 1000 != 0 {
-                line.push(b'.');
-                // The added thousand keeps the leading zeros.
-                let mut buffer = itoa::Buffer::new();
-                let digits = &buffer.format(1000 + length % 1000)[1..];
-                line.extend_from_slice(digits.trim_end_matches('0').as_bytes());
-            }
-        }
+        Value::Seconds(length) => push_thousandths(line, length.as_millis()),
+        Value::Thousandths(number) => push_thousandths(line, number),
     }
     line.push(b'\n');
+}
+
+fn push_thousandths(line: &mut Vec<u8>, number: i64) {
+    push_number(line, number / 1000);
+    if number % 1000 != 0 {
+        line.push(b'.');
+        // The added thousand keeps the leading zeros.
+        let mut buffer = itoa::Buffer::new();
+        let digits = &buffer.format(1000 + number % 1000)[1..];
+        line.extend_from_slice(digits.trim_end_matches('0').as_bytes());
+    }
 }
 
 fn push_number(line: &mut Vec<u8>, number: i64) {

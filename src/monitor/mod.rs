@@ -5,6 +5,7 @@
 
 mod broker_logs;
 pub mod check;
+mod connect_tail;
 mod discovery;
 mod log_file;
 pub mod past;
@@ -92,6 +93,7 @@ impl Monitor {
             Worker::Settings => ("settings", settings::run),
             Worker::BrokerLogs => ("broker-logs", broker_logs::run),
             Worker::ShareTail => ("share-tail", share_tail::run),
+            Worker::ConnectTail => ("connect-tail", connect_tail::run),
             Worker::ZooKeeper => ("zookeeper", zookeeper::run),
         };
         let monitor = self.clone();

@@ -12,6 +12,7 @@ use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::placement::partition_for;
 use crate::core::cluster::samples::Watermarks;
+use crate::core::frameworks::{Client, Framework};
 use crate::core::group::view::{GroupDetail, GroupView, PartitionView, TopicView};
 use crate::core::judge::alerts::{AlertKind, AlertState};
 use crate::core::judge::findings::FindingKind;
@@ -29,6 +30,7 @@ pub struct Summary {
     pub status: Option<Status>,
     pub lag: Option<i64>,
     pub lag_seconds: Option<f64>,
+    pub framework: Option<Framework>,
     pub group_type: Option<GroupType>,
     pub protocol_type: Option<Name>,
     pub assignor: Option<Name>,
@@ -100,6 +102,7 @@ pub struct Group {
 pub struct Member {
     #[serde(flatten)]
     pub who: Identity,
+    pub client: Option<Client>,
     pub subscription: Option<Vec<Name>>,
     pub assignment: Option<BTreeMap<Name, Vec<i32>>>,
     /// Over the partitions that it alone owns.
@@ -176,6 +179,7 @@ impl Summary {
             status: view.status,
             lag: view.lag(),
             lag_seconds: view.max_age().map(Span::as_secs_f64),
+            framework: view.framework,
             group_type: membership.map(|membership| membership.group_type),
             protocol_type: membership
                 .and_then(|membership| unless_empty(&membership.protocol_type)),
@@ -253,6 +257,11 @@ impl Member {
         let ages: Option<Vec<_>> = owned.iter().map(PartitionView::age).collect();
         Self {
             who: member.who.clone(),
+            client: detail
+                .view
+                .membership
+                .as_ref()
+                .and_then(|it| it.client(member)),
             lag: lags.reduce(|sum, lag| sum?.checked_add(lag?)).flatten(),
             lag_seconds: ages
                 .and_then(|ages| ages.into_iter().max())

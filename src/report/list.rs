@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Summary;
 use crate::core::base::labelled;
 use crate::core::base::time::Now;
+use crate::core::frameworks::Framework;
 use crate::core::group::view::GroupView;
 use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
@@ -33,6 +34,7 @@ pub struct GroupQuery {
     pub search: Option<String>,
     pub status: Option<Status>,
     pub finding: Option<FindingKind>,
+    pub framework: Option<Framework>,
     /// An alert that is pending or firing.
     pub alert: Option<AlertKind>,
     /// Whether any alert is firing.
@@ -95,6 +97,9 @@ impl GroupQuery {
         }
         if let Some(kind) = self.finding {
             views.retain(|view| view.findings.iter().any(|finding| finding.kind == kind));
+        }
+        if self.framework.is_some() {
+            views.retain(|view| view.framework == self.framework);
         }
         if let Some(kind) = self.alert {
             views.retain(|view| view.alerts.iter().any(|alert| alert.kind == kind));

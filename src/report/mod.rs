@@ -2,6 +2,7 @@
 //! means unknown.
 
 mod clusters;
+mod connectors;
 mod events;
 mod group;
 mod list;
@@ -11,6 +12,7 @@ mod throughput;
 mod topics;
 
 pub use clusters::{ClusterList, ClusterSummary};
+pub use connectors::ConnectorList;
 pub use events::{Event, EventList, EventQuery, LagHistory, LagQuery, LagSample};
 pub use group::{Alert, Group, Location, Member, Partition, Summary, Topic};
 pub use list::{GroupList, GroupQuery, Sort};
@@ -21,8 +23,8 @@ pub use rebalances::{PickedRebalances, Rebalance, RebalanceList, RebalanceQuery}
 pub use text::{or_dash, span, to_the_second};
 
 use crate::clock;
+use crate::core::base::percent::escape;
 use crate::core::base::time::WallTime;
-use crate::percent::escape;
 
 /// How many items a list has unless more are asked for, and the most that it can have.
 const PAGE: usize = 200;

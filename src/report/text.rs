@@ -44,6 +44,9 @@ impl Summary {
             ("Source", self.source.label().into()),
         ];
 
+        if let Some(framework) = self.framework {
+            facts.push(("Framework", framework.label().into()));
+        }
         for (how, offsets) in self.skipped_offsets.iter().flatten() {
             if *offsets > 0 {
                 facts.push(("Skipped", format!("{offsets} by {}", how.label())));

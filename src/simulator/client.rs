@@ -68,6 +68,8 @@ pub struct Client {
     pub repartition_topic: Option<Name>,
     pub time_per_record: Span,
     pub time_per_batch: Span,
+    /// It leaves each record unread until it is this old, as the reader of a retry topic does.
+    pub back_off: Span,
     /// It never gets past the first record of the partition with this number.
     pub skipped_partition: Option<i32>,
     pub poison: Option<Poison>,
@@ -97,6 +99,7 @@ impl Client {
             repartition_topic: None,
             time_per_record: Span::ZERO,
             time_per_batch: Span::ZERO,
+            back_off: Span::ZERO,
             skipped_partition: None,
             poison: None,
             resets_to_latest: false,

@@ -53,12 +53,12 @@ impl Lagtail {
                 self.read_broker_log(kafka);
                 Span::from_millis(100)
             }
-            // A scenario hands over what these two would hear.
+            // A scenario hands over what these three would hear.
             Worker::ShareTail => {
                 self.store().plan_share_tail(self.now());
                 refresh
             }
-            Worker::ZooKeeper => Span::from_hours(1),
+            Worker::ConnectTail | Worker::ZooKeeper => Span::from_hours(1),
         };
         self.run_again_after(worker, pause);
     }
@@ -91,7 +91,7 @@ impl Lagtail {
                         topic.id_is_remembered = true;
                     }
                 }
-                cluster.index_topic_ids();
+                cluster.index_topics();
                 Observation::Metadata(cluster)
             });
             return self.store().rules().refresh;

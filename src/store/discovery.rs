@@ -60,6 +60,7 @@ impl Store {
         self.learnt()
             .samples
             .with(|samples| Arc::make_mut(samples).follow(&cluster));
+        self.follow_status_topics(&cluster, actions);
         self.cluster.replace(Arc::new(cluster));
 
         actions.insert(Action::Wake(Worker::Tail));
@@ -89,6 +90,7 @@ impl Store {
         self.learnt
             .replace(Learnt::nothing(self.permissions, &self.rules, now));
         self.change_share_log(ShareLog::start_over);
+        self.change_status_topics(|_, topic| topic.start_over());
         if is_another_cluster {
             self.events.with(|stream| stream.clear());
         }

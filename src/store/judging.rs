@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Store;
 use crate::core::base::Name;
 use crate::core::base::time::{Now, Span};
+use crate::core::cluster::dead_letters::TopicPair;
 use crate::core::group::ClusterFacts;
 use crate::core::judge::Recollection;
 use crate::core::judge::alerts::{AlertSeries, VANISHED};
@@ -37,6 +38,7 @@ impl Store {
             samples: &self.samples(),
             is_cut_off: self.is_cut_off(now),
             recalled: &recalled.groups,
+            status_topics: &self.status_topics.get(),
         };
         let clocks = self.learnt().clocks.get();
         let mut news = Vec::new();
@@ -75,6 +77,13 @@ impl Store {
 
     pub fn alert_series(&self) -> Vec<AlertSeries> {
         self.learnt().alerts.with(|board| board.series())
+    }
+
+    /// In thousandths.
+    pub fn dead_letter_ratios(&self, now: Now) -> Vec<(TopicPair, i64)> {
+        self.learnt()
+            .dead_letters
+            .with(|it| it.ratios(&self.rules, now))
     }
 
     /// Each group that `--group` names, and whether it should raise an alert if it vanishes.

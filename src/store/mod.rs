@@ -4,6 +4,7 @@
 //! `plan_*` method, and the outputs take views. The decisions are the core's: this module only
 //! carries data between its parts, one lock at a time, and writes the log.
 
+mod connect;
 mod discovery;
 mod events;
 mod guarded;
@@ -36,6 +37,7 @@ use crate::core::cluster::broker_log::{BrokerLog, LineKind};
 use crate::core::cluster::clocks::BrokerClocks;
 use crate::core::cluster::connectivity::Connectivity;
 use crate::core::cluster::context::Context;
+use crate::core::cluster::dead_letters::DeadLetters;
 use crate::core::cluster::placement::PlacementCheck;
 use crate::core::cluster::policy::{Policies, Policy};
 use crate::core::cluster::samples::Samples;
@@ -49,6 +51,7 @@ use crate::core::record::{Error, RecordType};
 use crate::core::schedule::observation::Observation;
 use crate::core::schedule::probes::ProbePlanner;
 use crate::core::schedule::sampling::Sampling;
+use crate::core::sources::connect::StatusTopics;
 use crate::core::sources::share::ShareLog;
 use crate::core::sources::zookeeper::Registry;
 
@@ -64,11 +67,12 @@ pub enum Worker {
     Settings,
     BrokerLogs,
     ShareTail,
+    ConnectTail,
     ZooKeeper,
 }
 
 impl Worker {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Discovery,
         Self::Tail,
         Self::Sampler,
@@ -78,6 +82,7 @@ impl Worker {
         Self::Settings,
         Self::BrokerLogs,
         Self::ShareTail,
+        Self::ConnectTail,
         Self::ZooKeeper,
     ];
 }
@@ -115,6 +120,7 @@ pub struct Store {
     policies: Guarded<Arc<Policies>>,
     share_log: Guarded<Arc<ShareLog>>,
     share_log_at_start_of_round: Guarded<Arc<ShareLog>>,
+    status_topics: Guarded<Arc<StatusTopics>>,
     zookeeper: Guarded<Arc<Registry>>,
     events: Guarded<EventStream>,
     log_budget: Guarded<LogBudget>,
@@ -143,6 +149,7 @@ struct Learnt {
     clocks: Guarded<Arc<BrokerClocks>>,
     trends: Guarded<Trends>,
     alerts: Guarded<AlertBoard>,
+    dead_letters: Guarded<DeadLetters>,
     placement: Guarded<PlacementCheck>,
     probes: Guarded<ProbePlanner>,
 }
@@ -159,6 +166,7 @@ impl Learnt {
             clocks: Guarded::default(),
             trends: Guarded::default(),
             alerts: Guarded::default(),
+            dead_letters: Guarded::default(),
             placement: Guarded::default(),
             probes: Guarded::new(ProbePlanner::new(permissions, rules.refresh, now)),
         })
@@ -201,6 +209,7 @@ impl Store {
         Self {
             sampling: Guarded::new(Sampling::new(rules.refresh)),
             learnt: Guarded::new(Learnt::nothing(permissions, &rules, now)),
+            status_topics: Guarded::new(Arc::new(StatusTopics::named(&scope.status_topics))),
             naming,
             scope,
             rules,
@@ -272,12 +281,17 @@ impl Store {
         topics
     }
 
-    /// Those in use, and the one that holds share groups' progress if that is needed.
+    /// Those in use, and those that are tailed beside the offsets topic.
     pub fn topics_to_describe(&self) -> BTreeSet<Name> {
         let mut topics = self.topics_in_use();
         if self.share_log.get().is_wanted() {
             topics.insert(SHARE_TOPIC.into());
         }
+        // Any other instance finds them in the list of all topics, if it may see them.
+        let cluster = self.cluster();
+        let status_topics = self.scope.status_topics.iter().map(|it| Name::from(&**it));
+        let is_sidecar = !self.scope.named.is_empty();
+        topics.extend(status_topics.filter(|it| is_sidecar || cluster.topics.contains_key(it)));
         topics
     }
 
@@ -302,6 +316,14 @@ impl Store {
             }
             Observation::ShareTailFailed(failure) => {
                 self.observe_share_failure(failure, now, &mut actions)
+            }
+            Observation::ConnectRecords {
+                topic,
+                batch,
+                incarnation,
+            } => self.observe_connect_records(&topic, &batch, incarnation, now, &mut actions),
+            Observation::ConnectTailFailed(topic, failure) => {
+                self.observe_connect_failure(&topic, failure, now, &mut actions)
             }
             Observation::Throttled(throttling) => self.observe_throttling(&throttling, now),
             Observation::ZooKeeper(news) => self.observe_zookeeper(news, now, &mut actions),

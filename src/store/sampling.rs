@@ -1,5 +1,6 @@
 //! Runs the rounds of sampling: takes in watermarks, computes lag, and judges every group.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tracing::info;
@@ -7,6 +8,7 @@ use tracing::info;
 use super::{Action, Actions, Store, Worker};
 use crate::core::base::time::{Instant, Now};
 use crate::core::base::{PartitionId, SHARE_TOPIC};
+use crate::core::cluster::dead_letters;
 use crate::core::cluster::samples::Watermarks;
 use crate::core::partition::source::Effect;
 use crate::core::progress::pairing::Pairing;
@@ -99,12 +101,17 @@ impl Store {
             .learnt()
             .partitions
             .with(|partitions| partitions.keys().copied().collect());
+        let pairs = dead_letters::pairs(&cluster, &self.scope).into_iter();
+        let mut sampled_whole =
+            BTreeSet::from_iter(pairs.flat_map(|it| [it.topic, it.dead_letter_topic]));
+        sampled_whole.extend(self.status_topics.get().0.keys().cloned());
+        sampled_whole.extend(has_share_groups.then(|| SHARE_TOPIC.into()));
         let wanted = sampling::wanted_partitions(
             &cluster,
             &self.scope,
             &topics,
             &own_partitions,
-            has_share_groups,
+            &sampled_whole,
         );
         self.activity.with(|activity| {
             activity
@@ -128,9 +135,9 @@ impl Store {
             at_start_of_round: &self.share_log_at_start_of_round.get(),
         };
         let waits_for_share_tail = !attempt.is_last
-            && share_log.has_replayed()
-            && !share_log.is_denied()
-            && share_log.is_behind(&samples);
+            && share_log.tail.has_replayed()
+            && !share_log.tail.is_denied()
+            && share_log.tail.is_behind(&samples);
         let mut effects = Vec::new();
         self.each_partition_at(now, |partition, context| {
             let id = partition.id();
@@ -189,6 +196,10 @@ impl Store {
             self.review_readiness(&round, now, actions);
         }
         self.keep_the_timeline(now);
+        let (cluster, samples) = (self.cluster(), self.samples());
+        self.learnt()
+            .dead_letters
+            .with(|it| it.record(&cluster, &self.scope, &samples, &self.rules, now));
         actions.insert(Action::Wake(Worker::Prober));
     }
 
@@ -223,6 +234,8 @@ impl Store {
     fn unread_source(&self) -> Option<&'static str> {
         if self.zookeeper_link() == Link::Connecting {
             Some("ZooKeeper")
+        } else if self.status_topics.get().are_being_replayed() {
+            Some("Kafka Connect's status topic")
         } else {
             self.awaits_share_groups().then_some(SHARE_TOPIC)
         }

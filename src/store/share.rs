@@ -47,8 +47,8 @@ impl Store {
         let is_out_of_reach = !self.permissions.may_tail
             || cluster.missing.contains(SHARE_TOPIC)
             || cluster.denied.contains(SHARE_TOPIC)
-            || self.share_log.get().is_denied();
-        let was_read_in_time = self.share_log_at_start_of_round.get().has_replayed();
+            || self.share_log.get().tail.is_denied();
+        let was_read_in_time = self.share_log_at_start_of_round.get().tail.has_replayed();
         !is_out_of_reach && !was_read_in_time && self.has_share_groups()
     }
 
@@ -60,10 +60,14 @@ impl Store {
         actions: &mut Actions,
     ) {
         let (outcomes, was_denied, has_just_replayed) = self.change_share_log(|log| {
-            let was_denied = log.is_denied();
-            let had_replayed = log.has_replayed();
+            let was_denied = log.tail.is_denied();
+            let had_replayed = log.tail.has_replayed();
             let outcomes = log.apply(batch, incarnation, &self.scope, now);
-            (outcomes, was_denied, log.has_replayed() && !had_replayed)
+            (
+                outcomes,
+                was_denied,
+                log.tail.has_replayed() && !had_replayed,
+            )
         });
         if was_denied {
             info!("{SHARE_TOPIC} can be read again");
@@ -91,7 +95,7 @@ impl Store {
         now: Now,
         actions: &mut Actions,
     ) {
-        let was_denied = self.share_log.get().is_denied();
+        let was_denied = self.share_log.get().tail.is_denied();
         self.change_share_log(|log| log.fail(failure, now));
         if failure != TailFailure::Denied {
             warn!("reading {SHARE_TOPIC} again: it no longer holds the next record");

@@ -158,7 +158,7 @@ impl Store {
     pub fn health(&self) -> Health {
         let activity = self.activity.get();
         let probes = self.learnt().probes.with(|planner| planner.cost());
-        let share_topic_is_denied = self.share_log.get().is_denied();
+        let share_topic_is_denied = self.share_log.get().tail.is_denied();
         let registry = self.zookeeper.get();
         self.connectivity.with(|connectivity| Health {
             up: connectivity.is_up(),

@@ -18,8 +18,9 @@ use super::{Served, Stores, aside, openapi};
 use crate::clock;
 use crate::core::group::view::GroupDetail;
 use crate::report::{
-    ClusterList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory, LagQuery,
-    Location, PickedRebalances, RebalanceList, RebalanceQuery, TopicDetail, TopicList, TopicQuery,
+    ClusterList, ConnectorList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory,
+    LagQuery, Location, PickedRebalances, RebalanceList, RebalanceQuery, TopicDetail, TopicList,
+    TopicQuery,
 };
 use crate::store::Store;
 
@@ -130,6 +131,11 @@ pub fn routes() -> Vec<Route> {
             "One topic, and the groups that read it",
             get(topic),
         ),
+        Route::new::<NoQuery, ConnectorList>(
+            "/connectors",
+            "Kafka Connect's connectors and tasks",
+            get(connectors),
+        ),
         Route::new::<NoQuery, ClusterList>("/clusters", "All clusters", get(clusters)),
     ]
 }
@@ -142,6 +148,10 @@ pub fn router() -> Router<Served> {
     router
         .route("/openapi.json", get(openapi::document))
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
+}
+
+async fn connectors(State(store): State<Arc<Store>>) -> Json<ConnectorList> {
+    Json(aside(move || ConnectorList::of(&store)).await)
 }
 
 pub async fn clusters(Extension(stores): Extension<Stores>) -> Json<ClusterList> {

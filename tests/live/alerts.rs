@@ -67,7 +67,7 @@ fn one_incident_is_one_notification_for_its_team_through_a_move_of_lagtail() {
     let kafka = shared();
     kafka.create_topic("paged", 1);
     kafka.produce_at("paged", 0, &[now() - 7_200_000; 5]);
-    kafka.commit(GROUP, "paged", 0, 1);
+    kafka.commit_twice(GROUP, "paged", 0, 1);
     let config = json!({
         "clusters": [{"name": "east", "kafka": {"server": kafka.bootstrap}}],
         "group": {"filter": "^paged"},
@@ -121,7 +121,7 @@ fn they_show_in_the_api_the_commands_and_the_page_and_one_can_be_muted() {
     kafka.create_topic("shown", 1);
     kafka.produce("shown", 0, 5);
     for (group, offset) in [("shown-dead", 1), ("shown-muted", 1), ("shown-well", 5)] {
-        kafka.commit(group, "shown", 0, offset);
+        kafka.commit_twice(group, "shown", 0, offset);
     }
     let policies = write("policies: [{match: muted, mute: [KafkaGroupStopped]}]");
     let flags = ["--lag.status-window=2s", "--config.file", &policies];
@@ -180,7 +180,7 @@ fn the_history_file_resolves_an_alert_whose_group_recovered_while_lagtail_was_aw
     let kafka = shared();
     kafka.create_topic("recalled", 1);
     kafka.produce("recalled", 0, 5);
-    kafka.commit("recalled", "recalled", 0, 1);
+    kafka.commit_twice("recalled", "recalled", 0, 1);
     let path = format!("--history.path={}", scratch().join("history.db").display());
     let flags = ["--lag.status-window=2s", "--alerts.hold=1s", &path];
 
@@ -190,6 +190,6 @@ fn the_history_file_resolves_an_alert_whose_group_recovered_while_lagtail_was_aw
     until(stored, |events| events.contains("alert_raised"));
     drop(first);
 
-    kafka.commit("recalled", "recalled", 0, 5);
+    kafka.commit_twice("recalled", "recalled", 0, 5);
     watch(kafka, "recalled", &flags).shows("alert", &["KafkaGroupStopped"], 0);
 }

@@ -161,31 +161,47 @@ fn three_members_on_one_partition_leave_two_idle() {
 }
 
 #[test]
-fn the_command_for_a_poison_record_skips_just_that_record() {
+fn the_command_for_a_poison_record_names_its_group_and_skips_just_that_record() {
+    const GROUP: &str = "poison\tgroup";
     let kafka = shared();
     kafka.create_topic("poison", 2);
+    kafka.create_topic("poison-free", 1);
+    kafka.produce("poison", 1, 10);
     let lagtail = watch(kafka, "poison", &["--lag.status-window=4s"]);
-    let _traffic = kafka.trickle("poison", 100);
+    let _traffic = kafka.trickle("poison-free", 100);
     let join = |client| {
         let options = json!({"poison": {"partition": 1, "offset": 10}});
-        kafka.join("poison", client, &["poison"], options)
+        kafka.join(GROUP, client, &["poison", "poison-free"], options)
     };
     let first = join("first");
+    // Until it has reached the end once, a commit one short of the end may be the client's habit.
+    lagtail.shows("current_offset", &["poison", "1"], 10);
+    lagtail.refreshes(3);
+    kafka.produce("poison", 1, 1);
     lagtail.shows("finding", &["blocked_partition"], 1);
     drop(first);
 
+    // It is copied from a terminal into a shell.
     let second = join("second");
-    let command = eventually(|| {
-        let finding = lagtail.api("groups/poison")["findings"][0].clone();
-        let line = finding["evidence"][2].as_str().unwrap_or_default();
-        let arguments = line.split_once("BROKER ").map(|(_, rest)| rest.to_owned());
-        arguments.ok_or(finding)
+    let printed = eventually(|| {
+        let mut describe = Lagtail::command(BINARY);
+        let text = output(describe.args(["describe", GROUP, "--url", &lagtail.url]));
+        let command = text.split_once("kafka-consumer-groups.sh --bootstrap-server BROKER ");
+        let line = command.and_then(|(_, rest)| rest.lines().next());
+        line.map(String::from).ok_or(text.clone())
     });
+    let mut shell = std::process::Command::new("bash");
+    let words = output(shell.args(["-c", &format!(r"printf '%s\n' {printed}")]));
     drop(second);
-    kafka.settled("poison", 0);
-    kafka.consumer_groups_tool(&Vec::from_iter(command.split(' ')));
-    let commits = kafka.lag_by_kafkas_tool(&["poison"]);
-    assert_eq!(commits[&("poison".into(), "poison".into(), 1)].0, 11);
+    kafka.settled(GROUP, 0);
+
+    let commit = || lagtail.refreshes(2).get("current_offset", &["poison", "1"]);
+    kafka.consumer_groups_tool(&Vec::from_iter(words.lines()));
+    assert_eq!(commit(), Some(10.0));
+    kafka.consumer_groups_tool(&Vec::from_iter(
+        words.replace("--dry-run", "--execute").lines(),
+    ));
+    assert_eq!(commit(), Some(11.0));
 
     let _third = join("third");
     lagtail.shows("status", &["ok"], 1);

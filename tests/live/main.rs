@@ -8,6 +8,7 @@ mod chart;
 mod client_files;
 mod clusters;
 mod compat;
+mod connect;
 mod dashboards;
 mod departures;
 mod deploy;

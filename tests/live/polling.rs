@@ -70,7 +70,7 @@ fn tailing_needs_two_rights_and_states_a_third() {
 fn a_dead_group_is_stopped_without_read_on_its_topic_and_unknown_without_the_log() {
     let kafka = &secured().kafka;
     kafka.create_topic("sparse", 1);
-    kafka.commit("sparse", "sparse", 0, 0);
+    kafka.commit_twice("sparse", "sparse", 0, 0);
     let user = secured().user("sparse", &[READ_LOG, DESCRIBE_TOPICS]);
     let lagtail = Lagtail::start(&mut user(&[
         "--lag.status-window=4s",

@@ -297,31 +297,12 @@ fn streams_and_share_groups_are_followed() {
 fn a_connect_group_counts_rebalances_and_owns_no_partitions() {
     let _turn = heavy();
     let kafka = shared();
-    let mut settings = format!(
-        "bootstrap.servers={}\ngroup.id=connect\nlisteners=http://127.0.0.1:{}\n",
-        kafka.bootstrap,
-        free_port()
-    );
-    settings.extend(
-        ["config", "offset", "status"].map(|it| {
-            format!("{it}.storage.topic=connect-{it}\n{it}.storage.replication.factor=1\n")
-        }),
-    );
-    settings
-        .extend(["key", "value"].map(|it| {
-            format!("{it}.converter=org.apache.kafka.connect.storage.StringConverter\n")
-        }));
-    settings +=
-        "plugin.discovery=service_load\noffset.storage.partitions=1\nstatus.storage.partitions=1\n";
     let lagtail = watch(
         kafka,
-        "connect",
+        "taskless",
         &["--metrics.enable=kafka_consumergroup_partition_owner_info"],
     );
-    let _worker = Process::start(tools::java(LATEST).args([
-        "org.apache.kafka.connect.cli.ConnectDistributed",
-        &write(settings),
-    ]));
+    let _worker = ConnectWorker::start(kafka, "taskless");
     lagtail.shows_that("rebalances_total", &[], |count| count >= Some(1.0));
     let metrics = lagtail.shows("state", &["Stable"], 1);
     assert_eq!(

@@ -141,7 +141,12 @@ fn lag_equals_kafkas_tool_through_a_random_run() {
     lagtail.shows("lag_sum", &[GROUP, "mail"], None);
     agree_with_kafkas_tool(&[&lagtail], kafka);
     kafka.call("admin.deleteShareGroup", json!({"group": GROUP}));
-    until(|| lagtail.scrape().mentioning(GROUP), Vec::is_empty);
+    // The alert about its lost records stays for a while as a 0, which resolves it.
+    until(
+        || lagtail.scrape().mentioning(GROUP),
+        |names| names.iter().all(|it| it == "kafka_consumergroup_alert"),
+    );
+    assert_eq!(lagtail.scrape().sum("kafka_consumergroup_alert"), 0.0);
     assert_eq!(lagtail.scrape().sum("lagtail_records_skipped_total"), 0.0);
 }
 

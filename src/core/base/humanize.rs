@@ -40,14 +40,22 @@ pub fn rate(per_second: f64) -> String {
     }
 }
 
-/// Quotes for a POSIX shell. Group names can hold anything.
+/// Quotes for a shell. Group names can hold anything, and a terminal or a browser changes spaces and
+/// control characters, so those are written as bytes.
 pub fn quoted(name: &str) -> String {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
-    if !name.is_empty() && name.chars().all(is_plain) {
-        name.into()
-    } else {
-        format!("'{}'", name.replace('\'', r"'\''"))
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if !name.is_empty() && name.bytes().all(is_plain) {
+        return name.into();
     }
+    if name.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return format!("'{}'", name.replace('\'', r"'\''"));
+    }
+    // Octal, since some shells take any number of hexadecimal digits.
+    let escaped = |byte: u8| match is_plain(byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:03o}"),
+    };
+    format!("$'{}'", String::from_iter(name.bytes().map(escaped)))
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -128,4 +136,28 @@ fn spans_use_a_readable_unit() {
 fn exact_spans_tell_a_limit_from_a_near_miss() {
     let spans = [45, 119, 300, 311].map(Span::from_secs).map(exact_span);
     assert_eq!(spans, ["45 s", "119 s", "5 min", "5 min 11 s"]);
+}
+
+#[test]
+fn a_shell_reads_a_quoted_name_as_it_was() {
+    for name in [
+        "billing",
+        "",
+        "it's $(x)",
+        "tab\there",
+        r"tab\there",
+        "two  spaces\n1",
+        "é\u{202e}",
+    ] {
+        let printed = quoted(name);
+        assert!(
+            printed.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{printed}"
+        );
+        let mut shell = std::process::Command::new("bash");
+        assert_eq!(
+            harness::output(shell.args(["-c", &format!("printf %s {printed}")])),
+            name
+        );
+    }
 }

@@ -2,6 +2,7 @@
 
 pub mod events;
 pub mod humanize;
+pub mod percent;
 pub mod rules;
 pub mod series;
 pub mod time;
@@ -81,9 +82,4 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
-}
-
-/// Whether a topic has the name that Kafka Streams gives to those that it writes for itself to read.
-pub fn is_repartition(topic: &str) -> bool {
-    topic.ends_with("-repartition")
 }

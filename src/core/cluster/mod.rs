@@ -5,6 +5,7 @@ pub mod broker_log;
 pub mod clocks;
 pub mod connectivity;
 pub mod context;
+pub mod dead_letters;
 pub mod deletions;
 pub mod placement;
 pub mod policy;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::base::time::Now;
 use crate::core::base::{Name, OFFSETS_TOPIC, TopicId};
+use crate::core::frameworks::topics::holds_a_mirrors_checkpoints;
 use crate::core::record::member::TopicRef;
 
 /// One answer to "which brokers and topics are there?"
@@ -35,6 +37,9 @@ pub struct Cluster {
     pub missing: BTreeSet<Name>,
     /// Topics that groups use and that may not be described.
     pub denied: BTreeSet<Name>,
+    /// Whether MirrorMaker 2 mirrors groups to it.
+    #[serde(default)]
+    pub is_a_standby: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -95,13 +100,14 @@ impl Cluster {
             || self.denied.contains(topic)
     }
 
-    /// Fills `names_by_id` from the topics.
-    pub fn index_topic_ids(&mut self) {
+    /// Fills `names_by_id` and `is_a_standby` from the topics.
+    pub fn index_topics(&mut self) {
         let named = self
             .topics
             .iter()
             .filter_map(|(name, topic)| Some((topic.id?, name.clone())));
         self.names_by_id = named.collect();
+        self.is_a_standby = self.topics.keys().any(|it| holds_a_mirrors_checkpoints(it));
     }
 }
 

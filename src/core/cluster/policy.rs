@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use crate::core::base::time::Span;
+use crate::core::frameworks::Framework;
 
 /// The names that Kafka's own tools make up for themselves. Nobody comes back for those groups.
 const THROWAWAY_GROUPS: &str = r"^(console|perf)-(share-)?consumer(-\d+)?$";
@@ -17,6 +18,7 @@ pub struct Policy {
     pub labels: BTreeMap<String, String>,
     pub max_lag: Option<Span>,
     pub quiet_for: Option<Span>,
+    pub framework: Option<Framework>,
     pub alerts: Option<bool>,
     /// The names of single alerts.
     pub mute: Option<Vec<String>>,
@@ -29,6 +31,7 @@ impl Policy {
             labels: BTreeMap::new(),
             max_lag: None,
             quiet_for: None,
+            framework: None,
             alerts: None,
             mute: None,
         }
@@ -43,6 +46,7 @@ pub struct GroupPolicy {
     pub max_lag: Option<Span>,
     /// How long it may stand still while records wait.
     pub quiet_for: Option<Span>,
+    pub framework: Option<Framework>,
     /// Whether all of its alerts are.
     pub muted: bool,
     pub muted_alerts: Vec<String>,
@@ -103,6 +107,7 @@ impl Policies {
             }
             resolved.max_lag = policy.max_lag.or(resolved.max_lag);
             resolved.quiet_for = policy.quiet_for.or(resolved.quiet_for);
+            resolved.framework = policy.framework.or(resolved.framework);
             if let Some(alerts) = policy.alerts {
                 resolved.muted = !alerts;
             }

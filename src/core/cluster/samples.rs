@@ -9,6 +9,7 @@ use super::answers::{Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcom
 use super::deletions::Deletion;
 use super::timeline::Timeline;
 use super::{Cluster, known_to_differ};
+use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::base::{Name, TopicId, TopicPartition};
 
@@ -222,6 +223,22 @@ impl Samples {
 
     pub fn watermarks(&self, topic: &str, partition: i32) -> Option<Watermarks> {
         self.topic(topic)?.partition(partition)?.watermarks
+    }
+
+    /// `None` unless every partition was sampled in the latest round.
+    pub fn sum_of_ends(
+        &self,
+        topic: &str,
+        cluster: &Cluster,
+        rules: &Rules,
+        now: Now,
+    ) -> Option<i64> {
+        let end = |number| {
+            let watermarks = self.watermarks(topic, number as i32)?;
+            (now.since(watermarks.answered_at) <= rules.refresh).then_some(watermarks.bounds.end)
+        };
+        (0..cluster.partitions(topic)?.len())
+            .try_fold(0i64, |sum, number| sum.checked_add(end(number)?))
     }
 
     pub fn partition_mut(&mut self, target: &TopicPartition) -> Option<&mut PartitionSamples> {

@@ -63,6 +63,8 @@ pub struct Scope {
     pub groups: Filter,
     pub topics: Filter,
     pub shard: Shard,
+    /// Kafka Connect's status topics.
+    pub status_topics: Vec<String>,
 }
 
 impl Scope {
@@ -104,10 +106,15 @@ impl Scope {
     pub fn serves_partition(&self, cluster: &Cluster, topic: &str, partition: &Partition) -> bool {
         match self.shard {
             // An application's sidecar knows only its own topics, and these.
-            Shard::Whole => self.named.is_empty() || ![OFFSETS_TOPIC, SHARE_TOPIC].contains(&topic),
+            Shard::Whole => self.named.is_empty() || !self.is_tailed(topic),
             Shard::Slice { index, of } => partition_for(topic, of) as usize == index,
             Shard::Broker(id) => cluster.home(partition) == Some(id),
         }
+    }
+
+    fn is_tailed(&self, topic: &str) -> bool {
+        [OFFSETS_TOPIC, SHARE_TOPIC].contains(&topic)
+            || self.status_topics.iter().any(|it| it == topic)
     }
 
     pub fn serves_brokers(&self, cluster: &Cluster) -> bool {

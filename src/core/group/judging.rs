@@ -7,6 +7,7 @@ use crate::core::base::Name;
 use crate::core::base::time::Now;
 use crate::core::cluster::context::Context;
 use crate::core::cluster::samples::Samples;
+use crate::core::frameworks::connector_of;
 use crate::core::judge::measures::expiry::Expiry;
 use crate::core::judge::measures::rates::{self, MemberRates};
 use crate::core::judge::{CommitLoad, GroupFacts, Recollection, Verdict};
@@ -14,6 +15,7 @@ use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::Logged;
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::record::member::GroupType;
+use crate::core::sources::connect::StatusTopics;
 
 /// What all the groups of one cluster share when they are judged.
 pub struct ClusterFacts<'a> {
@@ -21,6 +23,7 @@ pub struct ClusterFacts<'a> {
     /// Whether Kafka, or one of its brokers, has stopped answering.
     pub is_cut_off: bool,
     pub recalled: &'a BTreeMap<Name, Recollection>,
+    pub status_topics: &'a StatusTopics,
 }
 
 /// What all the groups of one offsets partition share when they are judged.
@@ -70,6 +73,11 @@ impl Group {
         facts.is_seen = is_seen;
         facts.is_cut_off = partition.cluster.is_cut_off;
         facts.recalled = partition.cluster.recalled.get(name);
+        if let Some(name) = connector_of(name) {
+            let topics = partition.cluster.status_topics;
+            let unknown = Verdict::clear_unless(topics.are_being_replayed());
+            facts.connector = topics.connector(name).map_or(unknown, Verdict::Holds);
+        }
         facts.rebalancing_for = facts.membership.and_then(|membership| {
             let (_, open_for) =
                 self.tracker()
@@ -122,6 +130,8 @@ impl Group {
         } = *context;
         GroupFacts {
             are_offsets_polled: self.has_polled_offsets(),
+            origin: self.origin,
+            last_subscription: &self.last_subscription,
             redeliveries: self.redeliveries(),
             last_loss_at: self.skips.last_loss_at(),
             last_reset_at: self.skips.last_reset_at(),

@@ -16,6 +16,7 @@ use crate::core::base::Name;
 use crate::core::base::events::{Event, EventKind, Rewind};
 use crate::core::base::time::{BrokerTime, Instant, WallTime};
 use crate::core::cluster::context::Context;
+use crate::core::frameworks::Origin;
 use crate::core::judge::Judge;
 use crate::core::judge::measures::expiry::ExpiryClues;
 use crate::core::members::membership::Membership;
@@ -49,6 +50,9 @@ pub struct Group {
     /// For the owned partitions that have no commit.
     baselines: Offsets,
     skips: Skips,
+    origin: Origin,
+    /// What its last members read, while it has no commit.
+    last_subscription: Box<[Name]>,
     expiry_clues: ExpiryClues,
     judge: Judge,
 }
@@ -295,6 +299,10 @@ impl Group {
             .and_then(|membership| membership.state)
         {
             self.observe_listed_state(state, asked_at, context);
+        }
+
+        if let Some(membership) = &poll.membership {
+            self.note_origin(membership);
         }
 
         let mut offsets = Offsets::default();

@@ -5,6 +5,7 @@ use crate::core::base::TopicPartition;
 use crate::core::base::events::Rewind;
 use crate::core::base::time::BrokerTime;
 use crate::core::cluster::context::Context;
+use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::Logged;
 use crate::core::members::rebalance::OperationContext;
 use crate::core::progress::committed::{CommitKind, CommitValue, NewCommit};
@@ -87,6 +88,12 @@ impl Group {
             at,
             round: context.round,
         };
+        let is_repeated = !self.has_logged_members()
+            && self
+                .logged_offsets
+                .get(topic, partition)
+                .map(|it| it.value())
+                == Some(commit.value);
         let topic_id = read.and_then(|read| read.topic_id);
         let kind = self
             .logged_offsets
@@ -94,8 +101,17 @@ impl Group {
         self.expiry_clues
             .observe_commit(topic, partition, read.and_then(|read| read.expires_at));
 
+        // After a failover, a mirror's commits would look like an operator's reset.
+        let is_mirrored = context.cluster.is_a_standby && self.origin.requests_like_a_mirrors() > 0;
+        if let Some(read) = &read {
+            self.origin.observe_commit(read);
+            if !self.has_logged_members() {
+                self.origin.observe_outside_commit(read, is_repeated, at);
+            }
+        }
         if let Some(read) = read
             && self.all_members_have_left()
+            && !is_mirrored
         {
             let jump = match kind {
                 CommitKind::Ordinary { from } if live => Some((
@@ -115,6 +131,25 @@ impl Group {
         kind
     }
 
+    /// True too where its members' record is unreadable.
+    fn has_logged_members(&self) -> bool {
+        match &self.logged_members {
+            Logged::Known(membership) => !membership.members.is_empty(),
+            other => matches!(other, Logged::Unreadable),
+        }
+    }
+
+    pub(super) fn note_origin(&mut self, membership: &Membership) {
+        let Some(member) = membership.members.iter().next() else {
+            self.origin.observe_emptying();
+            return;
+        };
+        self.origin.observe_members(membership.framework());
+        let has_commits = !self.offsets().is_empty();
+        let subscription = member.subscription.as_deref().filter(|_| !has_commits);
+        self.last_subscription = subscription.unwrap_or_default().into();
+    }
+
     fn all_members_have_left(&self) -> bool {
         let Logged::Known(membership) = &self.logged_members else {
             return false;
@@ -125,6 +160,9 @@ impl Group {
     /// Judges the membership records that were applied since the last call.
     pub fn end_operation(&mut self, context: &OperationContext) {
         self.logged_members = self.records.derive();
+        if let Logged::Known(membership) = &self.logged_members {
+            self.note_origin(&membership.clone());
+        }
         if !self.all_members_have_left() {
             self.skips.members_are_back(&self.logged_offsets);
         }

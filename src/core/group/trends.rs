@@ -95,14 +95,8 @@ impl Trends {
 
         let earlier = std::mem::take(&mut self.topics);
         for (name, topic) in &cluster.topics {
-            let end = |number| {
-                let watermarks = samples.watermarks(name, number as i32)?;
-                (now.since(watermarks.answered_at) <= rules.refresh)
-                    .then_some(watermarks.bounds.end)
-            };
             let partitions = topic.partitions.len();
-            let offsets =
-                (0..partitions).try_fold(0i64, |sum, number| sum.checked_add(end(number)?));
+            let offsets = samples.sum_of_ends(name, cluster, rules, now);
             let ends = offsets.map(|offsets| Sum {
                 offsets,
                 partitions,

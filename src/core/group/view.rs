@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::core::base::time::{BrokerTime, Instant, Span, WallTime};
 use crate::core::base::{Name, PartitionId, TopicPartition};
 use crate::core::cluster::policy::GroupPolicy;
+use crate::core::frameworks::Framework;
 use crate::core::judge::alerts::{Alert, AlertState};
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::measures::rates::Rates;
@@ -32,6 +33,7 @@ pub struct GroupView {
     pub rebalancing_for: Option<Span>,
     pub idle_members: Option<usize>,
     pub logged: Option<LoggedView>,
+    pub framework: Option<Framework>,
     pub status: Option<Status>,
     pub findings: Vec<Finding>,
     /// Those that are pending or firing, gravest first.

@@ -13,12 +13,14 @@ use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::policy::GroupPolicy;
+use crate::core::frameworks::{Client, Habits, Origin};
 use crate::core::members::membership::{Membership, coverage};
 use crate::core::members::rebalance::Rebalance;
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::progress::offsets::{Offsets, TopicOffsets};
 use crate::core::progress::partition_lag::PartitionLag;
 use crate::core::record::member::{GroupType, Member};
+use crate::core::sources::connect::Connector;
 use crate::core::sources::share::Redelivery;
 
 /// Whatever is unknown, or too old to go by, is `None` or `Unknown`.
@@ -49,6 +51,13 @@ pub struct GroupFacts<'a> {
     pub last_loss_at: Option<Instant>,
     /// When a reset last moved it past something that it had not read.
     pub last_reset_at: Option<BrokerTime>,
+    pub origin: Origin,
+    /// Those of its framework.
+    pub habits: &'static Habits,
+    /// The Kafka Connect sink that it belongs to.
+    pub connector: Verdict<&'a Connector>,
+    /// What its last members read, while it has no commit.
+    pub last_subscription: &'a [Name],
     pub policy: Option<&'a GroupPolicy>,
     pub recalled: Option<&'a Recollection>,
     pub measures: Measures<'a>,
@@ -106,6 +115,10 @@ impl<'a> GroupFacts<'a> {
             redeliveries: &[],
             last_loss_at: None,
             last_reset_at: None,
+            origin: Origin::default(),
+            habits: Habits::of(None, false),
+            connector: Verdict::Clear,
+            last_subscription: &[],
             policy: None,
             recalled: None,
             measures: Measures::default(),
@@ -144,6 +157,10 @@ impl<'a> GroupFacts<'a> {
 
     pub fn has_members(&self) -> Option<bool> {
         Some(!self.membership?.members.is_empty())
+    }
+
+    pub fn client(&self, member: &Member) -> Option<Client> {
+        self.membership?.client(member)
     }
 
     pub fn is_rebalancing(&self) -> bool {

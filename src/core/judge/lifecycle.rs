@@ -9,6 +9,8 @@ use crate::core::base::time::{Instant, Now, Span};
 pub enum Hold {
     /// lagtail must see it hold for that long.
     Watched,
+    /// The same for a time of its own, which is longer.
+    WatchedFor(Span),
     /// The log shows that it has held for this long.
     Logged(Span),
     /// Its rule has a wait of its own, or warns of something that will not wait.
@@ -52,11 +54,16 @@ impl<R> Lifecycle<R> {
             (_, Some(earlier)) => earlier.held_for + now.since(earlier.confirmed_at),
             (_, None) => Span::ZERO,
         };
+        let needed = match hold {
+            Hold::None => Span::ZERO,
+            Hold::WatchedFor(length) => length,
+            Hold::Watched | Hold::Logged(_) => timing.hold,
+        };
         let raised_since = earlier.filter(|it| it.is_raised).map(|it| it.since);
         Self {
             rule,
             since: raised_since.unwrap_or(now - held_for),
-            is_raised: raised_since.is_some() || hold == Hold::None || held_for >= timing.hold,
+            is_raised: raised_since.is_some() || held_for >= needed,
             is_unknown: false,
             confirmed_at: now.instant,
             held_for,

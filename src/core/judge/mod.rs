@@ -186,7 +186,8 @@ impl Judge {
 
     /// The status is the worst condition that is raised, and `ok` only if all are clear.
     fn judge_status(&mut self, group: &GroupFacts, timing: Timing, context: &Context) {
-        let mut is_ok = group.is_seen && !group.topics.is_empty();
+        let has_commits = !group.topics.is_empty() || group.measures.has_excused_topics;
+        let mut is_ok = group.is_seen && has_commits;
         let mut lapsed = None;
         let before = self.status.take();
         for (status, check) in status::CONDITIONS {

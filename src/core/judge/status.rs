@@ -10,6 +10,7 @@ use super::{GroupFacts, Hold, Rule, Verdict, check};
 use crate::core::base::humanize::{Few, count, rate, span};
 use crate::core::base::time::Span;
 use crate::core::base::{Name, TopicPartition, labelled};
+use crate::core::frameworks::Habits;
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::progress::offsets::TopicOffsets;
 use crate::core::record::member::Identity;
@@ -129,22 +130,29 @@ fn is_stuck(group: &GroupFacts, while_alive: bool) -> Verdict {
 }
 
 #[derive(Debug)]
-struct Stopped(Waiting);
+struct Stopped(Waiting, &'static Habits);
 
 impl Rule for Stopped {
     fn check(group: &GroupFacts) -> Verdict<Self> {
         if group.has_members() == Some(true) {
             return Verdict::Clear;
         }
-        is_stuck(group, false).map(|()| Self(Waiting::on(&group.measures.standstills.stuck)))
+        is_stuck(group, false)
+            .map(|()| Self(Waiting::on(&group.measures.standstills.stuck), group.habits))
     }
 
     fn evidence(&self) -> Vec<String> {
-        vec![format!("It has no members, and {}.", self.0.in_words())]
+        let Self(waiting, habits) = self;
+        let why = if habits.never_joins {
+            "Its commits have ceased"
+        } else {
+            "It has no members"
+        };
+        vec![format!("{why}, and {}.", waiting.in_words())]
     }
 
     fn advice(&self) -> &'static str {
-        "Start the application, or delete the group if it is retired."
+        self.1.if_stopped
     }
 
     fn hold(&self) -> Hold {
@@ -154,7 +162,7 @@ impl Rule for Stopped {
 
 /// By owner.
 #[derive(Debug)]
-struct Stalled(Vec<(Option<Identity>, Waiting)>);
+struct Stalled(Vec<(Option<Identity>, Waiting)>, &'static Habits);
 
 impl Rule for Stalled {
     fn check(group: &GroupFacts) -> Verdict<Self> {
@@ -167,7 +175,7 @@ impl Rule for Stalled {
         let stalls = by_owner.map(|stuck| Verdict::Holds((owner(&stuck[0]), Waiting::on(stuck))));
         is_stuck(group, true)
             .and_then(|()| Verdict::from_iter(stalls))
-            .map(Self)
+            .map(|stalls| Self(stalls, group.habits))
     }
 
     fn evidence(&self) -> Vec<String> {
@@ -181,7 +189,7 @@ impl Rule for Stalled {
     }
 
     fn advice(&self) -> &'static str {
-        "Look in that consumer's log and threads for a handler that hangs or keeps retrying."
+        self.1.if_stalled
     }
 
     fn hold(&self) -> Hold {
@@ -191,7 +199,7 @@ impl Rule for Stalled {
 
 /// Each topic on which it loses ground, with its rates if they are known.
 #[derive(Debug)]
-struct FallingBehind(Vec<(Name, Option<Rates>)>);
+struct FallingBehind(Vec<(Name, Option<Rates>)>, &'static Habits);
 
 impl Rule for FallingBehind {
     fn check(group: &GroupFacts) -> Verdict<Self> {
@@ -201,8 +209,13 @@ impl Rule for FallingBehind {
         });
         match Verdict::from_iter(topics) {
             // Such a partition has had no commit to show its delay.
-            Verdict::Clear => Verdict::clear_unless(group.measures.standstills.any_waits_its_turn),
-            other => other.map(Self),
+            Verdict::Clear => {
+                let standstills = &group.measures.standstills;
+                Verdict::clear_unless(
+                    standstills.any_waits_its_turn || !standstills.restoring.is_empty(),
+                )
+            }
+            other => other.map(|topics| Self(topics, group.habits)),
         }
     }
 
@@ -221,7 +234,7 @@ impl Rule for FallingBehind {
     }
 
     fn advice(&self) -> &'static str {
-        "Unless a finding names one partition or member, add members or make the handler faster."
+        self.1.if_too_slow
     }
 
     fn hold(&self) -> Hold {

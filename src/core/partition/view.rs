@@ -147,6 +147,7 @@ impl OffsetsPartition {
             logged: group
                 .has_history(serving.logged_membership)
                 .then(|| group.logged_view(context.now.broker_time())),
+            framework: outlook.framework,
             status: group.judge().status(),
             findings: group.judge().findings(),
             alerts: group.judge().alerts().open().collect(),

@@ -103,7 +103,11 @@ impl Batch {
     }
 
     pub fn last_record(&self) -> Option<RawRecord<'_>> {
-        self.iter().rev().find_map(|fetched| match fetched {
+        self.records().next_back()
+    }
+
+    pub fn records(&self) -> impl DoubleEndedIterator<Item = RawRecord<'_>> {
+        self.iter().filter_map(|fetched| match fetched {
             Fetched::Record(record) => Some(record),
             Fetched::Marker { .. } | Fetched::End { .. } => None,
         })

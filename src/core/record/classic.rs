@@ -20,15 +20,15 @@ pub struct ClassicGroup {
 pub fn decode(reader: &mut Reader, version: i16) -> Result<ClassicGroup> {
     let protocol_type = reader.string()?;
     let generation = reader.i32()?;
-    let assignor = reader.nullable_string()?.unwrap_or_default().into();
+    let assignor = reader.nullable_string()?.unwrap_or_default();
     let _leader = reader.nullable_string()?;
     let state_changed_at = if version >= 2 { reader.time()? } else { None };
-    let members = members(reader.clone(), version, protocol_type, Layout::Apache)
-        .or_else(|_| members(reader.clone(), version, protocol_type, Layout::Redpanda))?;
+    let read = |layout| members(reader.clone(), version, protocol_type, assignor, layout);
+    let members = read(Layout::Apache).or_else(|_| read(Layout::Redpanda))?;
     Ok(ClassicGroup {
         protocol_type: protocol_type.into(),
         generation,
-        assignor,
+        assignor: assignor.into(),
         state_changed_at,
         members,
     })
@@ -46,19 +46,25 @@ fn members(
     mut reader: Reader,
     version: i16,
     protocol_type: &str,
+    assignor: &str,
     layout: Layout,
 ) -> Result<Vec<Member>> {
     let members = reader.structs(|reader| {
         if layout == Layout::Redpanda && reader.i16()? != version {
             return Err(Error::Malformed);
         }
-        member(reader, version, protocol_type)
+        member(reader, version, protocol_type, assignor)
     })?;
     reader.finish()?;
     Ok(members)
 }
 
-fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Member> {
+fn member(
+    reader: &mut Reader,
+    version: i16,
+    protocol_type: &str,
+    assignor: &str,
+) -> Result<Member> {
     let id = reader.string()?;
     let instance_id = if version >= 3 {
         reader.nullable_string()?
@@ -74,6 +80,12 @@ fn member(reader: &mut Reader, version: i16, protocol_type: &str) -> Result<Memb
     let session_timeout = reader.timeout()?;
     member.session_timeout = Some(session_timeout);
     member.poll_timeout = Some(poll_timeout.unwrap_or(session_timeout));
-    embedded::read_into(&mut member, protocol_type, reader.bytes()?, reader.bytes()?);
+    embedded::read_into(
+        &mut member,
+        protocol_type,
+        assignor,
+        reader.bytes()?,
+        reader.bytes()?,
+    );
     Ok(member)
 }

@@ -1,6 +1,6 @@
 //! The subscription and assignment that clients embed in a classic group, at any version.
 //!
-//! Only the first field of each is read. It is the same in all versions, and some clients omit
+//! Only the first field of each must be there. It is the same in all versions, and some clients omit
 //! later fields that their version promises.
 
 use super::member::{Member, TopicAssignment, TopicRef};
@@ -11,13 +11,27 @@ use crate::core::base::Name;
 pub fn read_into(
     member: &mut Member,
     protocol_type: &str,
+    assignor: &str,
     subscription_bytes: &[u8],
     assignment_bytes: &[u8],
 ) {
     if protocol_type == "consumer" {
         member.subscription = subscription(subscription_bytes);
         member.assignment = assignment(assignment_bytes);
+        member.has_standby_tasks =
+            assignor == "stream" && has_only_standby_tasks(assignment_bytes) == Some(true);
     }
+}
+
+/// Kafka Streams' own data follows the partitions: two versions, the active tasks, and the standby
+/// ones. That matters only for a member without active tasks.
+fn has_only_standby_tasks(assignment_bytes: &[u8]) -> Option<bool> {
+    const FIRST_WITH_TWO_VERSIONS: i32 = 3;
+    let mut reader = past_version(assignment_bytes)?;
+    topic_assignments(&mut reader)?;
+    let mut data = Reader::new(reader.bytes().ok()?);
+    let [version, _latest_version, active, standby] = [(); 4].map(|()| data.i32().ok());
+    Some(version? >= FIRST_WITH_TWO_VERSIONS && active? == 0 && standby? > 0)
 }
 
 fn past_version(bytes: &[u8]) -> Option<Reader<'_>> {
@@ -34,7 +48,11 @@ pub fn assignment(bytes: &[u8]) -> Option<Vec<TopicAssignment>> {
     if bytes.is_empty() {
         return Some(Vec::new());
     }
-    past_version(bytes)?
+    topic_assignments(&mut past_version(bytes)?)
+}
+
+fn topic_assignments(reader: &mut Reader) -> Option<Vec<TopicAssignment>> {
+    reader
         .array(|reader| {
             Ok(TopicAssignment {
                 topic: TopicRef::Name(reader.string()?.into()),

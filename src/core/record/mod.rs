@@ -3,6 +3,7 @@
 mod batch;
 mod classic;
 mod commit;
+pub mod connect;
 pub mod embedded;
 pub mod member;
 mod modern;
@@ -14,7 +15,7 @@ pub mod tests;
 
 pub use batch::{Batch, Fetched, RawRecord};
 pub use classic::ClassicGroup;
-pub use commit::Commit;
+pub use commit::{Commit, Metadata};
 pub use modern::{CurrentAssignment, MemberMetadata};
 pub use streams::Topology;
 
@@ -28,6 +29,8 @@ labelled! {
         UnknownType = "unknown_type",
         UnknownVersion = "unknown_version",
         Malformed = "malformed",
+        /// Only of Kafka Connect's status topic.
+        OverTheLimit = "over_the_limit",
     }
 }
 

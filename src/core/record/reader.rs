@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn string_bytes(&mut self) -> Result<Option<&'a [u8]>> {
+    pub fn string_bytes(&mut self) -> Result<Option<&'a [u8]>> {
         self.length(|reader| reader.i16().map(i32::from))?
             .map(|length| self.take(length))
             .transpose()

@@ -104,6 +104,7 @@ fn commits() {
             has_leader_epoch: written.version >= 3,
             expires_at: (written.version == 1)
                 .then(|| BrokerTime::from_unix_millis(number("ExpireTimestamp"))),
+            metadata: Metadata::Other,
         };
         let expected = Record::Offset {
             topic: "Topic",

@@ -43,6 +43,13 @@ pub enum Observation {
         incarnation: u64,
     },
     ShareTailFailed(TailFailure),
+    /// Records of one of Kafka Connect's status topics, likewise.
+    ConnectRecords {
+        topic: Name,
+        batch: Batch,
+        incarnation: u64,
+    },
+    ConnectTailFailed(Name, TailFailure),
     Throttled(Throttling),
     ZooKeeper(ZooKeeperNews),
     Watermarks(WatermarkAnswer),

@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use crate::core::base::time::{Instant, Now, Span};
-use crate::core::base::{Name, OFFSETS_TOPIC, PartitionId, SHARE_TOPIC, TopicPartition};
+use crate::core::base::{Name, OFFSETS_TOPIC, PartitionId, TopicPartition};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::context::Round;
 use crate::core::cluster::scope::Scope;
@@ -218,19 +218,20 @@ pub fn wanted_partitions(
     scope: &Scope,
     topics_in_use: &BTreeSet<Name>,
     own_offsets_partitions: &BTreeSet<PartitionId>,
-    has_share_groups: bool,
+    sampled_whole: &BTreeSet<Name>,
 ) -> WatermarkRequests {
     let mut wanted = WatermarkRequests::new();
     for (name, topic) in &cluster.topics {
         let admitted = scope.topics.admits(name);
         let in_use = topics_in_use.contains(name);
+        let is_sampled_whole = sampled_whole.contains(name);
         for (number, partition) in (0..).zip(&topic.partitions) {
             let Some(leader) = partition.leader else {
                 continue;
             };
             let is_own = &**name == OFFSETS_TOPIC && own_offsets_partitions.contains(&Some(number));
-            let is_tailed = is_own || (has_share_groups && &**name == SHARE_TOPIC);
-            if is_tailed
+            if is_own
+                || is_sampled_whole
                 || (admitted && (in_use || scope.serves_partition(cluster, name, partition)))
             {
                 wanted

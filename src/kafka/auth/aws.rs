@@ -12,8 +12,8 @@ use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv};
 
 use super::Token;
 use super::aws_credentials::find_credential;
+use crate::core::base::percent::escape;
 use crate::core::base::time::{Span, WallTime};
-use crate::percent::escape;
 use crate::{VERSION, clock};
 
 const VALID_SECONDS: i64 = 900;

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::Token;
 use crate::clock;
+use crate::core::base::percent::escape;
 use crate::core::base::time::{Span, WallTime};
-use crate::percent::escape;
 
 /// For a token that does not say when it expires.
 const ASSUMED_LIFETIME: Span = Span::from_mins(5);

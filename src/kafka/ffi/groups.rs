@@ -185,7 +185,8 @@ unsafe fn read_described_group(group: &rd_kafka_group_info) -> DescribedGroup {
     // SAFETY: the group holds this many members.
     let members = unsafe { slice(group.members, group.member_cnt) };
     // SAFETY: each is librdkafka's.
-    let read_member = |member| Arc::new(unsafe { read_classic_member(member, &protocol_type) });
+    let read_member =
+        |member| Arc::new(unsafe { read_classic_member(member, &protocol_type, &assignor) });
 
     let state = GroupType::Classic
         .states()
@@ -213,7 +214,11 @@ unsafe fn read_described_group(group: &rd_kafka_group_info) -> DescribedGroup {
 
 /// # Safety
 /// librdkafka filled `info` in, so that its pointers are valid.
-unsafe fn read_classic_member(info: &rd_kafka_group_member_info, protocol_type: &str) -> Member {
+unsafe fn read_classic_member(
+    info: &rd_kafka_group_member_info,
+    protocol_type: &str,
+    assignor: &str,
+) -> Member {
     let fields = [info.member_id, info.client_id, info.client_host];
     // SAFETY: these are C strings that the member owns.
     let [id, client_id, host] = fields.map(|field| unsafe { text(field) });
@@ -225,7 +230,13 @@ unsafe fn read_classic_member(info: &rd_kafka_group_member_info, protocol_type: 
     let mut member = Member::new(&id, None, &client_id, &host);
     // While a group rebalances, brokers send neither part.
     if !subscription.is_empty() {
-        embedded::read_into(&mut member, protocol_type, subscription, assignment);
+        embedded::read_into(
+            &mut member,
+            protocol_type,
+            assignor,
+            subscription,
+            assignment,
+        );
     }
     member
 }

@@ -124,8 +124,9 @@ impl Fired {
                 }
             }
         }
-        for (group, alert) in self.fired.keys() {
-            println!("| {group} | {alert} | false alarm |");
+        for ((group, alert), time) in &self.fired {
+            let minutes = time.as_secs_f64() / 60.0;
+            println!("| {group} | {alert} | false alarm at {minutes:.1} |");
         }
         println!(
             "{} false alarms among {} groups, and {missed} of {} incidents missed.",

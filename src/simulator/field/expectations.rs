@@ -125,9 +125,9 @@ pub fn expectations() -> Vec<Expectation> {
     for (group, from, kind) in findings {
         expect(group, from, LENGTH, Verdict::Findings(vec![kind]));
     }
-    let skip = Verdict::Says(Some("--topic=orders:1 --to-offset 91 "));
-    expect("poisoned", at(8, 0), LENGTH, skip.clone());
-    expect("throwing", at(4, 30), at(6, 0), skip);
+    let suspects = Verdict::Says(Some("--topic=orders --partition 1 --offset 90 "));
+    expect("poisoned", at(8, 0), LENGTH, suspects.clone());
+    expect("throwing", at(4, 30), at(6, 0), suspects);
     expect(
         "throwing",
         at(6, 30),

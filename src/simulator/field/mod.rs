@@ -4,6 +4,7 @@
 mod alerts;
 mod expectations;
 mod faults;
+mod frameworks;
 mod oracle;
 mod real;
 mod recording;

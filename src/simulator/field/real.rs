@@ -110,7 +110,7 @@ pub fn sleep_until(time: Instant) {
     std::thread::sleep(clock::time_until(time));
 }
 
-fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
+pub fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
     let flags = Flags::from([("kafka.server", vec![kafka.bootstrap.clone()])]);
     let config = Config::load(flags, |_| None, None).unwrap();
     let cluster = &config.clusters[0];

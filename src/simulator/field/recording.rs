@@ -45,33 +45,41 @@ impl Recording {
         serde_json::from_slice(&json).unwrap()
     }
 
-    /// Makes the recorded calls on a new store, and holds it to the truth and to the script.
-    pub fn replay(self) {
+    /// Makes the recorded calls on a new store. `check` gets it every two seconds, with the time since
+    /// the script began.
+    pub fn repeat(&self, mut check: impl FnMut(&Store, Span, Now)) -> Store {
         let started = self.calls[0].0;
         let store = Config::defaults().clusters[0].new_store(started);
+        let mut next_check = started.instant;
+        for &(now, ref call) in &self.calls {
+            if now.instant >= next_check {
+                next_check = now.instant + CHECK_EVERY;
+                check(&store, now.since(self.began.instant), now);
+            }
+            store.repeat(call.clone(), now);
+        }
+        store
+    }
+
+    /// Holds lagtail to the truth and to the script.
+    pub fn replay(self) {
         let mut verdicts = Verdicts::new();
         let mut tally = Tally::default();
         let mut pager = Pager::default();
-        let mut next_check = started.instant;
-
-        for (now, call) in self.calls {
-            if now.instant >= next_check {
-                next_check = now.instant + CHECK_EVERY;
-                let check = Check {
-                    now: now.broker_time(),
-                    rules: store.rules(),
-                    slack: &|_| PROMPT + WRITE_DELAY,
-                };
-                for name in store.group_names() {
-                    if let Some(detail) = store.group(&name, now) {
-                        self.truth.check(&detail, &check, &mut tally);
-                    }
+        let store = self.repeat(|store, elapsed, now| {
+            let check = Check {
+                now: now.broker_time(),
+                rules: store.rules(),
+                slack: &|_| PROMPT + WRITE_DELAY,
+            };
+            for name in store.group_names() {
+                if let Some(detail) = store.group(&name, now) {
+                    self.truth.check(&detail, &check, &mut tally);
                 }
-                verdicts.check(&store, now.since(self.began.instant), now);
-                pager.scrape(&store, now.since(self.began.instant));
             }
-            store.repeat(call, now);
-        }
+            verdicts.check(store, elapsed, now);
+            pager.scrape(store, elapsed);
+        });
 
         println!("Every lag and age was right or absent: {tally:?}");
         assert!(tally.absent_lags * 100 < tally.lags);

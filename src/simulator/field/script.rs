@@ -327,6 +327,7 @@ fn diagnoses() -> Timetable {
         ),
         (at(0, 0), alone("long-batches", SPARSE_TOPIC, long_batches)),
         (at(0, 0), commit("at-risk", SHORT_LIVED_TOPIC, 0)),
+        (at(0, 5), commit("at-risk", SHORT_LIVED_TOPIC, 0)),
         (at(0, 0), join("poisoned", poisoned("poisoned-1", false))),
         (at(6, 0), join("poisoned", poisoned("poisoned-2", false))),
         (at(6, 20), Action::Close("poisoned-1".into())),

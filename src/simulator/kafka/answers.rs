@@ -88,7 +88,7 @@ impl Kafka {
         } else {
             cluster.denied.insert(OFFSETS_TOPIC.into());
         }
-        cluster.index_topic_ids();
+        cluster.index_topics();
         cluster
     }
 

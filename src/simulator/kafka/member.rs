@@ -233,6 +233,9 @@ impl Member {
                     break;
                 }
                 let entry = storage.log(target).entries[*position as usize];
+                if storage.now.since(entry.appended_at) < self.client.back_off {
+                    break;
+                }
                 *position += 1;
                 if entry.content == Content::Record {
                     records += 1;

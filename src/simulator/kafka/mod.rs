@@ -280,7 +280,13 @@ impl Kafka {
         }
     }
 
-    /// The same on Kafka 3.9, whose records do not give the topic's id.
+    /// One commit could be the first of a job with rare checkpoints. Two show a quick reader.
+    pub fn commit_twice(&mut self, group: &str, topic: &str, offset: i64) {
+        self.commit(group, topic, offset);
+        self.commit(group, topic, offset);
+    }
+
+    /// A commit without joining on Kafka 3.9, whose records do not give the topic's id.
     pub fn commit_without_topic_id(&mut self, group: &str, topic: &str, offset: i64) {
         for target in self.storage.partitions(topic) {
             let record = encode::commit_without_topic_id(group, &target, offset);

@@ -1,9 +1,6 @@
 //! One incident makes one page, which ends soon after it does.
 
-use regex::Regex;
-
 use super::*;
-use crate::core::cluster::policy::Policy;
 use crate::core::judge::Recollection;
 use crate::core::judge::alerts::AlertState;
 use crate::simulator::client::Poison;
@@ -76,12 +73,6 @@ fn states(sim: &Simulation) -> Vec<(AlertKind, AlertState)> {
 fn series(sim: &Simulation) -> Vec<(AlertKind, bool)> {
     let all = sim.lagtail().store().alert_series();
     all.iter().map(|it| (it.kind, it.is_firing)).collect()
-}
-
-fn set_policy(sim: &Simulation, change: impl Fn(&mut Policy)) {
-    let mut policy = Policy::new(Regex::new(GROUP).unwrap());
-    change(&mut policy);
-    sim.lagtail().store().set_policies(vec![policy]);
 }
 
 /// A member comes and goes once a minute.
@@ -359,8 +350,8 @@ fn a_loss_that_is_over_in_a_moment_still_pages() {
 #[test]
 fn muting_or_deleting_a_group_resolves_its_alert_at_once() {
     let endings: [fn(&mut Simulation); 3] = [
-        |sim| set_policy(sim, |policy| policy.alerts = Some(false)),
-        |sim| set_policy(sim, |it| it.mute = Some(vec!["KafkaGroupStopped".into()])),
+        |sim| sim.set_policy(|policy| policy.alerts = Some(false)),
+        |sim| sim.set_policy(|it| it.mute = Some(vec!["KafkaGroupStopped".into()])),
         |sim| sim.kafka.delete_group(GROUP),
     ];
     for ending in endings {
@@ -379,7 +370,7 @@ fn muting_or_deleting_a_group_resolves_its_alert_at_once() {
 #[test]
 fn a_muted_alert_leaves_the_others() {
     let mut sim = settled([java("one")]);
-    set_policy(&sim, |policy| {
+    sim.set_policy(|policy| {
         policy.mute = Some(vec!["KafkaGroupStopped".into()]);
         policy.max_lag = Some(minutes(15));
     });
@@ -391,9 +382,7 @@ fn a_muted_alert_leaves_the_others() {
 #[test]
 fn an_alert_whose_team_changes_resolves_for_the_old_one() {
     let mut sim = paged_for(AlertKind::Stopped);
-    set_policy(&sim, |it| {
-        it.labels = [("team".into(), "search".into())].into()
-    });
+    sim.set_policy(|it| it.labels = [("team".into(), "search".into())].into());
     sim.run(seconds(10));
     let [old, new] = &sim.pager.pages[..] else {
         panic!("{:#?}", sim.pager.pages);

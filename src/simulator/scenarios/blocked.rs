@@ -37,11 +37,33 @@ fn an_offset_that_outlasts_its_owner_is_probably_poison() {
         sim.run(seconds(90));
         let words = sim.words_of(BLOCKED);
         assert_says(&words, "probably a poison record");
-        assert_says(
-            &words,
-            "--group=billing --reset-offsets --topic=orders:1 --to-offset 21 --execute",
-        );
+        assert_says(&words, "Look for it at the offsets 20 to 14");
+        assert!(!words.contains("--reset-offsets"), "{words}");
     }
+}
+
+#[test]
+fn a_record_that_waited_alone_can_be_skipped() {
+    let client = poisoned(java("one"), false);
+    let mut sim = quiet(2);
+    sim.kafka.create_topic("refunds", 1).traffic = Some(Traffic::every(seconds(1)));
+    let reader = |name| Client {
+        topics: vec![TOPIC.into(), "refunds".into()],
+        ..client.named(name)
+    };
+    sim.kafka.join(GROUP, reader("one"));
+    sim.kafka.produce(TOPIC, 20);
+    sim.run(minutes(1));
+    sim.kafka.produce(TOPIC, 1);
+    sim.run(minutes(3));
+    sim.kafka.produce(TOPIC, 5);
+    sim.kafka.close("one");
+    sim.kafka.join(GROUP, reader("two"));
+    sim.run(minutes(2));
+    assert_says(
+        &sim.words_of(BLOCKED),
+        "--group=billing --reset-offsets --topic=orders:1 --to-offset 21 --dry-run",
+    );
 }
 
 #[test]
@@ -57,7 +79,7 @@ fn a_record_that_each_owner_leaves_on_is_probably_poison() {
             }
             sim.run(seconds(15));
         }
-        assert_says(&sim.words_of(BLOCKED), "--topic=orders:1 --to-offset 21");
+        assert_says(&sim.words_of(BLOCKED), "--partition 1 --offset 20");
     }
 }
 

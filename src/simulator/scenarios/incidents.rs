@@ -53,7 +53,7 @@ fn a_dead_group_on_a_sparse_topic_is_stopped_without_read() {
     for interval in [7, 15, 40, 90] {
         let mut sim = quiet(1);
         sim.kafka.revoke(Right::ReadTopics);
-        sim.kafka.commit(GROUP, TOPIC, 0);
+        sim.kafka.commit_twice(GROUP, TOPIC, 0);
         sim.run(seconds(12));
         sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(seconds(interval)));
         let waited = sim.time_until_status(Status::Stopped);

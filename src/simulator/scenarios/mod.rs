@@ -7,10 +7,12 @@ mod blocked;
 mod broker_log;
 mod causes;
 mod clocks;
+mod connect;
 mod departures;
 mod events;
 mod failures;
 mod findings;
+mod frameworks;
 mod healthy;
 mod history;
 mod incidents;
@@ -41,6 +43,7 @@ use super::kafka::{BROKERS, COORDINATOR, DATA_BROKER, Kafka, Link, Right, SPARE_
 use super::truth::Content;
 use crate::core::base::events::{Event, EventFilter, EventKind};
 use crate::core::base::time::Span;
+use crate::core::cluster::policy::Policy;
 use crate::core::group::view::TopicView;
 use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::findings::FindingKind;
@@ -252,6 +255,44 @@ impl Simulation {
         let kinds = Vec::from_iter(events.iter().map(|event| event.key.kind));
         assert_eq!(kinds, [EventKind::FindingRaised], "{events:#?}");
         assert!(self.findings(GROUP).contains(&kind));
+    }
+
+    fn set_policy(&self, change: impl Fn(&mut Policy)) {
+        let mut policy = Policy::new(regex::Regex::new(GROUP).unwrap());
+        change(&mut policy);
+        self.lagtail().store().set_policies(vec![policy]);
+    }
+
+    /// No group has had a bad status, a finding or an alert.
+    #[track_caller]
+    fn assert_nothing_was_wrong(&self) {
+        let kinds = [
+            EventKind::Status,
+            EventKind::FindingRaised,
+            EventKind::AlertRaised,
+        ];
+        let mut events = self.events();
+        events.retain(|it| kinds.contains(&it.key.kind) && it.subject.as_deref() != Some("ok"));
+        assert_eq!(events, []);
+    }
+
+    /// What each patience has to show for a group of the same shape that is broken.
+    #[track_caller]
+    fn pages_within_twenty_minutes(&mut self, kind: AlertKind) {
+        assert_within(self.run_until(Self::is_paging), 0..=1200);
+        self.run(minutes(10));
+        self.assert_pages_only(kind);
+    }
+
+    /// All that its bad status says, as one text.
+    #[track_caller]
+    fn words_of_the_status(&self) -> String {
+        let explanation = self.detail(GROUP).explanation.expect("the status is bad");
+        format!(
+            "{} {}",
+            explanation.evidence().join(" "),
+            explanation.advice()
+        )
     }
 
     /// Every alert that has fired, oldest first.

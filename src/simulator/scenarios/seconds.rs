@@ -95,7 +95,7 @@ fn at_a_marker() -> Simulation {
     let mut sim = quiet(1);
     sim.kafka.produce_in_transaction(TOPIC, 10);
     sim.kafka.end_transaction(TOPIC, Content::Record);
-    sim.kafka.commit(GROUP, TOPIC, 10);
+    sim.kafka.commit_twice(GROUP, TOPIC, 10);
     sim
 }
 
@@ -108,7 +108,7 @@ fn a_fetch_tells_a_marker_from_a_record() {
 
     let mut sim = quiet(1);
     sim.kafka.produce(TOPIC, 11);
-    sim.kafka.commit(GROUP, TOPIC, 10);
+    sim.kafka.commit_twice(GROUP, TOPIC, 10);
     sim.run(minutes(5));
     assert_within(sim.age(), 299..=301);
     assert_eq!(sim.status(GROUP), Some(Status::Stopped));
@@ -197,7 +197,7 @@ fn a_quiet_spell_after_a_marker_is_not_charged_to_the_next_record() {
 fn lone_records_are_not_each_taken_for_a_marker() {
     let mut sim = quiet(1);
     sim.kafka.revoke(Right::ReadTopics);
-    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.kafka.commit_twice(GROUP, TOPIC, 0);
     sim.run(seconds(10));
     sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(seconds(15)));
     sim.run(minutes(5));

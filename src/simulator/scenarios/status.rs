@@ -128,7 +128,7 @@ fn catch_up_is_given_while_a_backlog_shrinks() {
 #[test]
 fn records_behind_an_open_transaction_are_not_waiting() {
     let mut sim = quiet(1);
-    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.kafka.commit_twice(GROUP, TOPIC, 0);
     sim.kafka.produce_in_transaction(TOPIC, 20);
     sim.run(seconds(12));
     sim.stays_ok_for(minutes(10));
@@ -169,7 +169,7 @@ fn a_topic_that_the_members_no_longer_read_does_not_count() {
 #[test]
 fn a_stuck_group_is_still_stuck_just_after_a_start() {
     let mut sim = busy(1);
-    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.kafka.commit_twice(GROUP, TOPIC, 0);
     sim.run(minutes(5));
     sim.restart_lagtail();
     sim.run(seconds(1));
@@ -185,7 +185,7 @@ fn a_stuck_group_is_still_stuck_just_after_a_start() {
 #[test]
 fn an_old_commit_with_young_records_is_not_stuck_just_after_a_start() {
     let mut sim = quiet(1);
-    sim.kafka.commit(GROUP, TOPIC, 0);
+    sim.kafka.commit_twice(GROUP, TOPIC, 0);
     sim.run(minutes(10));
     sim.kafka.produce(TOPIC, 5);
     sim.restart_lagtail();
@@ -205,8 +205,8 @@ fn unknown_lag_hides_a_good_status_but_not_a_bad_one() {
         let mut sim = quiet(1);
         sim.kafka.create_topic("refunds", 1).leader = SPARE_BROKER;
         sim.kafka.produce(TOPIC, unread);
-        sim.kafka.commit(GROUP, TOPIC, 0);
-        sim.kafka.commit(GROUP, "refunds", 0);
+        sim.kafka.commit_twice(GROUP, TOPIC, 0);
+        sim.kafka.commit_twice(GROUP, "refunds", 0);
         sim.run(seconds(2));
         sim.kafka.set_link(SPARE_BROKER, Link::Silent);
         sim.run(minutes(3));

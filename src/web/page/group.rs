@@ -13,9 +13,9 @@ use super::parts::{Column, Row, badges, facts, folded_table, missing, text};
 use super::{events, frame, lanes, partitions};
 use crate::clock;
 use crate::core::base::humanize::list;
+use crate::core::base::percent::escape;
 use crate::core::base::time::{Now, Span};
 use crate::core::group::view::GroupDetail;
-use crate::percent::escape;
 use crate::report::{
     Event, EventList, EventQuery, Group, LagHistory, LagQuery, Member, Rebalance, RebalanceList,
     RebalanceQuery, or_dash, span, to_the_second,

@@ -3,10 +3,10 @@
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
+use crate::core::base::percent::escape;
 use crate::core::judge::alerts::AlertState;
 use crate::core::judge::findings::FindingKind;
 use crate::core::judge::status::Status;
-use crate::percent::escape;
 use crate::report::{Alert, group_path};
 use crate::web::api::ApiError;
 

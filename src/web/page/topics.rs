@@ -12,7 +12,7 @@ use super::parameters::Parameters;
 use super::parts::{Column, Row, badges, facts, group_link, missing, table, text, topic_link};
 use crate::clock;
 use crate::core::base::humanize::count;
-use crate::percent::escape;
+use crate::core::base::percent::escape;
 use crate::report::{TopicDetail, TopicList, TopicQuery, TopicSummary, page_size};
 use crate::store::Store;
 use crate::web::api::find_topic;

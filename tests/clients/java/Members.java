@@ -66,6 +66,7 @@ final class Members extends Thread {
                 case "share" -> share(config);
                 case "streams" -> stream(config);
                 case "repartitioning" -> repartition(config);
+                case "stateful" -> runAtItsDefaults(StreamsApplication.build(request, config));
                 default -> trickle();
             }
         } catch (InterruptedException error) {
@@ -218,6 +219,14 @@ final class Members extends Thread {
             Thread.sleep(POLL.toMillis());
         }
         streams.close(CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
+    }
+
+    private void runAtItsDefaults(KafkaStreams streams) throws InterruptedException {
+        streams.start();
+        while (!stopping) {
+            Thread.sleep(POLL.toMillis());
+        }
+        streams.close(Duration.ofSeconds(10));
     }
 
     private void trickle() throws InterruptedException {

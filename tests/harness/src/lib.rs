@@ -3,6 +3,7 @@
 
 mod alertmanager;
 mod broker;
+mod connect;
 mod driver;
 mod lagtail;
 pub mod load;
@@ -25,6 +26,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub use alertmanager::Alertmanager;
 pub use broker::{Kafka, LATEST, Spec};
+pub use connect::ConnectWorker;
 pub use driver::{Driver, Member};
 pub use lagtail::{Lagtail, get};
 pub use metrics::Metrics;

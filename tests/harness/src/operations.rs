@@ -98,6 +98,12 @@ impl Kafka {
         });
     }
 
+    /// One commit could be the first of a job with rare checkpoints. Two show a quick reader.
+    pub fn commit_twice(&self, group: &str, topic: &str, partition: i32, offset: i64) {
+        self.commit(group, topic, partition, offset);
+        self.commit(group, topic, partition, offset);
+    }
+
     pub fn join(&self, group: &str, client: &str, topics: &[&str], options: Value) -> Member {
         Driver::shared().join(self, group, client, topics, options)
     }

@@ -15,7 +15,7 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
     }
     kafka.configure_topic(&invoices, json!({"retention.ms": "86400000"}));
     kafka.produce_at(&invoices, 0, &[now() - 3 * 3_600_000; 500]);
-    kafka.commit(&name("archiver"), &invoices, 0, 100);
+    kafka.commit_twice(&name("archiver"), &invoices, 0, 100);
     let _traffic = [
         kafka.trickle(&orders, 200),
         kafka.trickle(&refunds, 500),

@@ -17,10 +17,15 @@ fn clients(language: &str) -> PathBuf {
 }
 
 fn jars(version: &str) -> String {
+    jars_of("java", &format!("kafka-{version}"), version)
+}
+
+/// Those that the pom in this folder of tests/clients lists, cached under this name.
+fn jars_of(client: &str, name: &str, version: &str) -> String {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
-    let folder = cache(&format!("kafka-{version}"));
-    let pom = clients("java").join("pom.xml");
+    let folder = cache(name);
+    let pom = clients(client).join("pom.xml");
     if std::fs::read(folder.join("pom.xml")).ok() != std::fs::read(&pom).ok() {
         std::fs::remove_dir_all(&folder).ok();
         let options = [
@@ -77,30 +82,41 @@ pub fn java(version: &str) -> Command {
 
 /// The logger goes first, since older versions bring another that would win and print nothing.
 fn java_with_logger(version: &str, logger: &str) -> Command {
-    static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
-        let classes = scratch();
-        let files = std::fs::read_dir(clients("java"))
-            .unwrap()
-            .map(|file| file.unwrap().path());
-        let mut javac = Command::new("javac");
-        javac
-            .args([
-                "-proc:none",
-                "-Xlint:all,-path,-classfile",
-                "-Werror",
-                "-cp",
-                &jars(LATEST),
-                "-d",
-            ])
-            .arg(&classes);
-        output(javac.args(files.filter(|file| file.extension().is_some_and(|it| it == "java"))));
-        classes
-    });
+    static CLASSES: LazyLock<String> = LazyLock::new(|| compile("java", &jars(LATEST)));
     let own = if version == LATEST {
-        format!(":{}", CLASSES.display())
+        format!(":{}", *CLASSES)
     } else {
         String::new()
     };
+    java_with_classpath(&format!("{logger}:{}{own}", jars(version)))
+}
+
+/// `java` with Flink's jars, and the classes of tests/clients/flink.
+pub fn flink() -> Command {
+    let jars = jars_of("flink", "flink", LATEST);
+    java_with_classpath(&format!("{jars}:{}", compile("flink", &jars)))
+}
+
+/// Returns a class path with the classes, and with their folder for its resources.
+fn compile(client: &str, jars: &str) -> String {
+    let classes = scratch();
+    let files = std::fs::read_dir(clients(client)).unwrap();
+    let files = files.map(|file| file.unwrap().path());
+    let mut javac = Command::new("javac");
+    javac.args([
+        "-proc:none",
+        "-Xlint:all,-path,-classfile",
+        "-Werror",
+        "-cp",
+        jars,
+        "-d",
+    ]);
+    javac.arg(&classes);
+    output(javac.args(files.filter(|file| file.extension().is_some_and(|it| it == "java"))));
+    format!("{}:{}", classes.display(), clients(client).display())
+}
+
+fn java_with_classpath(classpath: &str) -> Command {
     let mut java = Command::new("java");
     // These start a JVM in about half the time.
     java.args([
@@ -110,8 +126,8 @@ fn java_with_logger(version: &str, logger: &str) -> Command {
         "-XX:-UsePerfData",
         "-Dfile.encoding=UTF-8",
     ]);
-    java.arg(format!("-Djava.io.tmpdir={}", scratch().display()))
-        .args(["-cp", &format!("{logger}:{}{own}", jars(version))]);
+    java.arg(format!("-Djava.io.tmpdir={}", scratch().display()));
+    java.args(["-cp", classpath]);
     java
 }
 

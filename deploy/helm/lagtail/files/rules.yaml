@@ -242,6 +242,37 @@ groups:
           summary: "{{ $labels.consumergroup }} keeps getting records that it does not accept. Look in its members' logs."
           description: *what-is-known
 
+  # These are about no group. Each keeps its last value while lagtail restarts.
+  - name: lagtail-frameworks
+    rules:
+      - alert: KafkaConnectTaskFailed
+        expr: |-
+          max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
+              statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, app_kubernetes_io_version, task, state) (
+            kafka_connect_task_state{state="FAILED"}
+            or last_over_time(kafka_connect_task_state{state="FAILED"}[10m])
+              unless on (cluster, namespace, job) (kafka_brokers and on (namespace, job, instance) lagtail_serving == 1)
+          )
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A task of the connector {{ $labels.connector }} has failed, and Connect will not restart it."
+          description: Its error is under /api/v1/connectors in lagtail. Mend the cause, and then restart the task.
+
+      - alert: KafkaTopicDeadLetters
+        expr: |-
+          (max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
+              statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, app_kubernetes_io_version)
+            (kafka_topic_dead_letter_ratio)
+          or max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
+              statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, app_kubernetes_io_version)
+            (last_over_time(kafka_topic_dead_letter_ratio[10m]))) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the records of {{ $labels.topic }} end in {{ $labels.dead_letter_topic }}."
+          description: A listener gives up on them, so its group shows no lag. Look in its log, or at the dead letters' headers.
+
   # These are about a lagtail that is gone or cut off, so it cannot decide them itself.
   - name: lagtail
     rules:

@@ -14,6 +14,8 @@ const EARLY_PART: u32 = 4;
 const LOSS_IS_TOLD_FOR: Span = Span::from_secs(90);
 /// A reset has no recovery to end its alert.
 const RESET_IS_TOLD_FOR: Span = Span::from_mins(15);
+/// How long the shipped rules keep an alert without news of it.
+const KEPT_BY_PROMETHEUS: Span = Span::from_mins(10);
 
 /// An alert's condition, while it holds.
 #[derive(Clone, Copy)]
@@ -51,14 +53,21 @@ impl Conditions<'_> {
                 ..usual
             })
         };
+        // KafkaConnectTaskFailed tells of that, for sources and sinks alike.
+        let has_a_failed_task = || self.findings(&[FailedTask]).holds();
         match kind {
+            AlertKind::Stopped | AlertKind::Behind
+                if has_a_failed_task() && self.group.has_members() == Some(false) =>
+            {
+                Verdict::Clear
+            }
             AlertKind::LosingData => self.is_losing_data().map(|()| usual),
             AlertKind::RetentionRisk => by_findings(&[RetentionRisk]),
             AlertKind::RebalanceStuck => by_findings(&[StuckRebalance]),
             AlertKind::Stalled => self.stall(usual),
             AlertKind::Stopped => self.standstill(Status::Stopped, usual),
             AlertKind::RebalanceStorm => self.storm(usual),
-            AlertKind::Behind => self.is_behind().map(|()| usual),
+            AlertKind::Behind => self.is_behind().map(|()| self.unless_it_must_wait(usual)),
             AlertKind::NearPollLimit => self.unless_it_has_worse(by_findings(&[NearPollLimit])),
             AlertKind::Misconfigured => by_findings(&[
                 MixedSubscriptions,
@@ -203,7 +212,9 @@ impl Conditions<'_> {
             limit = limit / EARLY_PART;
         }
         match self.is_older_than(limit) {
-            Verdict::Holds(()) if self.awaits_a_graver_alert() => Verdict::Unknown,
+            Verdict::Holds(()) if self.findings(&[FindingKind::RestoringState]).holds() => {
+                Verdict::Unknown
+            }
             Verdict::Clear if is_falling_behind.is_unknown() && self.may_have_fired_early() => {
                 Verdict::clear_unless(!self.is_older_than(limit / EARLY_PART).is_clear())
             }
@@ -214,7 +225,9 @@ impl Conditions<'_> {
     /// After a restart or an outage, it takes minutes to see again that a group is falling behind.
     fn may_have_fired_early(&self) -> bool {
         let (alerts, kind) = (self.alerts, AlertKind::Behind);
-        alerts.is_firing(kind) || alerts.lapsed.has(kind) || !alerts.seen_clear.has(kind)
+        let may_be_kept =
+            !alerts.seen_clear.has(kind) && self.group.measures.watched_for < KEPT_BY_PROMETHEUS;
+        alerts.is_firing(kind) || alerts.lapsed.has(kind) || may_be_kept
     }
 
     fn is_older_than(&self, limit: Span) -> Verdict {
@@ -234,9 +247,14 @@ impl Conditions<'_> {
         Verdict::from_iter(each).map(drop)
     }
 
-    fn awaits_a_graver_alert(&self) -> bool {
+    /// A pending alert that would cover it goes first, but its own hold runs on meanwhile.
+    fn unless_it_must_wait(&self, usual: Condition) -> Condition {
         let mut graver = AlertKind::Behind.is_covered_by().iter();
-        graver.any(|&kind| self.alerts.open.get(kind).is_some())
+        if graver.any(|&kind| self.alerts.open.get(kind).is_some()) {
+            Condition::with_hold(Span::FOREVER)
+        } else {
+            usual
+        }
     }
 
     /// Long batches are no news in a group that falls behind or keeps losing members.

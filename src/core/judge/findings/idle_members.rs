@@ -4,15 +4,22 @@
 
 use crate::core::base::humanize::count;
 use crate::core::base::time::Span;
+use crate::core::frameworks::topics::original;
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
 use crate::core::members::membership::coverage;
-use crate::core::record::member::Identity;
+use crate::core::record::member::{Identity, Member};
 
 #[derive(Debug)]
 pub struct IdleMembers {
     idle: Vec<Identity>,
     members: usize,
     assigned_for: Span,
+}
+
+/// A retry or dead-letter topic gets as many members as its original, and often has one partition.
+fn reads_only_retries(member: &Member) -> bool {
+    let topics = member.subscription.as_deref().unwrap_or_default();
+    !topics.is_empty() && topics.iter().all(|topic| original(topic) != &**topic)
 }
 
 impl Rule for IdleMembers {
@@ -23,7 +30,7 @@ impl Rule for IdleMembers {
         let idle = membership
             .members
             .iter()
-            .filter(|member| member.is_idle() == Some(true));
+            .filter(|member| member.is_idle() == Some(true) && !reads_only_retries(member));
         let idle = Vec::from_iter(idle.map(|member| member.who.clone()));
         if idle.is_empty() {
             let may_own = membership.reads_topics() && !membership.members.is_empty();

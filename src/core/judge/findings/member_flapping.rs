@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 
 use crate::core::base::humanize::{count, span};
 use crate::core::base::time::{BrokerTime, Span};
-use crate::core::judge::measures::stays::{Stay, advice, one_after_another, stays};
+use crate::core::judge::measures::stays::{
+    Stay, advice, hold_for_a_burst, one_after_another, stays,
+};
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
 use crate::core::members::rebalance::Departure;
 
@@ -83,7 +85,7 @@ impl Rule for MemberFlapping {
         Verdict::from_iter(clients).map(|clients| Self {
             clients,
             advice: advice(&all, group),
-            hold,
+            hold: hold_for_a_burst(&all, group).unwrap_or(hold),
         })
     }
 

@@ -3,11 +3,12 @@
 //!
 //! Give each its own group id.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::base::Name;
 use crate::core::base::humanize::list;
 use crate::core::base::time::Span;
+use crate::core::frameworks::topics::original;
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
 use crate::core::record::member::Identity;
 
@@ -26,7 +27,13 @@ impl Rule for MixedSubscriptions {
         if subscriptions().any(Option::is_none) {
             return Verdict::Unknown;
         }
-        if subscriptions().min() == subscriptions().max() {
+        // The readers of a topic's retries and dead letters belong with its own.
+        let originals = || {
+            let each = subscriptions().flatten();
+            each.map(|topics| BTreeSet::from_iter(topics.iter().map(|it| original(it))))
+        };
+        if subscriptions().min() == subscriptions().max() || originals().min() == originals().max()
+        {
             return Verdict::Clear;
         }
 

@@ -5,6 +5,7 @@ mod assigned_not_subscribed;
 mod blocked_partition;
 mod commit_flood;
 mod commit_past_end;
+mod failed_task;
 mod hot_partition;
 mod idle_members;
 mod member_flapping;
@@ -13,8 +14,10 @@ mod near_poll_limit;
 mod never_committed;
 mod off_by_one_commits;
 mod offsets_expiring;
+mod paused;
 mod rebalance_storm;
 mod redelivered_records;
+mod restoring_state;
 mod retention_risk;
 mod slow_member;
 mod stuck_rebalance;
@@ -55,6 +58,7 @@ macro_rules! findings {
 }
 
 findings! {
+    failed_task::FailedTask,
     mixed_subscriptions::MixedSubscriptions,
     assigned_not_subscribed::AssignedNotSubscribed,
     rebalance_storm::RebalanceStorm,
@@ -66,6 +70,8 @@ findings! {
     commit_past_end::CommitPastEnd,
     off_by_one_commits::OffByOneCommits,
     blocked_partition::BlockedPartition,
+    paused::Paused,
+    restoring_state::RestoringState,
     hot_partition::HotPartition,
     slow_member::SlowMember,
     under_provisioned::UnderProvisioned,

@@ -1,10 +1,11 @@
-//! A member went over three quarters of its `max.poll.interval.ms` between two commits while
-//! records waited. It does not warn of a first batch.
+//! A member went over three quarters of its poll limit between two commits while records waited. In
+//! Go and JavaScript clients, that is the rebalance timeout. It does not warn of a first batch.
 //!
-//! Lower `max.poll.records`, or raise the limit.
+//! Take fewer records at a time, or raise the limit. The finding names the client's own settings.
 
 use crate::core::base::humanize::exact_span;
 use crate::core::base::time::Span;
+use crate::core::frameworks::Client;
 use crate::core::judge::measures::commit_gaps::BatchTime;
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
 
@@ -31,10 +32,11 @@ impl Rule for NearPollLimit {
     fn evidence(&self) -> Vec<String> {
         let sentence = |(batch, limit): &(BatchTime, Span)| {
             format!(
-                "{} {} {} without a commit while records waited, and its poll limit is {}.",
+                "{} {} {} without a commit while records waited, and its {} is {}.",
                 batch.who.describe(),
                 if batch.is_open { "has gone" } else { "went" },
                 exact_span(batch.length),
+                Client::name_of_the_limit(batch.client),
                 exact_span(*limit)
             )
         };
@@ -42,8 +44,7 @@ impl Rule for NearPollLimit {
     }
 
     fn advice(&self) -> &'static str {
-        "A slightly longer batch will get it evicted. Lower max.poll.records, or raise \
-         max.poll.interval.ms."
+        Client::advice_if_slow(self.0.first().and_then(|(batch, _)| batch.client))
     }
 
     fn hold(&self) -> Hold {
@@ -64,6 +65,7 @@ mod tests {
                 who: member("a", &[0]).who,
                 length: seconds(length),
                 is_open: false,
+                client: None,
                 poll_limit: Some(seconds(300)),
             }));
             NearPollLimit::check(&group).holds()

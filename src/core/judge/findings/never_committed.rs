@@ -1,5 +1,6 @@
 //! The group has members and no commit, and records have been waiting for longer than its poll
-//! limit, which is 5 minutes by default.
+//! limit, which is 5 minutes by default. A Kafka Streams application also has it if its members have
+//! gone without a commit, on topics that hold records.
 //!
 //! Nothing, if it keeps its position elsewhere. Otherwise look for a handler that is stuck on its
 //! first record.
@@ -8,9 +9,12 @@ use crate::core::base::Name;
 use crate::core::judge::measures::standstills::{poll_limit, waited};
 use crate::core::judge::{GroupFacts, Rule, Verdict};
 
-/// The topics on which records arrive.
 #[derive(Debug)]
-pub struct NeverCommitted(Vec<Name>);
+pub struct NeverCommitted {
+    /// Those on which records wait.
+    topics: Vec<Name>,
+    has_members: bool,
+}
 
 impl Rule for NeverCommitted {
     fn check(group: &GroupFacts) -> Verdict<Self> {
@@ -18,7 +22,12 @@ impl Rule for NeverCommitted {
             return Verdict::clear_unless(group.offsets.is_empty());
         };
         if membership.members.is_empty() {
-            return Verdict::Clear;
+            let topics = &group.measures.unread_topics;
+            let has_died = group.habits.always_commits && !topics.is_empty();
+            return Verdict::of(has_died).map(|()| Self {
+                topics: topics.clone(),
+                has_members: false,
+            });
         }
         // A first batch, or a first turn of a slow timer, may take that long.
         let limits = membership
@@ -39,16 +48,25 @@ impl Rule for NeverCommitted {
                 other => other.map(|_| topic.name().clone()),
             }
         });
-        Verdict::from_iter(topics).map(Self)
+        Verdict::from_iter(topics).map(|topics| Self {
+            topics,
+            has_members: true,
+        })
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence =
-            |topic| format!("Records keep arriving on {topic}, and the group has no commit.");
-        self.0.iter().map(sentence).collect()
+        let sentence = |topic| match self.has_members {
+            true => format!("Records keep arriving on {topic}, and the group has no commit."),
+            false => format!("Its members have gone without a commit, and {topic} holds records."),
+        };
+        self.topics.iter().map(sentence).collect()
     }
 
     fn advice(&self) -> &'static str {
+        if !self.has_members {
+            return "Look in the application's log for an exception on its first record. Kafka \
+                    deletes such a group within minutes, and this finding with it.";
+        }
         "If the application keeps its position elsewhere, or always starts from the end, this \
          is as meant. Otherwise it is stuck on its first record or has commits turned off, and \
          will skip or repeat records when it restarts."

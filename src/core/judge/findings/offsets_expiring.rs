@@ -47,8 +47,8 @@ impl Rule for OffsetsExpiring {
     }
 
     fn advice(&self) -> &'static str {
-        "It would then start from auto.offset.reset, and its alerts would resolve. Start it \
-         before then, raise offsets.retention.minutes, or delete it if it is retired."
+        "It would then start from auto.offset.reset, and its alerts would resolve. Unless it \
+         is retired, have it commit before then, or raise offsets.retention.minutes."
     }
 
     fn hold(&self) -> Hold {

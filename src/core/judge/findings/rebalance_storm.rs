@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use crate::core::base::humanize::{count, list, span};
 use crate::core::base::time::{BrokerTime, Span};
-use crate::core::judge::measures::stays::{advice, one_after_another, stays};
+use crate::core::judge::measures::stays::{advice, hold_for_a_burst, one_after_another, stays};
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
 use crate::core::members::rebalance::{Cause, Departure, Rebalance};
 
@@ -55,7 +55,7 @@ impl RebalanceStorm {
             window,
             last_departure: run.last().map(|stay| stay.departure.clone()),
             advice: advice(&run, group),
-            hold: Hold::Watched,
+            hold: hold_for_a_burst(&run, group).unwrap_or(Hold::Watched),
         })
     }
 }
@@ -69,7 +69,7 @@ impl Rule for RebalanceStorm {
         let Some(mut storm) = Self::until(now, group) else {
             return Verdict::Clear;
         };
-        if Self::until(now - group.rules.hold, group).is_some() {
+        if storm.hold == Hold::Watched && Self::until(now - group.rules.hold, group).is_some() {
             storm.hold = Hold::Logged(group.rules.hold);
         }
         Verdict::Holds(storm)

@@ -1,6 +1,6 @@
 //! A rebalance has been open for 60 seconds, waiting for a member that does not poll.
 //!
-//! Find the handler that hangs, or lower `max.poll.records`.
+//! Find the handler that hangs, or have it take fewer records at a time.
 
 use crate::core::base::humanize::span;
 use crate::core::base::time::Span;
@@ -48,8 +48,8 @@ impl Rule for StuckRebalance {
     }
 
     fn advice(&self) -> &'static str {
-        "A member is not polling, and the group waits for it up to max.poll.interval.ms. Find \
-         the handler that hangs, or lower max.poll.records."
+        "A member is not polling, and the group waits for it up to its poll limit or rebalance \
+         timeout. Find the handler that hangs, or have it take fewer records at a time."
     }
 
     fn hold(&self) -> Hold {

@@ -5,6 +5,7 @@
 //! those are too few.
 
 use crate::core::base::humanize::{count, rate};
+use crate::core::frameworks::Habits;
 use crate::core::judge::measures::rates::{NOTICEABLE, Rates};
 use crate::core::judge::measures::speeds::{MemberSpeed, Speeds};
 use crate::core::judge::{GroupFacts, Rule, Verdict};
@@ -17,6 +18,7 @@ pub struct UnderProvisioned {
     rates: Rates,
     needed: Option<usize>,
     partitions: usize,
+    habits: &'static Habits,
 }
 
 fn total<'a>(members: impl Iterator<Item = &'a MemberSpeed<'a>>) -> Rates {
@@ -29,7 +31,7 @@ fn total<'a>(members: impl Iterator<Item = &'a MemberSpeed<'a>>) -> Rates {
 }
 
 impl UnderProvisioned {
-    fn among(speeds: &Speeds) -> Verdict<Self> {
+    fn among(speeds: &Speeds, habits: &'static Habits) -> Verdict<Self> {
         let members = &speeds.members;
         // A slow member and a hot partition have findings of their own.
         let is_explained =
@@ -63,13 +65,18 @@ impl UnderProvisioned {
             },
             needed: needed.figure,
             partitions: speeds.partitions,
+            habits,
         })
     }
 }
 
 impl Rule for UnderProvisioned {
     fn check(group: &GroupFacts) -> Verdict<Self> {
-        group.measures.speeds.as_ref().and_then(Self::among)
+        group
+            .measures
+            .speeds
+            .as_ref()
+            .and_then(|speeds| Self::among(speeds, group.habits))
     }
 
     fn evidence(&self) -> Vec<String> {
@@ -104,7 +111,7 @@ impl Rule for UnderProvisioned {
             "The partitions are too few for that many members. Add partitions, or make the handler \
              faster."
         } else {
-            "Add members, and a few more to work off the backlog."
+            self.habits.if_members_are_too_few
         }
     }
 }

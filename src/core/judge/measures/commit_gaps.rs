@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::rates::MemberRates;
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Span};
+use crate::core::frameworks::Client;
 use crate::core::judge::{GroupFacts, Verdict};
 use crate::core::record::member::Identity;
 
@@ -37,6 +38,7 @@ pub struct BatchTime {
     /// Whether it is still at it.
     pub is_open: bool,
     pub poll_limit: Option<Span>,
+    pub client: Option<Client>,
 }
 
 impl CommitGaps {
@@ -81,6 +83,7 @@ impl CommitGaps {
                         length: if is_open { open } else { length },
                         is_open,
                         poll_limit: member.poll_timeout,
+                        client: group.client(member),
                     })
                 }
             });

@@ -4,12 +4,13 @@
 //! that this can happen.
 
 use super::drift;
+use crate::core::base::TopicPartition;
 use crate::core::base::time::{Instant, Span};
-use crate::core::base::{TopicPartition, is_repartition};
 use crate::core::cluster::answers::SizeLimit;
 use crate::core::cluster::deletions::Deletion;
 use crate::core::cluster::samples::{PartitionSamples, Samples};
 use crate::core::cluster::timeline::tolerance;
+use crate::core::frameworks::topics::is_repartition;
 use crate::core::judge::{GroupFacts, Verdict};
 use crate::core::progress::offsets::TopicOffsets;
 use crate::core::progress::partition_lag::PartitionLag;

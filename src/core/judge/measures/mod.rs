@@ -22,6 +22,7 @@ use super::{GroupFacts, Verdict};
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::cluster::samples::Samples;
+use crate::core::frameworks::Framework;
 use crate::core::members::membership::Members;
 
 #[derive(Default)]
@@ -35,6 +36,10 @@ pub struct Measures<'a> {
     pub patience: Span,
     /// The longest that it may stand still, if that is longer than a window.
     pub quiet_for: Option<Span>,
+    /// Whether some of its topics were left out, because their records wait by design.
+    pub has_excused_topics: bool,
+    /// Those of `last_subscription` that hold records.
+    pub unread_topics: Vec<Name>,
     pub standstills: Standstills<'a>,
     /// `Clear` if nobody is working on a backlog, and `Unknown` until there are steady rates.
     pub speeds: Verdict<Speeds<'a>>,
@@ -50,6 +55,7 @@ pub struct Measures<'a> {
 pub struct Outlook {
     /// How long it may stand still, if that is longer than a window.
     pub quiet_for: Option<Span>,
+    pub framework: Option<Framework>,
     pub members_needed: Option<usize>,
     pub offsets_expire_at: Option<BrokerTime>,
     /// For each topic whose backlog is shrinking, how long it will last.
@@ -104,6 +110,9 @@ impl Memory {
         group.measures.seen_for = self.unseen_at.map(|at| now.since(at));
         group.measures.assigned_for = self.follow_assignment(group);
         self.runs.follow(group);
+        let framework = habits::recognise(group);
+        habits::leave_out_excused_topics(group);
+        group.measures.unread_topics = unread_topics(group, samples);
         group.measures.patience = habits::patience(group, &self.runs);
 
         let longest = habits::longest_patience(group);
@@ -112,12 +121,13 @@ impl Memory {
         group.measures.quiet_for = (quiet_for > group.rules.status_window).then_some(quiet_for);
         self.outlook = Outlook {
             quiet_for: group.measures.quiet_for,
+            framework,
             ..Outlook::default()
         };
         if let Verdict::Holds(expiry) = &group.expiry {
             self.outlook.offsets_expire_at = Some(expiry.at);
         }
-        group.measures.standstills = self.standstills.measure(group, longest);
+        group.measures.standstills = self.standstills.measure(group, longest, samples);
         self.measure_reading(group);
         self.measure_headrooms(group, samples);
     }
@@ -187,4 +197,19 @@ impl Memory {
             group.measures.headrooms.push(headroom);
         }
     }
+}
+
+/// Empty unless the group's members have gone without a commit.
+fn unread_topics(group: &GroupFacts, samples: &Samples) -> Vec<Name> {
+    if !group.offsets.is_empty() || group.has_members() != Some(false) {
+        return Vec::new();
+    }
+    let has_records =
+        |topic: &&Name| samples.sum_of_ends(topic, group.cluster, group.rules, group.now) > Some(0);
+    group
+        .last_subscription
+        .iter()
+        .filter(has_records)
+        .cloned()
+        .collect()
 }

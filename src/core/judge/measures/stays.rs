@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Span};
-use crate::core::judge::GroupFacts;
+use crate::core::frameworks::Client;
+use crate::core::judge::{GroupFacts, Hold};
 use crate::core::members::rebalance::{Departure, Reason, Rebalance};
 use crate::core::record::member::GroupType;
 
@@ -83,16 +84,33 @@ pub fn one_after_another<'a>(stays: impl Iterator<Item = Stay<'a>>) -> Vec<Stay<
     run
 }
 
+/// Where a deploy takes many rebalances, churn counts once it has outlasted the windows of a burst.
+/// No deploy makes members outlast their poll limit, though one stay may be that long by chance.
+pub fn hold_for_a_burst(stays: &[Stay], group: &GroupFacts) -> Option<Hold> {
+    const WINDOWS_OF_A_BURST: u32 = 2;
+    let evictions = stays.iter().filter(|it| it.outlasted_its_poll_limit());
+    let may_be_one = group.habits.rebalances_in_bursts && evictions.count() < 2;
+    may_be_one.then(|| Hold::WatchedFor(group.rules.churn_window * WINDOWS_OF_A_BURST))
+}
+
 /// What to do about these stays, by how most of them ended.
 pub fn advice(stays: &[Stay], group: &GroupFacts) -> &'static str {
     let most =
         |test: fn(&Stay) -> bool| stays.iter().filter(|it| test(it)).count() * 2 > stays.len();
+    let is_a_session_timeout =
+        |stay: &Stay| stay.departure.probable_reason == Reason::SessionTimeout;
+    let client = stays.last().and_then(|stay| stay.departure.client());
     if group.is_of_type(GroupType::ZooKeeper) {
         "Members restart, or lose their ZooKeeper session. Look for crashes and long pauses, or \
          raise zookeeper.session.timeout.ms."
-    } else if most(|stay| stay.outlasted_its_poll_limit()) {
-        "Handlers outlast the poll limit. Lower max.poll.records, or raise max.poll.interval.ms."
-    } else if most(|stay| stay.departure.probable_reason == Reason::SessionTimeout) {
+    } else if most(|stay| stay.outlasted_its_poll_limit())
+        || (most(is_a_session_timeout) && Client::heartbeats_between_records(client))
+    {
+        Client::advice_if_slow(client)
+    } else if most(is_a_session_timeout) && group.habits.silence_means.is_some() {
+        "Instances stop or crash, which look alike here. Look at why they restart, and in their \
+         logs for an exception."
+    } else if most(is_a_session_timeout) {
         "Members die or lose the network. Look for out-of-memory kills, failed probes and long \
          pauses."
     } else if most(|stay| !stay.departure.made_progress()) {

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::set::{Difference, Members};
 use crate::core::base::Name;
-use crate::core::record::member::{GroupType, Identity, Reconciliation, State};
+use crate::core::frameworks::{Client, Framework};
+use crate::core::record::member::{GroupType, Identity, Member, Reconciliation, State};
 
 /// A group's members, and how far their latest rebalance has got.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +59,16 @@ impl Membership {
                 Arc::new(Membership::new(GroupType::Simple, "", "", Vec::new()));
         }
         SIMPLE.with(Arc::clone)
+    }
+
+    /// `None` without members too.
+    pub fn framework(&self) -> Option<Framework> {
+        let first = self.members.iter().next()?;
+        Framework::of_a_member(first, self.group_type, &self.protocol_type, &self.assignor)
+    }
+
+    pub fn client(&self, member: &Member) -> Option<Client> {
+        Client::of(member, &self.assignor)
     }
 
     /// False for protocols such as Kafka Connect's, whose members own no partitions.

@@ -2,22 +2,21 @@
 //!
 //! One group's keys are spread over all its partitions, so it is read whole or not at all.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::state::ShareState;
-use crate::core::base::time::{BrokerTime, Instant, Now, Span};
+use crate::core::base::time::{BrokerTime, Now, Span};
 use crate::core::base::{Name, SHARE_TOPIC, TopicId};
+use crate::core::cluster::Cluster;
 use crate::core::cluster::samples::Samples;
 use crate::core::cluster::scope::Scope;
-use crate::core::cluster::{Cluster, known_to_differ};
 use crate::core::record::share::ShareRecord;
-use crate::core::record::{Batch, Error, Fetched, RawRecord, Value};
-use crate::core::sources::cursor::{FetchFrom, PartitionRead, TailFailure};
+use crate::core::record::{Batch, Error, RawRecord, Value};
+use crate::core::sources::cursor::{PartitionRead, TailFailure};
+use crate::core::sources::topic_tail::TopicTail;
 
 const RETRY_DENIED: Span = Span::from_secs(15);
-/// A fetch that brings nothing for this long, while records wait, is begun again.
-const STUCK: Span = Span::from_secs(30);
 
 /// By the topic and the partition that the group reads.
 pub type GroupStates = BTreeMap<(TopicId, i32), Stored>;
@@ -32,43 +31,35 @@ pub struct Stored {
 }
 
 /// Cheap to copy: a copy shares each group's states until they change.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct ShareLog {
     /// Whether this instance has a share group.
     is_wanted: bool,
-    topic_id: Option<TopicId>,
-    partitions: i32,
-    /// Differs each time that reading starts from nothing.
-    incarnation: u64,
-    /// The next offset to read, where anything has been fetched.
-    positions: BTreeMap<i32, i64>,
-    replayed: BTreeSet<i32>,
-    /// When something was last fetched, or nothing was waiting.
-    active_at: Option<Instant>,
-    denied_at: Option<Instant>,
+    pub tail: TopicTail,
     groups: BTreeMap<Name, Arc<GroupStates>>,
+}
+
+impl Default for ShareLog {
+    fn default() -> Self {
+        Self {
+            is_wanted: false,
+            tail: TopicTail::new(SHARE_TOPIC),
+            groups: BTreeMap::new(),
+        }
+    }
 }
 
 impl ShareLog {
     pub fn set_wanted(&mut self, is_wanted: bool) {
         if self.is_wanted && !is_wanted {
             self.start_over();
-            self.denied_at = None;
+            self.tail.set_denied_until(None);
         }
         self.is_wanted = is_wanted;
     }
 
     pub fn is_wanted(&self) -> bool {
         self.is_wanted
-    }
-
-    pub fn is_denied(&self) -> bool {
-        self.denied_at.is_some()
-    }
-
-    /// Until then, any group may have keys that are yet to come.
-    pub fn has_replayed(&self) -> bool {
-        self.partitions > 0 && self.replayed.len() >= self.partitions as usize
     }
 
     pub fn group(&self, name: &str) -> Option<&GroupStates> {
@@ -80,17 +71,6 @@ impl ShareLog {
         stored.filter_map(|stored| stored.state.as_ref())
     }
 
-    /// Whether all has been read that the latest sample of this partition shows.
-    pub fn has_reached_the_sample(&self, partition: i32, samples: &Samples) -> Option<bool> {
-        let end = samples.watermarks(SHARE_TOPIC, partition)?.bounds.end;
-        Some(self.positions.get(&partition) >= Some(&end))
-    }
-
-    pub fn is_behind(&self, samples: &Samples) -> bool {
-        (0..self.partitions)
-            .any(|number| self.has_reached_the_sample(number, samples) == Some(false))
-    }
-
     /// The fetches that should be running. When there are none, their client is closed.
     pub fn plan(
         &mut self,
@@ -98,49 +78,27 @@ impl ShareLog {
         samples: &Samples,
         now: Now,
     ) -> BTreeMap<i32, PartitionRead> {
-        let topic_id = cluster.topic_id(SHARE_TOPIC);
-        if known_to_differ(self.topic_id, topic_id) {
+        if self.tail.follow(cluster) {
             self.start_over();
         }
-        self.topic_id = topic_id.or(self.topic_id);
-        self.partitions = cluster.partitions(SHARE_TOPIC).unwrap_or_default().len() as i32;
-
-        let active_at = *self.active_at.get_or_insert(now.instant);
-        let is_stuck = now.since(active_at) > STUCK;
-        if is_stuck || !self.is_behind(samples) {
-            self.active_at = Some(now.instant);
+        let reads = self.tail.plan(samples, now);
+        if self.is_wanted {
+            reads
+        } else {
+            BTreeMap::new()
         }
-        let is_resting = self
-            .denied_at
-            .is_some_and(|at| now.since(at) < RETRY_DENIED);
-        if !self.is_wanted || is_resting || is_stuck {
-            return BTreeMap::new();
-        }
-
-        let read = |number| PartitionRead {
-            incarnation: self.incarnation,
-            from: match self.positions.get(&number) {
-                Some(&position) => FetchFrom::Offset(position),
-                None => FetchFrom::Beginning,
-            },
-        };
-        (0..self.partitions)
-            .map(|number| (number, read(number)))
-            .collect()
     }
 
     pub fn fail(&mut self, failure: TailFailure, now: Now) {
         match failure {
-            TailFailure::Denied => self.denied_at = Some(now.instant),
+            TailFailure::Denied => self.tail.set_denied_until(Some(now.instant + RETRY_DENIED)),
             // The broker has pruned what was not yet read, and a deletion may have been among it.
             TailFailure::OutOfRange | TailFailure::Truncated => self.start_over(),
         }
     }
 
     pub fn start_over(&mut self) {
-        self.incarnation += 1;
-        self.positions.clear();
-        self.replayed.clear();
+        self.tail.start_over();
         self.groups.clear();
     }
 
@@ -152,29 +110,16 @@ impl ShareLog {
         scope: &Scope,
         now: Now,
     ) -> Vec<(i64, Result<(), Error>)> {
-        let mut outcomes = Vec::new();
-        if incarnation != self.incarnation {
-            return outcomes;
+        if !self.tail.pass(batch, incarnation, now) {
+            return Vec::new();
         }
-        self.denied_at = None;
-        self.active_at = Some(now.instant);
-
-        let home = batch.partition();
-        for fetched in batch.iter() {
-            let next = match fetched {
-                Fetched::Record(raw) => {
-                    outcomes.push((raw.offset, self.apply_record(&raw, home, scope)));
-                    raw.offset + 1
-                }
-                Fetched::Marker { next } | Fetched::End { stable: next } => next,
-            };
-            self.positions.insert(home, next);
-            let is_at_the_end = batch.high_watermark().is_some_and(|end| next >= end);
-            if is_at_the_end || matches!(fetched, Fetched::End { .. }) {
-                self.replayed.insert(home);
-            }
-        }
-        outcomes
+        let apply = |raw: RawRecord| {
+            (
+                raw.offset,
+                self.apply_record(&raw, batch.partition(), scope),
+            )
+        };
+        batch.records().map(apply).collect()
     }
 
     fn apply_record(&mut self, raw: &RawRecord, home: i32, scope: &Scope) -> Result<(), Error> {

@@ -73,7 +73,7 @@ impl ShareProgress {
         context: &Context,
     ) -> i64 {
         self.redeliveries.clear();
-        if !sources.latest.has_replayed() || sources.latest.is_denied() {
+        if !sources.latest.tail.has_replayed() || sources.latest.tail.is_denied() {
             return 0;
         }
         let mut named = BTreeMap::new();
@@ -98,6 +98,7 @@ impl ShareProgress {
                 let home = pairing.samples().watermarks(SHARE_TOPIC, latest.home)?;
                 let is_complete = sources
                     .latest
+                    .tail
                     .has_reached_the_sample(latest.home, pairing.samples())?;
                 if !is_complete || !pairing.are_of_this_round(&[&home, watermarks]) {
                     return None;

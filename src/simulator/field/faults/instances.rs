@@ -38,8 +38,9 @@ pub fn restart(scene: &Scene, source: &str) {
     let name = scene.name;
     let group = format!("payments.{name}");
     kafka.create_topic(name, 1);
-    kafka.produce(name, 0, 500);
-    kafka.commit(&group, name, 0, 100);
+    // A poll does not show how often it used to commit, so only old records show it to be dead.
+    kafka.produce_at(name, 0, &[now() - 3_600_000; 500]);
+    kafka.commit_twice(&group, name, 0, 100);
     let flags = [&policies_flag(), "--offsets.source", source];
     let alert =
         format!(r#"alertname="KafkaGroupStopped", consumergroup="{group}", team="payments""#);

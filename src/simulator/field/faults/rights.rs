@@ -8,7 +8,7 @@ pub fn dead_group_on_a_sparse_topic(scene: &Scene) {
     let kafka = &scene.stage.secured;
     let name = scene.name;
     kafka.create_topic(name, 1);
-    kafka.commit(name, name, 0, 0);
+    kafka.commit_twice(name, name, 0, 0);
     let lagtail = scene.watch_with_least_rights(0, &[]);
     let _traffic = kafka.trickle(name, 15_000);
 

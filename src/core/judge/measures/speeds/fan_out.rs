@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::estimate::Estimate;
-use crate::core::base::{Name, is_repartition};
+use crate::core::base::Name;
+use crate::core::frameworks::topics::is_repartition;
 use crate::core::judge::measures::rates::{MemberRates, all_partitions};
 
 /// The ratio is as fine as it needs to be once it spans this many of the largest commit.

@@ -3,12 +3,14 @@
 mod owner;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use self::owner::{Backlog, Owner, is_baseline, last_progress};
+use self::owner::{Backlog, Owner, TELLING_OWNERS, is_baseline, last_progress};
 pub use self::owner::{Blocked, poll_limit};
-use crate::core::base::time::Span;
+use crate::core::base::time::{Instant, Span};
 use crate::core::base::{Name, TopicPartition};
-use crate::core::judge::{GroupFacts, Verdict};
+use crate::core::cluster::samples::Samples;
+use crate::core::judge::{GroupFacts, Verdict, habits};
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::record::member::Member;
 
@@ -26,19 +28,32 @@ pub struct Standstills<'a> {
     pub is_in_doubt: bool,
     /// Whether some partition has waited long, for an owner that is working through a backlog.
     pub any_waits_its_turn: bool,
+    /// Those that have waited long, for a new owner that is probably restoring their state.
+    pub restoring: Vec<TopicPartition>,
 }
 
 pub struct Stuck<'a> {
     pub partition: TopicPartition,
     /// `None` if it has no commit.
     pub offset: Option<i64>,
-    pub first_unread: i64,
+    /// The records that were waiting when it became stuck.
+    pub unread: Range<i64>,
     pub owner: Option<&'a Member>,
     pub former_owners: u8,
     pub waited: Span,
     pub age: Option<Span>,
     /// Whether it stood while its owner had time for it.
     pub blocked: Verdict<Blocked>,
+    /// Whether its owner is seen to poll, and takes nothing from any partition.
+    pub is_passed_over: bool,
+}
+
+/// What is kept of a partition from when it became stuck.
+#[derive(Clone, Copy)]
+struct Remembered {
+    offset: Option<i64>,
+    end: i64,
+    blocked: Option<Blocked>,
 }
 
 #[derive(Default)]
@@ -47,7 +62,9 @@ pub struct StandstillMemory {
     backlogs: BTreeMap<Option<Name>, Backlog>,
     /// A partition stays stuck, and blocked, for as long as it has this offset, whatever becomes of
     /// its owners.
-    stuck: BTreeMap<TopicPartition, (Option<i64>, Option<Blocked>)>,
+    stuck: BTreeMap<TopicPartition, Remembered>,
+    /// A rebalance during a restore does not start its time again.
+    restoring_since: Option<Instant>,
 }
 
 impl StandstillMemory {
@@ -56,6 +73,7 @@ impl StandstillMemory {
         &mut self,
         group: &GroupFacts<'a>,
         longest_patience: Span,
+        samples: &Samples,
     ) -> Standstills<'a> {
         let mut found = Standstills::default();
         let earlier = std::mem::take(self);
@@ -70,6 +88,10 @@ impl StandstillMemory {
         }
 
         let group_progress = last_progress(group.committed(), group);
+        let assigned_at = group.now.instant - group.measures.assigned_for;
+        let restoring_since = earlier.restoring_since.unwrap_or(assigned_at);
+        let may_be_restoring =
+            habits::time_to_restore(group, samples) > Some(group.now.since(restoring_since));
         for (member, partitions) in group.by_owner(all()) {
             let id = member.map(|member| member.who.member_id.clone());
             let owner = Owner::of(member, &partitions, earlier.backlogs.get(&id), group);
@@ -84,9 +106,9 @@ impl StandstillMemory {
                 let remembered = earlier
                     .stuck
                     .get(&partition)
-                    .filter(|(at, _)| *at == offset);
+                    .filter(|it| it.offset == offset);
                 let own_patience = match offset {
-                    Some(_) => committed.cadence().patience().unwrap_or_default(),
+                    Some(_) => habits::patience_by_cadence(committed, group).unwrap_or_default(),
                     None => longest_patience,
                 };
                 // Habits that it has shown since it became stuck are no excuse.
@@ -109,26 +131,45 @@ impl StandstillMemory {
                     continue;
                 }
 
+                let is_unread_by_its_owner =
+                    group.now.instant_at(committed.moved_at()) <= assigned_at;
+                let is_new_to_it = is_unread_by_its_owner && lag.former_owners() < TELLING_OWNERS;
+                if remembered.is_none() && may_be_restoring && is_new_to_it {
+                    self.restoring_since = Some(restoring_since);
+                    found.restoring.push(partition);
+                    continue;
+                }
+
                 let mut blocked = owner.blocks(committed, waited, group_progress, group);
-                if let Some(&(_, Some(before))) = remembered
+                if let Some(before) = remembered.and_then(|it| it.blocked)
                     && (before.is_probably_poison || !blocked.holds())
                 {
                     blocked = Verdict::Holds(before);
                 }
+                let end = remembered.map_or(lag.end(), |it| it.end);
                 // A dead group has no excuse to lose, and remembering it would take much memory.
                 if group.has_members() != Some(false) || blocked.holds() {
-                    self.stuck
-                        .insert(partition.clone(), (offset, blocked.evidence()));
+                    let blocked = blocked.evidence();
+                    self.stuck.insert(
+                        partition.clone(),
+                        Remembered {
+                            offset,
+                            end,
+                            blocked,
+                        },
+                    );
                 }
                 found.stuck.push(Stuck {
                     partition,
                     offset,
-                    first_unread: lag.next_offset(),
+                    unread: lag.next_offset()..end,
                     owner: member,
                     former_owners: lag.former_owners(),
                     waited,
                     age: committed.age(group.rules, group.now),
                     blocked,
+                    is_passed_over: !blocked.holds()
+                        && owner.takes_nothing(committed, waited, group),
                 });
             }
         }
@@ -154,7 +195,13 @@ pub fn waited(committed: &CommittedOffset, patience: Span, group: &GroupFacts) -
 
     // Before lagtail came, they waited since the commit or their writing, unless Kafka was down.
     let stood_for = group.now.broker_time().since(committed.moved_at());
-    let began_unseen = lag.was_waiting_from_the_start() && stood_for >= patience;
+    // A poll does not date a commit, so after a window the records' age must stand for it.
+    let must_have_stood = if group.are_offsets_polled {
+        patience.min(group.rules.status_window)
+    } else {
+        patience
+    };
+    let began_unseen = lag.was_waiting_from_the_start() && stood_for >= must_have_stood;
     let age = committed
         .age(group.rules, group.now)
         .filter(|_| !lag.met_an_outage());

@@ -1,6 +1,7 @@
 //! What a partition's owner did while the partition stood still, and whether it had time for it.
 
 use crate::core::base::time::{Instant, Span};
+use crate::core::frameworks::Client;
 use crate::core::judge::facts::Partition;
 use crate::core::judge::{GroupFacts, Verdict};
 use crate::core::progress::committed::CommittedOffset;
@@ -12,7 +13,7 @@ const DEFAULT_POLL_LIMIT: Span = Span::from_mins(5);
 /// A member that is too slow gets a larger batch each time, of up to this many times the last.
 const BATCH_GROWTH: u32 = 3;
 /// It takes this many owners to blame the record.
-const TELLING_OWNERS: u8 = 2;
+pub const TELLING_OWNERS: u8 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Blocked {
@@ -31,6 +32,7 @@ pub struct Owner<'a> {
     member: Option<&'a Member>,
     /// Its latest progress, unless that left a backlog.
     easy_progress: Option<Instant>,
+    progress: Option<Instant>,
     /// `None` unless it has lately been working on one.
     pub backlog: Option<Backlog>,
     pub longest_batch: Span,
@@ -103,15 +105,45 @@ impl<'a> Owner<'a> {
         };
         let mut former_owners = Vec::from_iter(lags().map(PartitionLag::former_owners));
         former_owners.sort_unstable_by(|a, b| b.cmp(a));
+        let progress = last_progress(committed(), group);
         Self {
             member,
-            easy_progress: last_progress(committed(), group)
+            progress,
+            easy_progress: progress
                 .filter(|&at| backlog.is_none_or(|backlog| backlog.worked_on_at < at)),
             backlog: backlog.filter(is_recent),
             longest_batch,
             waiting_partitions: lags().filter(has_waited).count(),
             former_owners,
         }
+    }
+
+    /// Whether it has committed in place, or outlasted its poll limit, during this wait. Some
+    /// clients do both with a handler that hangs.
+    fn polls(&self, committed: &CommittedOffset, waited: Span, group: &GroupFacts) -> bool {
+        let short_watch = group.rules.short_watch();
+        let commits_in_place = committed.committed_at().since(committed.moved_at()) >= short_watch;
+        let must_poll = |member| Client::must_poll(group.client(member), member);
+        self.member.is_none_or(must_poll)
+            && (commits_in_place || waited > poll_limit(self.member) + short_watch)
+    }
+
+    pub fn takes_nothing(
+        &self,
+        committed: &CommittedOffset,
+        waited: Span,
+        group: &GroupFacts,
+    ) -> bool {
+        let short_watch = group.rules.short_watch();
+        let owned_for = waited.min(group.measures.assigned_for);
+        let since_its_commit = group.now.broker_time().since(committed.committed_at());
+        let is_current =
+            since_its_commit < short_watch || owned_for > poll_limit(self.member) + short_watch;
+        self.member.is_some()
+            && owned_for >= short_watch
+            && is_current
+            && self.polls(committed, owned_for, group)
+            && self.progress <= Some(group.now.instant - waited + short_watch)
     }
 
     pub fn blocks(
@@ -133,9 +165,8 @@ impl<'a> Owner<'a> {
         let moved_meanwhile = |progress: Option<Instant>| progress > Some(began + short_watch);
 
         // A member that hangs stops on all its partitions. One that reads nothing else must be seen
-        // to poll: it commits in place, or outlasts its poll limit.
-        let still_polls = committed.committed_at().since(committed.moved_at()) >= short_watch
-            || waited > poll_limit(self.member) + short_watch;
+        // to poll.
+        let still_polls = self.polls(committed, waited, group);
         let has_settled = group.measures.assigned_for >= short_watch;
         let had_time = (moved_meanwhile(self.easy_progress)
             || (still_polls && self.waiting_partitions == 1))

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Instant, Span};
 use crate::core::cluster::broker_log::Exit;
+use crate::core::frameworks::{Client, Framework};
 use crate::core::members::membership::Membership;
 use crate::core::members::rebalance::OperationContext;
 use crate::core::members::rebalance::presence::Presence;
@@ -59,6 +60,8 @@ pub struct Clues {
     /// A classic static member says no goodbye, however it ends.
     pub never_says_goodbye: bool,
     pub witness: Option<Witness>,
+    pub client: Option<Client>,
+    pub framework: Option<Framework>,
 }
 
 impl Clues {
@@ -88,6 +91,8 @@ impl Clues {
             poll_limit: member.poll_timeout,
             may_linger: !is_classic || is_static,
             never_says_goodbye: is_classic && is_static,
+            client: context.before.client(member),
+            framework: context.before.framework(),
             ..Self::default()
         };
         clues.commit_due = clues.when_a_commit_was_due(member, &owned, alive_at, context);

@@ -5,6 +5,7 @@ use super::{Evidence, Reason, Verdict};
 use crate::core::base::humanize::exact_span;
 use crate::core::base::time::Span;
 use crate::core::cluster::broker_log::Exit;
+use crate::core::frameworks::{Client, Habits};
 use crate::core::record::member::Identity;
 
 /// The others hear of a departure at their next heartbeat, 3 seconds by default, and then rejoin.
@@ -77,12 +78,18 @@ pub(super) fn session_words(clues: &Clues) -> String {
     format!("its {} session timeout", exact_span(clues.session_timeout))
 }
 
+fn limit_words(clues: &Clues) -> String {
+    let name = Client::name_of_the_limit(clues.client);
+    match clues.poll_limit {
+        Some(limit) => format!("its {} {name}", exact_span(limit)),
+        None => format!("a {name}"),
+    }
+}
+
 pub(super) fn poll_words(clues: &Clues) -> String {
-    let Some(limit) = clues.poll_limit else {
-        return "a poll limit".into();
-    };
-    let words = format!("its {} poll limit", exact_span(limit));
-    if clues.may_linger && clues.silence >= limit + clues.session_timeout * 3 / 4 {
+    let words = limit_words(clues);
+    let has_lingered = |limit| clues.silence >= limit + clues.session_timeout * 3 / 4;
+    if clues.may_linger && clues.poll_limit.is_some_and(has_lingered) {
         format!("{words} and then {}", session_words(clues))
     } else {
         words
@@ -105,9 +112,7 @@ fn by_timing(clues: &Clues, fit: Fit) -> (Reason, String) {
             format!("which matches {}", poll_words(clues)),
         ),
         (false, false, false) => {
-            let limit = clues.poll_limit.map_or("a poll limit".into(), |limit| {
-                format!("its {} poll limit", exact_span(limit))
-            });
+            let limit = limit_words(clues);
             unknown(&format!(
                 "which matches neither {} nor {limit}",
                 session_words(clues)
@@ -175,7 +180,13 @@ pub(super) fn sentence(who: &Identity, clues: &Clues, verdict: &Verdict) -> Stri
         clues.witness,
         Some(Witness::BrokerLog(Exit::Closed | Exit::PollTimeout))
     );
+    let habits = Habits::of(clues.framework, false);
     let conclusion = match verdict.reason {
+        Reason::Clean if let Some(words) = habits.closing_means => words,
+        Reason::SessionTimeout if let Some(words) = habits.silence_means => words,
+        Reason::SessionTimeout if Client::heartbeats_between_records(clues.client) => {
+            "a slow handler, during which this client sends no heartbeat, or else a crash"
+        }
         Reason::Clean if is_stated => "a clean shutdown",
         Reason::Clean => "probably a clean shutdown",
         Reason::PollTimeout if is_stated => "a slow handler",

@@ -14,6 +14,7 @@ pub use self::clues::{Clues, DepartureContext};
 pub use self::loops::judge_as_a_loop;
 use crate::core::base::labelled;
 use crate::core::base::time::Span;
+use crate::core::frameworks::Client;
 use crate::core::record::member::Identity;
 
 labelled! {
@@ -81,6 +82,10 @@ impl Departure {
             poll_timeout_seconds: None,
             clues: Clues::default(),
         }
+    }
+
+    pub fn client(&self) -> Option<Client> {
+        self.clues.client
     }
 
     /// Whether any of its offsets moved while it was in the group.
