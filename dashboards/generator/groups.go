@@ -51,7 +51,9 @@ func allGroups() *dashboard.DashboardBuilder {
 	rebalances := func(period string) string {
 		return "round(" + perGroup("increase("+series("rebalances_total")+"["+period+"])") + ")"
 	}
-	worst := func(query string) line { return line{"topk(10, " + query + ")", "{{consumergroup}} {{cluster}} {{namespace}}"} }
+	worst := func(query string) line {
+		return line{"topk(10, " + query + ")", "{{consumergroup}} {{cluster}} {{namespace}}"}
+	}
 	return board("lagtail-groups", "Kafka consumer groups", "Which groups need attention now.").
 		WithVariable(anyOf(clusterVariable()).AllValue(".*")).
 		WithVariable(textBox("label", "Policy label", "team")).
