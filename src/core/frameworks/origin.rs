@@ -1,11 +1,7 @@
 //! What a group's records have shown of who writes them. It outlasts the members.
 
 use super::Framework;
-use crate::core::base::time::{BrokerTime, Span};
 use crate::core::record::{Commit, Metadata};
-
-/// The commits of one request are written within this time.
-const ONE_REQUEST: Span = Span::from_secs(1);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Origin {
@@ -13,9 +9,8 @@ pub struct Origin {
     by_commits: Option<Framework>,
     /// Whether it has had a commit since it last had members.
     pub was_last_committed_from_outside: bool,
-    /// How many requests have committed for it without a member or a leader epoch, up to 255.
-    outside_requests: u8,
-    last_outside_at: BrokerTime,
+    /// Whether it has had a commit with neither a member nor a leader epoch.
+    had_a_bare_commit: bool,
     /// Flink commits an offset again, and a mirror never does.
     repeats_outside_commits: bool,
 }
@@ -45,21 +40,14 @@ impl Origin {
         };
     }
 
-    pub fn observe_outside_commit(&mut self, commit: &Commit, is_repeated: bool, at: BrokerTime) {
+    pub fn observe_outside_commit(&mut self, commit: &Commit, is_repeated: bool) {
         self.was_last_committed_from_outside = true;
         self.repeats_outside_commits |= is_repeated;
-        if !commit.has_leader_epoch && at.since(self.last_outside_at) > ONE_REQUEST {
-            self.outside_requests = self.outside_requests.saturating_add(1);
-            self.last_outside_at = at;
-        }
+        self.had_a_bare_commit |= !commit.has_leader_epoch;
     }
 
-    /// How many requests a mirror may have made for it, on a cluster that has one.
-    pub fn requests_like_a_mirrors(&self) -> u8 {
-        if self.repeats_outside_commits {
-            0
-        } else {
-            self.outside_requests
-        }
+    /// `is_on_a_standby` says that MirrorMaker 2 mirrors groups to its cluster.
+    pub fn looks_mirrored(&self, is_on_a_standby: bool) -> bool {
+        is_on_a_standby && self.had_a_bare_commit && !self.repeats_outside_commits
     }
 }

@@ -102,11 +102,11 @@ impl Group {
             .observe_commit(topic, partition, read.and_then(|read| read.expires_at));
 
         // After a failover, a mirror's commits would look like an operator's reset.
-        let is_mirrored = context.cluster.is_a_standby && self.origin.requests_like_a_mirrors() > 0;
+        let is_mirrored = self.origin.looks_mirrored(context.cluster.is_a_standby);
         if let Some(read) = &read {
             self.origin.observe_commit(read);
             if !self.has_logged_members() {
-                self.origin.observe_outside_commit(read, is_repeated, at);
+                self.origin.observe_outside_commit(read, is_repeated);
             }
         }
         if let Some(read) = read

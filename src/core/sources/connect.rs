@@ -70,9 +70,8 @@ impl StatusTopic {
     }
 
     pub fn fail(&mut self, failure: TailFailure, now: Now) {
-        match failure {
-            TailFailure::Denied => self.tail.set_denied_until(Some(now.instant + RETRY_DENIED)),
-            TailFailure::OutOfRange | TailFailure::Truncated => self.start_over(),
+        if self.tail.fail(failure, RETRY_DENIED, now) {
+            self.start_over();
         }
     }
 

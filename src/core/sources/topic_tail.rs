@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cursor::{FetchFrom, PartitionRead};
+use super::cursor::{FetchFrom, PartitionRead, TailFailure};
 use crate::core::base::time::{Instant, Now, Span};
 use crate::core::base::{Name, TopicId};
 use crate::core::cluster::samples::Samples;
@@ -50,8 +50,20 @@ impl TopicTail {
         self.denied_until.is_some()
     }
 
-    pub fn set_denied_until(&mut self, until: Option<Instant>) {
-        self.denied_until = until;
+    pub fn forget_denial(&mut self) {
+        self.denied_until = None;
+    }
+
+    /// Returns whether its reader must start over.
+    pub fn fail(&mut self, failure: TailFailure, retry_denied: Span, now: Now) -> bool {
+        match failure {
+            TailFailure::Denied => {
+                self.denied_until = Some(now.instant + retry_denied);
+                false
+            }
+            // The broker has pruned what was not yet read, and a deletion may have been among it.
+            TailFailure::OutOfRange | TailFailure::Truncated => true,
+        }
     }
 
     /// Until then, any key may be yet to come.

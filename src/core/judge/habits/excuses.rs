@@ -30,7 +30,7 @@ pub fn leave_out_excused_topics(group: &mut GroupFacts) {
         return;
     }
 
-    let looks_mirrored = group.cluster.is_a_standby && group.origin.requests_like_a_mirrors() > 0;
+    let looks_mirrored = group.origin.looks_mirrored(group.cluster.is_a_standby);
     // At a failover, the first members need a moment to read what the mirror rounded away.
     let is_unread = is_empty || group.measures.assigned_for < group.rules.short_watch();
     let is_mirrored = is_unread && (looks_mirrored || group.habits.is_mirrored);

@@ -53,7 +53,7 @@ impl ShareLog {
     pub fn set_wanted(&mut self, is_wanted: bool) {
         if self.is_wanted && !is_wanted {
             self.start_over();
-            self.tail.set_denied_until(None);
+            self.tail.forget_denial();
         }
         self.is_wanted = is_wanted;
     }
@@ -90,10 +90,8 @@ impl ShareLog {
     }
 
     pub fn fail(&mut self, failure: TailFailure, now: Now) {
-        match failure {
-            TailFailure::Denied => self.tail.set_denied_until(Some(now.instant + RETRY_DENIED)),
-            // The broker has pruned what was not yet read, and a deletion may have been among it.
-            TailFailure::OutOfRange | TailFailure::Truncated => self.start_over(),
+        if self.tail.fail(failure, RETRY_DENIED, now) {
+            self.start_over();
         }
     }
 
