@@ -64,6 +64,9 @@ pub struct Client {
     pub max_poll_records: usize,
     /// Whether it hands over all that it fetched of one partition before any of the next.
     pub drains_in_turn: bool,
+    /// Whether it fetches its next batch as soon as it has handed one over, as Java does. Only long
+    /// batches show that.
+    pub prefetches: bool,
     /// Set for Kafka Streams. It copies its first topic to this one, and does its work on the copies.
     pub repartition_topic: Option<Name>,
     pub time_per_record: Span,
@@ -96,6 +99,7 @@ impl Client {
             commits,
             max_poll_records,
             drains_in_turn: false,
+            prefetches: false,
             repartition_topic: None,
             time_per_record: Span::ZERO,
             time_per_batch: Span::ZERO,

@@ -38,6 +38,10 @@ impl<T, const MOST: usize> Series<T, MOST> {
         self.0.back()
     }
 
+    pub fn newest_mut(&mut self) -> Option<&mut Point<T>> {
+        self.0.back_mut()
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Point<T>> + Clone {
         self.0.iter()
     }

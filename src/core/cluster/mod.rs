@@ -38,7 +38,6 @@ pub struct Cluster {
     /// Topics that groups use and that may not be described.
     pub denied: BTreeSet<Name>,
     /// Whether MirrorMaker 2 mirrors groups to it.
-    #[serde(default)]
     pub is_a_standby: bool,
 }
 

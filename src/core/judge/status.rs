@@ -205,7 +205,7 @@ impl Rule for FallingBehind {
     fn check(group: &GroupFacts) -> Verdict<Self> {
         let topics = group.topics.iter().map(|topic| {
             let rates = group.measures.topic_rates.get(topic.name()).copied();
-            drift::is_losing_ground(topic, group).map(|()| (topic.name().clone(), rates))
+            drift::is_losing_ground(topic, group).map(|_| (topic.name().clone(), rates))
         });
         match Verdict::from_iter(topics) {
             // Such a partition has had no commit to show its delay.

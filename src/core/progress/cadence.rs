@@ -77,10 +77,11 @@ impl Cadence {
     /// For a reader whose every pause is a whole cycle. A pause on a quiet topic may not be, and
     /// counts for no more than `usual_beat`. `None` until there has been one.
     pub fn beat(&self, usual_beat: Span) -> Option<Span> {
-        let longest = usual_beat.max(Span::from_secs(self.pauses[1].into()));
+        let [earlier, last] = self.pauses.map(|it| Span::from_secs(it.into()));
         let interval = Span::from_millis(self.interval_millis.into());
-        self.has_been_committed_twice()
-            .then(|| interval.min(longest))
+        // The checkpoints that queued up behind a late one come in a row, which fades the interval.
+        let beat = interval.clamp(earlier.max(last).min(usual_beat), last.max(usual_beat));
+        self.has_been_committed_twice().then_some(beat)
     }
 
     /// `None` until it has paused twice. A beat with nothing to commit makes a pause longer, so

@@ -55,6 +55,13 @@ impl LowPoints {
         };
         if is_news || (is_due && follows_a_commit) {
             self.series.push(at, point);
+        } else if let Some(newest) = self.series.newest_mut()
+            && at.since(newest.at) < rules.noticeable_delay()
+            && point.lag < newest.value.lag
+            && point.delay.is_some()
+        {
+            // Several commits can come in a row, and the last leaves the low point.
+            newest.value = point;
         }
     }
 }

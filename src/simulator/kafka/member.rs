@@ -224,7 +224,8 @@ impl Member {
                     bounds.start
                 };
             }
-            let limit = self.fetched.get(target).copied().unwrap_or(bounds.stable);
+            let fetched = self.fetched.get(target);
+            let limit = fetched.map_or(bounds.stable, |&until| until.min(bounds.stable));
             while *position < limit && records < self.client.max_poll_records {
                 if self.client.poison.is_some_and(|poison| {
                     (poison.partition, poison.offset) == (target.partition, *position)
@@ -241,6 +242,11 @@ impl Member {
                     records += 1;
                     self.batch.insert(target.clone(), *position);
                 }
+            }
+            if self.client.prefetches {
+                // A fetch at the end of the log waits for one more record.
+                self.fetched
+                    .insert(target.clone(), bounds.stable.max(*position + 1));
             }
         }
         records

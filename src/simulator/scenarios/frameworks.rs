@@ -78,6 +78,31 @@ fn one_cycle_shows_that_a_job_is_quick_or_that_it_is_slow() {
     }
 }
 
+/// Checkpoints queue up behind a late one, and then all complete within seconds.
+#[test]
+fn a_job_under_back_pressure_is_steadily_behind_and_pages_once() {
+    for cycle in [seconds(170), seconds(270), seconds(330)] {
+        let mut sim = busy(4);
+        while sim.elapsed() < minutes(40) {
+            sim.run(cycle);
+            let half = sim.kafka.end(TOPIC) / 2;
+            for offset in [half - 60, half - 40, half - 2, half - 1, half] {
+                sim.kafka.commit(GROUP, TOPIC, offset);
+                sim.run(seconds(2));
+            }
+            assert!(sim.is_paging() || sim.elapsed() + cycle < minutes(20));
+        }
+        sim.assert_pages_only(AlertKind::Behind);
+        // Until a second checkpoint, nothing tells it from a quick job that has died.
+        let mut statuses = sim.subjects(EventKind::Status);
+        statuses.pop_if(|last| last == "falling_behind").unwrap();
+        assert!(
+            statuses.is_empty() || statuses == ["stopped"],
+            "{statuses:?}"
+        );
+    }
+}
+
 #[test]
 fn a_job_keeps_its_patience_through_a_restart_on_a_compacted_log() {
     let mut sim = busy(1);

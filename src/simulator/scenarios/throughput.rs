@@ -262,3 +262,31 @@ fn a_group_that_is_falling_behind_is_told_its_rates() {
         ["It reads 2.0 offsets a second of orders, and 5.0 are written."]
     );
 }
+
+#[test]
+fn small_first_batches_give_no_verdict_on_a_member_that_keeps_up() {
+    for interval in [seconds(1), seconds(5)] {
+        let mut sim = quiet(1);
+        sim.kafka.topic(TOPIC).traffic = Some(Traffic::every(interval));
+        let client = Client {
+            prefetches: true,
+            ..java("one").committing(CommitHabit::AfterEachBatch)
+        };
+        sim.kafka.join(GROUP, client.taking_per_batch(minutes(4)));
+        sim.raises_only_for(&[FindingKind::NearPollLimit], minutes(30));
+        assert!(sim.view(GROUP).members_needed <= Some(1));
+    }
+}
+
+#[test]
+fn under_provisioned_ends_when_the_group_holds_its_ground() {
+    let mut sim = busy(1);
+    let client = java("one").in_batches_of(5).taking(seconds(2));
+    sim.kafka.join(GROUP, client);
+    sim.run(minutes(6));
+    sim.assert_raised_once(FindingKind::UnderProvisioned);
+    sim.kafka.set_time_per_record("one", seconds(1));
+    sim.time_until_status(Status::Ok);
+    sim.run(minutes(1));
+    assert_eq!(sim.findings(GROUP), []);
+}

@@ -3,6 +3,7 @@
 use super::{AlertKind, Alerts, storm};
 use crate::core::base::time::Span;
 use crate::core::judge::findings::FindingKind;
+use crate::core::judge::measures::drift;
 use crate::core::judge::status::Status;
 use crate::core::judge::{GroupFacts, Subject, Verdict, Verdicts};
 
@@ -196,7 +197,7 @@ impl Conditions<'_> {
 
     fn is_behind(&self) -> Verdict {
         let group = self.group;
-        let max_lag = group.policy.and_then(|policy| policy.max_lag);
+        let max_lag = self.max_lag();
         // Whoever mutes a stopped group does not want this alert in its place.
         let may_stop = group
             .policy
@@ -252,9 +253,24 @@ impl Conditions<'_> {
         let mut graver = AlertKind::Behind.is_covered_by().iter();
         if graver.any(|&kind| self.alerts.open.get(kind).is_some()) {
             Condition::with_hold(Span::FOREVER)
+        } else if self.has_lost_ground_for(usual.hold) {
+            Condition::with_hold(Span::ZERO)
         } else {
             usual
         }
+    }
+
+    /// Rare commits show a loss of ground late, and may then show that the hold has been served.
+    fn has_lost_ground_for(&self, hold: Span) -> bool {
+        // A low point follows a commit, so it needs no allowance for the pauses between them.
+        let limit = self.max_lag().unwrap_or(DEFAULT_OBJECTIVE) / EARLY_PART;
+        let topics = self.group.topics.iter();
+        let mut all = topics.filter_map(|it| drift::is_losing_ground(it, self.group).evidence());
+        all.any(|rises| rises.took >= hold && rises.from_delay > Some(limit))
+    }
+
+    fn max_lag(&self) -> Option<Span> {
+        self.group.policy?.max_lag
     }
 
     /// Long batches are no news in a group that falls behind or keeps losing members.

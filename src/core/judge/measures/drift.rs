@@ -18,14 +18,27 @@ const LONGEST_SWING: u32 = 4;
 
 type Low = Point<LowPoint>;
 
-pub fn is_losing_ground(topic: &TopicOffsets, group: &GroupFacts) -> Verdict {
+/// The last two rises of a delay.
+#[derive(Clone, Copy)]
+pub struct Rises {
+    /// Where the first began. `None` without seconds.
+    pub from_delay: Option<Span>,
+    pub took: Span,
+}
+
+pub fn is_losing_ground(topic: &TopicOffsets, group: &GroupFacts) -> Verdict<Rises> {
     if group.is_blind_on(topic) {
         return Verdict::Unknown;
     }
     judge(topic.low_points().series.iter().rev(), group.rules)
 }
 
-fn judge<'a>(mut newest_first: impl Iterator<Item = &'a Low>, rules: &Rules) -> Verdict {
+pub fn is_losing_any_ground(group: &GroupFacts) -> Verdict {
+    let topics = group.topics.iter().map(|it| is_losing_ground(it, group));
+    Verdict::from_iter(topics).map(drop)
+}
+
+fn judge<'a>(mut newest_first: impl Iterator<Item = &'a Low>, rules: &Rules) -> Verdict<Rises> {
     let Some(newest) = newest_first.next() else {
         return Verdict::Unknown;
     };
@@ -34,8 +47,8 @@ fn judge<'a>(mut newest_first: impl Iterator<Item = &'a Low>, rules: &Rules) -> 
         return Verdict::Clear;
     }
     let earlier = Vec::from_iter(newest_first);
-    if has_kept_rising(newest, &earlier, rules) {
-        return Verdict::Holds(());
+    if let Some(rises) = steady_rises(newest, &earlier, rules) {
+        return Verdict::Holds(rises);
     }
 
     // One rise may be a burst, or the beginning of trouble.
@@ -70,7 +83,7 @@ fn has_kept_falling(newest: &Low, earlier: &[&Low]) -> bool {
 }
 
 /// It takes at least two rises, over at least a window, of which the last is recent.
-fn has_kept_rising(newest: &Low, earlier: &[&Low], rules: &Rules) -> bool {
+fn steady_rises(newest: &Low, earlier: &[&Low], rules: &Rules) -> Option<Rises> {
     let mut steps = vec![newest];
     for point in earlier {
         if has_risen(point, steps[steps.len() - 1], rules) {
@@ -78,7 +91,7 @@ fn has_kept_rising(newest: &Low, earlier: &[&Low], rules: &Rules) -> bool {
         }
     }
     let [_, middle, before, ..] = steps[..] else {
-        return false;
+        return None;
     };
     let spans_a_window = newest.at.since(steps[steps.len() - 1].at) >= rules.status_window;
 
@@ -86,7 +99,10 @@ fn has_kept_rising(newest: &Low, earlier: &[&Low], rules: &Rules) -> bool {
     let has_levelled_off = since_the_middle.clone().next().is_some()
         && newest.at.since(middle.at) > middle.at.since(before.at) * OVERDUE + rules.status_window;
     let is_recovering = since_the_middle.any(|point| has_risen(newest, point, rules));
-    spans_a_window && !has_levelled_off && !is_recovering
+    (spans_a_window && !has_levelled_off && !is_recovering).then(|| Rises {
+        from_delay: before.value.delay,
+        took: newest.at.since(before.at),
+    })
 }
 
 /// The lag in offsets must have risen too: while a burst drains, its records also get older.
@@ -132,7 +148,7 @@ mod tests {
     use crate::core::base::time::Now;
 
     /// A delay in seconds and a lag for each 40 seconds, on a topic that gets ten records a second.
-    fn verdict(points: &[(i64, i64)]) -> Verdict {
+    fn verdict(points: &[(i64, i64)]) -> Verdict<Rises> {
         let low = |(step, &(delay, lag)): (i64, _)| Low {
             at: Now::at_second(step * 40).instant,
             value: LowPoint {

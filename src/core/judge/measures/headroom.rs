@@ -122,7 +122,7 @@ pub fn measure(topic: &TopicOffsets, samples: &Samples, group: &GroupFacts) -> V
     };
     nearest.is_complete = is_complete;
     if !nearest.is_shrinking.holds() {
-        nearest.is_shrinking = drift::is_losing_ground(topic, group);
+        nearest.is_shrinking = drift::is_losing_ground(topic, group).map(drop);
     }
     Verdict::Holds(nearest)
 }

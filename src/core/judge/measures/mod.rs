@@ -41,7 +41,7 @@ pub struct Measures<'a> {
     /// Those of `last_subscription` that hold records.
     pub unread_topics: Vec<Name>,
     pub standstills: Standstills<'a>,
-    /// `Clear` if nobody is working on a backlog, and `Unknown` until there are steady rates.
+    /// `Clear` if the group holds its ground, and `Unknown` until there are steady rates.
     pub speeds: Verdict<Speeds<'a>>,
     /// Only for a group that is behind, or has been.
     pub topic_rates: BTreeMap<&'a Name, Rates>,

@@ -43,7 +43,7 @@ impl Average {
             self.0.push(at, (rate, period));
         }
         let rates = || self.0.iter().map(|point| point.value.0);
-        let spread = rates().fold(0.0, f64::max) - rates().fold(f64::MAX, f64::min);
+        let spread = self.highest() - rates().fold(f64::MAX, f64::min);
         let oldest_period = self.0.iter().next().map_or(period, |oldest| oldest.value.1);
         let measured_for = (oldest_period + self.0.span()).as_secs_f64();
 
@@ -53,6 +53,10 @@ impl Average {
             value: rates().sum::<f64>() / rates().count() as f64,
             error: burst.max(1.0) / measured_for,
         }
+    }
+
+    pub fn highest(&self) -> f64 {
+        self.0.iter().map(|point| point.value.0).fold(0.0, f64::max)
     }
 
     pub fn is_full(&self) -> bool {

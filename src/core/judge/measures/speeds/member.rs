@@ -12,6 +12,8 @@ use crate::core::record::member::Identity;
 
 /// A smaller gap between a member and its peers can come from the records that each happens to get.
 const SLOWER_BY: f64 = 1.25;
+/// A member that reads this many times as fast as lately has changed, and its average starts again.
+const CHANGED_BY: f64 = 2.0;
 
 pub struct MemberSpeed<'a> {
     pub who: &'a Identity,
@@ -79,6 +81,9 @@ impl MemberAverages {
 
             let key = (member.who.member_id.clone(), !is_saturated.is_clear());
             let [mut reads, mut writes] = earlier.remove(&key).unwrap_or_default();
+            if read > reads.highest() * CHANGED_BY {
+                reads = Average::default();
+            }
             let speed = MemberSpeed {
                 who: &member.who,
                 partitions: partitions.len(),

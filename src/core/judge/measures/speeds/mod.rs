@@ -15,6 +15,7 @@ use self::member::MemberAverages;
 pub use self::member::MemberSpeed;
 #[cfg(test)]
 pub use self::{estimate::Estimate, member::compare_peers};
+use super::drift;
 use super::rates::{MemberRates, all_partitions};
 use crate::core::base::time::Now;
 use crate::core::judge::{GroupFacts, Verdict};
@@ -74,9 +75,15 @@ impl SpeedMemory {
             .averages
             .measure(steady_rates, &self.bottlenecks, &demand, &hot, group);
 
+        // A few small batches give a low rate too. Only a delay that keeps rising bears it out.
+        let is_losing_ground = drift::is_losing_any_ground(group);
+        let seems_too_slow = members.iter().any(|it| it.cannot_keep_up().holds());
+
         // No number of members mends a hot key, and its cost says little of other records'.
         if hot.is_empty() {
-            self.capacity.learn(&members, group.now.instant);
+            if !seems_too_slow || is_losing_ground.holds() {
+                self.capacity.learn(&members, group.now.instant);
+            }
             self.needed = self.capacity.members_needed(
                 demand.written,
                 demand.active_partitions,
@@ -86,7 +93,7 @@ impl SpeedMemory {
         if !is_steady {
             return Verdict::Unknown;
         }
-        Verdict::Holds(Speeds {
+        is_losing_ground.map(|()| Speeds {
             members,
             hot,
             needed: self.needed,
