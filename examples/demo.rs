@@ -27,6 +27,7 @@ fn main() {
   checkout   is healthy          analytics  reads too slowly     archiver  stopped 3 hours behind
   billing    has a member that keeps hanging                     notifier  mixes two subscriptions
   shipping   is stuck on a poison record                         recommender  has a hot partition
+  renderer   times out on every batch                            ledger  waits for an open transaction
 
   The page:  {url}
   Metrics:   {url}/metrics

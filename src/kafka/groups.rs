@@ -186,6 +186,23 @@ impl GroupPoll {
             .collect()
     }
 
+    /// Asks which of each group's partitions have a commit in an open transaction.
+    pub fn add_pending_commits(&self, client: &Client, groups: &mut [(Name, PolledGroup)]) {
+        for chunk in groups.chunks_mut(GROUPS_IN_FLIGHT) {
+            let mut in_flight = Vec::new();
+            for (name, group) in chunk {
+                let partitions = group.partitions();
+                if let Some(broker) = group.coordinator.filter(|_| !partitions.is_empty()) {
+                    let answer = client.pending_commits(name, &partitions, broker, self.timeout);
+                    in_flight.push((group, answer));
+                }
+            }
+            for (group, answer) in in_flight {
+                group.pending = answer.wait().ok();
+            }
+        }
+    }
+
     fn ask_at_once(
         &mut self,
         client: &Client,
@@ -225,6 +242,7 @@ impl GroupPoll {
                 name.clone(),
                 PolledGroup {
                     offsets,
+                    pending: None,
                     membership,
                     coordinator,
                 },

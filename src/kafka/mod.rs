@@ -14,6 +14,7 @@ mod probes;
 mod properties;
 mod settings;
 mod throttling;
+mod transactions;
 mod watermarks;
 
 use std::time::Duration;

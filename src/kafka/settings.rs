@@ -23,7 +23,8 @@ const RETENTION_KEYS: [&str; 4] = [
     "segment.bytes",
 ];
 const OFFSETS_RETENTION: &str = "offsets.retention.minutes";
-/// As a broker names them. A group's own lack the prefix.
+/// As a broker names it and the timeouts. A group's own lack the prefix.
+const DELIVERY_LIMIT: &str = "group.share.delivery.count.limit";
 const SESSION_TIMEOUTS: [(GroupType, &str); 3] = [
     (GroupType::Consumer, "group.consumer.session.timeout.ms"),
     (GroupType::Share, "group.share.session.timeout.ms"),
@@ -48,7 +49,7 @@ impl Client {
     /// Without the broker if it refuses.
     pub fn broker_settings(&self, id: i32) -> Result<CoordinatorSettings, Code> {
         let mut keys = Vec::from(SESSION_TIMEOUTS.map(|(_, key)| key));
-        keys.push(OFFSETS_RETENTION);
+        keys.extend([OFFSETS_RETENTION, DELIVERY_LIMIT]);
         let mut settings = CoordinatorSettings::default();
         for (_, config) in self.configs(ResourceKind::Broker, &[id.to_string().into()], &keys)? {
             settings.brokers.insert(id, group_settings(&config));
@@ -58,7 +59,8 @@ impl Client {
 
     /// Without the groups for which it is refused.
     pub fn group_settings(&self, groups: &[Name]) -> Result<CoordinatorSettings, Code> {
-        let keys = SESSION_TIMEOUTS.map(|(_, key)| without_prefix(key));
+        let mut keys = Vec::from(SESSION_TIMEOUTS.map(|(_, key)| without_prefix(key)));
+        keys.push(without_prefix(DELIVERY_LIMIT));
         let mut settings = CoordinatorSettings::default();
         for (name, config) in self.configs(ResourceKind::Group, groups, &keys)? {
             settings.groups.insert(name, group_settings(&config));
@@ -99,29 +101,33 @@ fn topic_settings(config: &Config) -> TopicSettings {
             .iter()
             .any(|&key| config.get(key).is_some_and(|value| value == "true")),
         is_compacted: policy.contains("compact"),
+        segment_bytes: number(config, "segment.bytes").map(i64::unsigned_abs),
         ..TopicSettings::default()
     };
     if policy.contains("delete") {
         // Some tools write the largest number where they mean no limit.
         let limit = |key| number(config, key).filter(|&number| number < i64::MAX);
         settings.time_limit = limit("retention.ms").map(Span::from_millis);
-        settings.size_limit = limit("retention.bytes")
-            .zip(number(config, "segment.bytes"))
-            .map(|(bytes, segment_bytes)| SizeLimit {
-                bytes: bytes.unsigned_abs(),
-                segment_bytes: segment_bytes.unsigned_abs(),
-            });
+        settings.size_limit =
+            limit("retention.bytes")
+                .zip(settings.segment_bytes)
+                .map(|(bytes, segment_bytes)| SizeLimit {
+                    bytes: bytes.unsigned_abs(),
+                    segment_bytes,
+                });
     }
     settings
 }
 
 fn group_settings(config: &Config) -> GroupSettings {
+    let under_either_name = |key| number(config, key).or(number(config, without_prefix(key)));
     let mut settings = GroupSettings {
+        delivery_limit: under_either_name(DELIVERY_LIMIT),
         offsets_retention: number(config, OFFSETS_RETENTION).map(Span::from_mins),
         ..GroupSettings::default()
     };
     for (group_type, key) in SESSION_TIMEOUTS {
-        if let Some(millis) = number(config, key).or(number(config, without_prefix(key))) {
+        if let Some(millis) = under_either_name(key) {
             settings
                 .session_timeouts
                 .insert(group_type, Span::from_millis(millis));

@@ -1,7 +1,7 @@
 //! The broker and topic families, named as kafka_exporter names them.
 
 use super::Series::{Custom, PerTopicPartition};
-use super::writer::{Value, whole};
+use super::writer::{Value, timestamp, whole};
 use super::{Family, TopicPartitionView, family};
 
 const fn by_partition(
@@ -48,6 +48,16 @@ pub const FAMILIES: &[Family] = &[
             {
                 let partitions = snapshot.cluster.partitions(&first.topic);
                 out.series(&[&first.topic], partitions.map(<[_]>::len).map(whole));
+            }
+        }),
+    ),
+    family(
+        "kafka_topic_last_write_timestamp_seconds",
+        &["topic"],
+        "When the end of one of the topic's partitions was last seen to move.",
+        Custom(|snapshot, out| {
+            for (topic, at) in &snapshot.last_writes {
+                out.series(&[topic], timestamp(*at));
             }
         }),
     ),

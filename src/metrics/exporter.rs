@@ -162,6 +162,16 @@ pub const FAMILIES: &[Family] = &[
         }),
     ),
     family(
+        "lagtail_uncompacted_bytes",
+        &["offsets_partition"],
+        "What the replay found uncompacted, where that is more than a working log cleaner leaves.",
+        Custom(|snapshot, out| {
+            for &(number, bytes) in &snapshot.uncompacted_partitions {
+                out.numbered(number, whole(bytes));
+            }
+        }),
+    ),
+    family(
         "lagtail_offsets_partitions",
         &["source"],
         "Offsets partitions that are tailed, polled or unavailable.",

@@ -78,7 +78,7 @@ pub const FAMILIES: &[Family] = &[
     ),
     by_topic(
         "kafka_consumergroup_redelivered_records",
-        "A share group's records that were delivered three times or more, and not accepted.",
+        "A share group's records that were delivered three times or up to its limit, and not accepted.",
         |topic| topic.redelivered.map(whole),
     ),
     by_topic(

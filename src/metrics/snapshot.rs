@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::core::base::time::Now;
+use crate::core::base::time::{Now, WallTime};
 use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::answers::Bounds;
 use crate::core::cluster::dead_letters::TopicPair;
@@ -20,12 +20,14 @@ pub struct Snapshot {
     pub labels: BTreeMap<String, String>,
     pub groups: Vec<GroupView>,
     pub topic_partitions: Vec<TopicPartitionView>,
+    pub last_writes: Vec<(Name, WallTime)>,
     pub cluster: Arc<Cluster>,
     pub serves_brokers: bool,
     pub health: Health,
     pub ready: bool,
     pub offsets_partitions: Vec<PartitionReport>,
     pub refused_groups: usize,
+    pub uncompacted_partitions: Vec<(i32, u64)>,
     pub shard: Shard,
     /// Each with whether it should raise an alert if it vanishes.
     pub named_groups: Vec<(String, bool)>,
@@ -64,12 +66,18 @@ impl Snapshot {
         }
 
         let serves_brokers = metadata_is_fresh && store.scope().serves_brokers(&cluster);
+        let topic_partitions = if metadata_is_fresh {
+            topic_partitions(store, &cluster, now)
+        } else {
+            Vec::new()
+        };
+        // Among shards, whoever serves a topic's first partition serves this.
+        let firsts = topic_partitions.iter().filter(|view| view.number == 0);
+        let last_writes =
+            firsts.filter_map(|it| Some((it.topic.clone(), store.last_write(&it.topic, now)?)));
         Self {
-            topic_partitions: if metadata_is_fresh {
-                topic_partitions(store, &cluster, now)
-            } else {
-                Vec::new()
-            },
+            last_writes: last_writes.collect(),
+            topic_partitions,
             serves_brokers,
             connectors: if serves_brokers {
                 store.connectors()
@@ -83,6 +91,7 @@ impl Snapshot {
             ready,
             offsets_partitions,
             refused_groups,
+            uncompacted_partitions: store.uncompacted_partitions(),
             shard: store.scope().shard,
             named_groups: store.named_groups(),
             alerts: store.alert_series(),

@@ -5,18 +5,24 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Monitor;
+use crate::clock;
 use crate::core::base::humanize::{count, list, quoted};
+use crate::core::base::time::Span;
 use crate::core::base::{Name, OFFSETS_TOPIC, SHARE_TOPIC, labelled};
 use crate::core::cluster::Cluster;
+use crate::core::partition::source::Stage;
+use crate::core::schedule::observation::Observation;
 use crate::core::sources::zookeeper::Link;
 use crate::kafka::{Client, Code, REQUEST_TIMEOUT, Rights};
-use crate::store::Store;
+use crate::store::{CLEANER_ADVICE, PartitionReport, Store, TAIL_REVIEW};
+
+const LONGEST_WAIT_FOR_A_REPLAY: Span = Span::from_mins(1);
 
 labelled! {
     /// How one check came out.
     Verdict {
         Works = "ok",
-        /// A right is missing, and lagtail can do without it.
+        /// Something is missing, and lagtail can do without it.
         Limited = "limited",
         Fails = "failed",
     }
@@ -116,6 +122,7 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
         });
     }
 
+    checks.extend(compact_the_offsets_log(client, store)?);
     checks.extend(read_share_groups(store));
     checks.extend(watch_zookeeper(store));
 
@@ -169,6 +176,32 @@ fn run_checks(client: &Client, store: &Store) -> Result<Vec<Check>, Code> {
     checks.extend(probing_rights(client, store, &cluster)?);
     checks.extend(settings_rights(client, store, cluster_rights)?);
     Ok(checks)
+}
+
+/// `None` unless the log is seen to be uncompacted.
+fn compact_the_offsets_log(client: &Client, store: &Store) -> Result<Option<Check>, Code> {
+    // An uncompacted log is just the one whose replay lagtail does not wait for.
+    let deadline = clock::now().instant + LONGEST_WAIT_FOR_A_REPLAY;
+    let is_replaying = |report: &PartitionReport| report.progress.stage == Stage::Replaying;
+    while store.partition_reports().iter().any(is_replaying) && clock::now().instant < deadline {
+        std::thread::sleep(TAIL_REVIEW.into());
+    }
+    if !store.may_have_uncompacted_partitions() {
+        return Ok(None);
+    }
+    let storage = client.topic_storage(vec![OFFSETS_TOPIC.into()])?;
+    store.observe(Observation::TopicStorage(storage), clock::now());
+
+    let partitions = store.uncompacted_partitions();
+    let told = partitions
+        .iter()
+        .map(|(number, bytes)| format!("{OFFSETS_TOPIC} {number} ({} MB)", bytes / 1_000_000));
+    Ok((!partitions.is_empty()).then(|| Check {
+        check: "compact the offsets log",
+        result: Verdict::Limited,
+        detail: format!("uncompacted: {}; {CLEANER_ADVICE}", list(told)),
+        acl: None,
+    }))
 }
 
 fn read_share_groups(store: &Store) -> Option<Check> {

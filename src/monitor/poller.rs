@@ -70,7 +70,13 @@ impl Poller<'_> {
                 hand_over(partition, Some(Vec::new()));
                 continue;
             }
-            let answers = self.fetcher.get().map(|client| poll.ask(&client, groups));
+            let answers = self.fetcher.get().map(|client| {
+                let mut answers = poll.ask(&client, groups);
+                if self.monitor.store.is_held_by_a_transaction(partition) {
+                    poll.add_pending_commits(&client, &mut answers);
+                }
+                answers
+            });
             hand_over(
                 partition,
                 answers.ok().filter(|answers| !answers.is_empty()),

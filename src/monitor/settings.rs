@@ -1,4 +1,5 @@
-//! Asks for the settings of topics, brokers and groups as each falls due.
+//! Asks for the settings of topics, brokers and groups as each falls due, and for the producers of
+//! open transactions.
 
 use super::Monitor;
 use crate::clock;
@@ -15,6 +16,11 @@ pub fn run(monitor: &Monitor) {
         {
             ask(monitor.store.plan_settings(began), &client, monitor);
             monitor.store.note_settings_asked(began.instant);
+        }
+        if monitor.store.wants_producers() {
+            let reader = monitor.new_tail_client();
+            let producers = reader.get().ok().and_then(|client| client.open_producers());
+            monitor.hand_over(Observation::Producers(producers));
         }
         monitor.sleep(Worker::Settings, monitor.store.rules().refresh.into());
     }

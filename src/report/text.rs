@@ -219,21 +219,23 @@ impl Topic {
 }
 
 impl TopicSummary {
-    pub const TITLES: [&str; 5] = [
+    pub const TITLES: [&str; 6] = [
         "Partitions",
         "Written/s",
+        "Last write",
         "Retention",
         "Groups",
         "Furthest behind",
     ];
 
-    pub fn cells(&self) -> [String; 5] {
+    pub fn cells(&self) -> [String; 6] {
         [
             self.partition_count.to_string(),
             or_dash(
                 self.written_per_second
                     .map(|rate| humanize::rate(rate.into())),
             ),
+            or_dash(self.last_write_at.as_deref().map(to_the_second)),
             or_dash(self.retention.as_ref().map(Retention::in_words)),
             self.group_count.to_string(),
             span(self.max_lag_seconds),

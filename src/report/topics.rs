@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::page_size;
+use crate::clock;
 use crate::core::base::Name;
 use crate::core::base::time::{Now, Span};
 use crate::core::group::view::{GroupView, TopicView};
@@ -41,6 +42,8 @@ pub struct TopicSummary {
     pub topic: Name,
     pub partition_count: usize,
     pub written_per_second: Option<f32>,
+    /// Unknown until lagtail has seen a write.
+    pub last_write_at: Option<String>,
     /// Known only for a topic that a group reads, and whose settings may be read.
     pub retention: Option<Retention>,
     pub group_count: usize,
@@ -109,7 +112,7 @@ impl TopicList {
         for name in store.cluster().topics.keys() {
             if name.to_lowercase().contains(&search) {
                 let readers = readers.remove(&**name).unwrap_or_default();
-                topics.extend(TopicSummary::of(name, &readers, store));
+                topics.extend(TopicSummary::of(name, &readers, store, now));
             }
         }
         topics.sort_by_key(|topic| Reverse(topic.max_lag_seconds.map(Span::from_secs_f64)));
@@ -127,7 +130,7 @@ impl TopicList {
 
 impl TopicSummary {
     /// `None` for a topic that does not exist, or is filtered out.
-    fn of(name: &str, readers: &Readers, store: &Store) -> Option<Self> {
+    fn of(name: &str, readers: &Readers, store: &Store, now: Now) -> Option<Self> {
         if !store.scope().topics.admits(name) {
             return None;
         }
@@ -142,6 +145,7 @@ impl TopicSummary {
             topic: name.into(),
             partition_count: store.cluster().partitions(name)?.len(),
             written_per_second: store.written_per_second(name),
+            last_write_at: store.last_write(name, now).map(clock::format),
             retention: settings.map(|settings| Retention {
                 seconds: settings.time_limit.map(Span::as_secs_f64),
                 bytes_per_partition: settings.size_limit.map(|limit| limit.bytes),
@@ -172,7 +176,7 @@ impl TopicDetail {
             retention_headroom_seconds: topic.headroom.map(Span::as_secs_f64),
         });
         Some(Self {
-            summary: TopicSummary::of(name, &readers, store)?,
+            summary: TopicSummary::of(name, &readers, store, now)?,
             groups: groups.collect(),
         })
     }

@@ -7,6 +7,8 @@ use crate::core::base::time::Span;
 pub enum Library {
     Java,
     Librdkafka,
+    /// It sends no heartbeat while its handler runs.
+    KafkaJs,
 }
 
 /// How a group's members divide its partitions.
@@ -76,7 +78,7 @@ pub struct Client {
     /// It never gets past the first record of the partition with this number.
     pub skipped_partition: Option<i32>,
     pub poison: Option<Poison>,
-    /// Where it goes if its commit is below the start of the log.
+    /// Where it goes if it has no commit, or one below the start of the log.
     pub resets_to_latest: bool,
     pub session_timeout: Span,
     pub poll_limit: Span,
@@ -88,6 +90,7 @@ impl Client {
         let (commits, max_poll_records) = match library {
             Library::Java => (CommitHabit::InPoll(interval), 500),
             Library::Librdkafka => (CommitHabit::InBackground(interval), 1),
+            Library::KafkaJs => (CommitHabit::AfterEachBatch, 1),
         };
         Self {
             name: name.into(),
@@ -115,6 +118,14 @@ impl Client {
     /// Java with the classic protocol, which is what most people run.
     pub fn java(name: &str, topic: &str) -> Self {
         Self::new(Library::Java, Protocol::Eager, name, topic)
+    }
+
+    pub fn kafkajs(name: &str, topic: &str) -> Self {
+        Self {
+            session_timeout: Span::from_secs(30),
+            poll_limit: Span::from_secs(60),
+            ..Self::new(Library::KafkaJs, Protocol::LeadersTopics, name, topic)
+        }
     }
 
     /// One thread of a Kafka Streams application, with the classic protocol.

@@ -184,6 +184,7 @@ impl Lagtail {
             .map(|name| (name, COORDINATOR))
             .collect();
         for (partition, groups) in self.store().plan_poll(&partitions, &listed, now) {
+            let is_held = self.store().is_held_by_a_transaction(partition);
             let answer = move |groups| {
                 Observation::Poll(PollAnswer {
                     partition,
@@ -196,9 +197,11 @@ impl Lagtail {
                     self.time_out(Worker::Poller, self.store().rules().refresh, answer(None))
                 }
                 link => self.ask(Worker::Poller, link, move |kafka| {
-                    let polled = groups
-                        .into_keys()
-                        .map(|name| Some((name.clone(), kafka.poll_group(&name)?)));
+                    let polled = groups.into_keys().map(|name| {
+                        let mut group = kafka.poll_group(&name)?;
+                        group.pending = is_held.then(|| kafka.pending_commits(&name));
+                        Some((name, group))
+                    });
                     answer(polled.collect())
                 }),
             }

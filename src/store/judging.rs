@@ -34,7 +34,11 @@ impl Store {
             return;
         };
 
+        let producers = self.learnt().producers.get();
         let facts = ClusterFacts {
+            producers: producers
+                .as_ref()
+                .map(|(at, producers)| (*at, &**producers)),
             samples: &self.samples(),
             is_cut_off: self.is_cut_off(now),
             recalled: &recalled.groups,

@@ -4,6 +4,7 @@
 //! `plan_*` method, and the outputs take views. The decisions are the core's: this module only
 //! carries data between its parts, one lock at a time, and writes the log.
 
+mod cleaner;
 mod connect;
 mod discovery;
 mod events;
@@ -11,6 +12,7 @@ mod guarded;
 mod judging;
 mod polling;
 mod probes;
+mod producers;
 mod sampling;
 mod settings;
 mod share;
@@ -23,6 +25,7 @@ mod zookeeper;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use cleaner::CLEANER_ADVICE;
 pub use judging::Recalled;
 pub use tail::TAIL_REVIEW;
 pub use views::{Health, PartitionReport};
@@ -47,6 +50,7 @@ use crate::core::group::trends::Trends;
 use crate::core::judge::alerts::AlertBoard;
 use crate::core::partition::OffsetsPartition;
 use crate::core::partition::admission::GroupCount;
+use crate::core::record::transaction::Producers;
 use crate::core::record::{Error, RecordType};
 use crate::core::schedule::observation::Observation;
 use crate::core::schedule::probes::ProbePlanner;
@@ -147,6 +151,8 @@ struct Learnt {
     settings_schedule: Guarded<SettingsSchedule>,
     broker_log: Guarded<Arc<BrokerLog>>,
     clocks: Guarded<Arc<BrokerClocks>>,
+    /// Those that had a transaction open, and when.
+    producers: Guarded<Option<(Instant, Arc<Producers>)>>,
     trends: Guarded<Trends>,
     alerts: Guarded<AlertBoard>,
     dead_letters: Guarded<DeadLetters>,
@@ -164,6 +170,7 @@ impl Learnt {
             settings_schedule: Guarded::default(),
             broker_log: Guarded::default(),
             clocks: Guarded::default(),
+            producers: Guarded::default(),
             trends: Guarded::default(),
             alerts: Guarded::default(),
             dead_letters: Guarded::default(),
@@ -343,6 +350,7 @@ impl Store {
                 groups,
                 settings,
             } => self.observe_settings(&brokers, &groups, settings, now),
+            Observation::Producers(producers) => self.observe_producers(producers, now),
             Observation::BrokerLog(lines) => self.observe_broker_log(lines, now),
             Observation::Lookups(answers) => self.observe_lookups(&answers, now),
             Observation::Inspections(answers) => self.observe_inspections(&answers, now),

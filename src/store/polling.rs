@@ -6,7 +6,7 @@ use tracing::warn;
 
 use super::{Action, Actions, Store, Worker};
 use crate::core::base::time::{Instant, Now};
-use crate::core::base::{Name, PartitionId};
+use crate::core::base::{Name, OFFSETS_TOPIC, PartitionId};
 use crate::core::members::membership::Membership;
 use crate::core::partition::polling::{GroupsToPoll, place_listed_groups};
 use crate::core::partition::states::{Census, StatesRequest};
@@ -128,6 +128,12 @@ impl Store {
             plan.push((id, groups));
         }
         plan
+    }
+
+    /// Whether its groups should also be asked for their pending commits.
+    pub fn is_held_by_a_transaction(&self, id: PartitionId) -> bool {
+        let transaction = id.and_then(|it| self.samples().open_transaction(OFFSETS_TOPIC, it));
+        transaction.is_some_and(|it| it.seen_for >= self.rules.backlog_delay())
     }
 
     pub(super) fn observe_poll(&self, answer: PollAnswer, now: Now) {

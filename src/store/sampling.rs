@@ -192,6 +192,7 @@ impl Store {
             partition.end_round(&round, context)
         });
         self.assess(now);
+        self.report_uncompacted_partitions();
         if !self.is_ready() && self.is_laid_out() {
             self.review_readiness(&round, now, actions);
         }

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Store;
-use crate::core::base::Name;
 use crate::core::base::time::{Instant, Now};
+use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::broker_log::Lines;
 use crate::core::cluster::settings::{CoordinatorSettings, SettingsRequest};
 
 impl Store {
     pub fn plan_settings(&self, now: Now) -> SettingsRequest {
         let cluster = self.cluster();
-        let topics = self.sampling.with(|sampling| sampling.topics());
+        let mut topics = self.sampling.with(|sampling| sampling.topics());
+        if self.may_have_uncompacted_partitions() {
+            Arc::make_mut(&mut topics).insert(OFFSETS_TOPIC.into());
+        }
         let groups = self.groups_of_newer_protocols();
         self.learnt().settings.with(|settings| {
             Arc::make_mut(settings)

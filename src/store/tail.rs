@@ -1,6 +1,6 @@
 //! Keeps the set of offsets partitions, and takes in what the tail reads from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tracing::{info, warn};
@@ -34,6 +34,7 @@ pub(super) struct TailState {
     throttled_until: Option<Instant>,
     denial_reported: bool,
     limit_reported: bool,
+    pub reported_uncompacted: BTreeSet<i32>,
 }
 
 /// What the tail should be fetching.

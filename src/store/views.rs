@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Activity, Store};
-use crate::core::base::time::Now;
+use crate::core::base::time::{Now, WallTime};
 use crate::core::base::{Name, PartitionId};
 use crate::core::cluster::placement::partition_for;
 use crate::core::group::view::{GroupDetail, GroupView};
 use crate::core::members::rebalance::Rebalance;
+use crate::core::partition::compaction::Compaction;
 use crate::core::partition::source::{Progress, Stage};
 use crate::core::schedule::probes::ProbeCost;
 use crate::core::sources::Source;
@@ -33,6 +34,7 @@ pub struct PartitionReport {
     pub progress: Progress,
     pub groups: usize,
     pub refused_groups: usize,
+    pub compaction: Compaction,
 }
 
 impl Store {
@@ -112,6 +114,11 @@ impl Store {
         (partitions > 0).then(|| partition_for(name, partitions))
     }
 
+    pub fn last_write(&self, topic: &str, now: Now) -> Option<WallTime> {
+        let at = self.samples().last_write(topic, &self.rules, now)?;
+        Some(now.wall_time_at(at))
+    }
+
     /// Every group's rebalances.
     pub fn history(&self) -> Vec<(Name, Arc<Rebalance>)> {
         let mut history = Vec::new();
@@ -145,6 +152,7 @@ impl Store {
                 progress: partition.source().progress(),
                 groups: partition.group_names().len(),
                 refused_groups: partition.refused_groups(),
+                compaction: partition.compaction(),
             });
         });
         reports

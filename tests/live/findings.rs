@@ -4,18 +4,6 @@ use crate::support::*;
 
 const HOLD: &[&str] = &["--findings.hold=1s"];
 
-#[track_caller]
-fn finding(lagtail: &Lagtail, group: &str, kind: &str) -> Value {
-    lagtail.shows("finding", &[kind], 1);
-    lagtail.api(&format!("groups/{group}"))["findings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|it| it["finding"] == kind)
-        .unwrap()
-        .clone()
-}
-
 #[test]
 fn spring_listeners_that_share_a_group_id() {
     let kafka = shared();

@@ -4,6 +4,7 @@
 mod alerts;
 mod api;
 mod broker_log;
+mod causes;
 mod chart;
 mod client_files;
 mod clusters;

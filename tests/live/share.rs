@@ -38,6 +38,21 @@ fn work(kafka: &Kafka, group: &str, topics: &[&str], records: usize, mut options
         .wait_for_its_end();
 }
 
+#[test]
+fn records_that_are_given_up_on_are_named_at_the_lowest_delivery_limit() {
+    let _turn = heavy();
+    let kafka = &Kafka::with("group.share.delivery.count.limit=2");
+    kafka.create_topic("jobs", 1);
+    kafka.produce("jobs", 0, 1);
+    start_at_the_beginning(kafka, GROUP);
+    let lagtail = watch(kafka, "", &[]);
+    work(kafka, GROUP, &["jobs"], 2, json!({"outcomes": ["RELEASE"]}));
+    assert_has(
+        finding(&lagtail, GROUP, "redelivered_records"),
+        &["Offset 0 of jobs 0 was delivered 2 times, and then given up on"],
+    );
+}
+
 fn lag_by_kafkas_tool(kafka: &Kafka) -> BTreeMap<(String, String), i64> {
     let table = output(
         tools::java(LATEST)

@@ -91,6 +91,19 @@ pub fn agrees_with_kafkas_tool(lagtail: &Lagtail, kafka: &Kafka, groups: &[impl 
     );
 }
 
+/// Waits for the finding, and returns it.
+#[track_caller]
+pub fn finding(lagtail: &Lagtail, group: &str, kind: &str) -> Value {
+    lagtail.shows("finding", &[kind], 1);
+    lagtail.api(&format!("groups/{group}"))["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["finding"] == kind)
+        .unwrap()
+        .clone()
+}
+
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub type Name = std::sync::Arc<str>;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub const TRANSACTION_TOPIC: &str = "__transaction_state";
 pub const SHARE_TOPIC: &str = "__share_group_state";
 
 /// The id that tells a topic from a later one of the same name.

@@ -23,6 +23,7 @@ pub struct TopicSettings {
     /// `None` if no record is deleted for its age.
     pub time_limit: Option<Span>,
     pub size_limit: Option<SizeLimit>,
+    pub segment_bytes: Option<u64>,
 }
 
 /// How much of each partition is kept, and the size of the pieces in which it is deleted.

@@ -13,6 +13,7 @@ pub mod samples;
 pub mod scope;
 pub mod settings;
 pub mod timeline;
+pub mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::answers::{Bounds, Inspection, InspectionOutcome, Lookup, LookupOutcome, TopicSettings};
 use super::deletions::Deletion;
 use super::timeline::Timeline;
+use super::writes::{Transaction, Writes};
 use super::{Cluster, known_to_differ};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
@@ -64,6 +65,7 @@ struct FirstRecord {
 pub struct PartitionSamples {
     watermarks: Option<Watermarks>,
     timeline: Timeline,
+    writes: Writes,
     gaps: Vec<Gap>,
     has_plain_writes: bool,
     has_transactions: bool,
@@ -127,6 +129,7 @@ impl PartitionSamples {
                 let needed_from = self.needed_from.take().unwrap_or(old.bounds.end);
                 self.timeline.forget_below(needed_from);
                 self.timeline.observe(&old, &new, refresh);
+                self.writes.observe(&old, &new, refresh);
                 self.has_plain_writes |= shows_plain_write(old.bounds, new.bounds);
                 if new.bounds.start > old.bounds.start {
                     let had_expired = self.first_record_has_expired(new.answered_at);
@@ -223,6 +226,23 @@ impl Samples {
 
     pub fn watermarks(&self, topic: &str, partition: i32) -> Option<Watermarks> {
         self.topic(topic)?.partition(partition)?.watermarks
+    }
+
+    pub fn open_transaction(&self, topic: &str, partition: i32) -> Option<Transaction> {
+        let samples = self.topic(topic)?.partition(partition)?;
+        samples.writes.open_transaction(&samples.watermarks?)
+    }
+
+    /// When an end last moved. `None` unless lagtail saw that, and sees every partition now.
+    pub fn last_write(&self, topic: &str, rules: &Rules, now: Now) -> Option<Instant> {
+        let mut latest = None;
+        for partition in &self.topic(topic)?.partitions {
+            if !rules.is_fresh(partition.watermarks?.answered_at, now) {
+                return None;
+            }
+            latest = latest.max(partition.writes.last());
+        }
+        latest?.at()
     }
 
     /// `None` unless every partition was sampled in the latest round.

@@ -20,6 +20,8 @@ const REMEMBERED: Span = Span::from_mins(10);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupSettings {
     pub offsets_retention: Option<Span>,
+    /// How often a share group gets a record before the broker gives up on it.
+    pub delivery_limit: Option<i64>,
     pub session_timeouts: BTreeMap<GroupType, Span>,
 }
 
@@ -38,6 +40,13 @@ impl CoordinatorSettings {
 
     pub fn offsets_retention(&self, coordinator: Option<i32>) -> Option<Span> {
         self.brokers.get(&coordinator?)?.offsets_retention
+    }
+
+    /// Each partition's leader applies its own, so the lowest counts.
+    pub fn delivery_limit(&self, group: &str) -> Option<i64> {
+        let of_the_brokers = self.brokers.values().filter_map(|it| it.delivery_limit);
+        let own = self.groups.get(group).and_then(|it| it.delivery_limit);
+        own.or(of_the_brokers.min())
     }
 
     /// For the newer protocols, whose records do not carry it.

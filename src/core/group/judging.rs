@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Group;
-use crate::core::base::Name;
-use crate::core::base::time::Now;
+use crate::core::base::time::{Instant, Now};
+use crate::core::base::{Name, PartitionId};
 use crate::core::cluster::context::Context;
 use crate::core::cluster::samples::Samples;
 use crate::core::frameworks::connector_of;
@@ -15,6 +15,7 @@ use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::Logged;
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::record::member::GroupType;
+use crate::core::record::transaction::Producers;
 use crate::core::sources::connect::StatusTopics;
 
 /// What all the groups of one cluster share when they are judged.
@@ -24,10 +25,12 @@ pub struct ClusterFacts<'a> {
     pub is_cut_off: bool,
     pub recalled: &'a BTreeMap<Name, Recollection>,
     pub status_topics: &'a StatusTopics,
+    pub producers: Option<(Instant, &'a Producers)>,
 }
 
 /// What all the groups of one offsets partition share when they are judged.
 pub struct PartitionFacts<'a> {
+    pub id: PartitionId,
     /// The moment up to which the tail has read the log. `None` unless that is recent.
     pub log_read_at: Option<Now>,
     pub coordinator: Option<i32>,
@@ -48,13 +51,12 @@ impl Group {
 
         self.described
             .take_if(|described| !rules.is_fresh(described.at, now));
-        let has_members = self.has_members();
-        self.offsets_mut().learn_from_lags(has_members, rules, now);
-        if log_read_at.is_some() {
-            self.skips
-                .confirm_if_due(&self.logged_offsets, rules, now.broker_time());
-        }
-        self.skips.announce(name, context.events, now);
+        self.follow_offsets(
+            name,
+            log_read_at.is_some(),
+            partition.cluster.samples,
+            &context,
+        );
         if let Logged::Known(membership) = &self.logged_members
             && membership.group_type.is_newer_protocol()
         {
@@ -72,6 +74,9 @@ impl Group {
         let mut facts = self.facts(name, membership.as_deref(), &context);
         facts.is_seen = is_seen;
         facts.is_cut_off = partition.cluster.is_cut_off;
+        facts.samples = Some(partition.cluster.samples);
+        facts.producers = partition.cluster.producers;
+        facts.offsets_partition = partition.id;
         facts.recalled = partition.cluster.recalled.get(name);
         if let Some(name) = connector_of(name) {
             let topics = partition.cluster.status_topics;
@@ -90,8 +95,10 @@ impl Group {
             let newest = history.back().map_or(read_at, |rebalance| rebalance.at);
             facts.log_time = newest.clamp(read_at, read_at + rules.refresh);
             facts.rebalances = Some(history);
+            facts.fencings = Some(self.tracker().fencings());
             // Nothing else shows the times of commits, or their number.
             if !self.has_offsets_elsewhere() {
+                facts.rewinds = Some(&self.rewound);
                 facts.expiry = self.expiry(partition.coordinator, &context);
                 facts.commit_load = Some(CommitLoad {
                     of_the_group: self.commit_rate.per_second(facts.log_time),
@@ -101,6 +108,40 @@ impl Group {
         }
         judge.judge(facts, partition.cluster.samples, &context);
         self.judge = judge;
+    }
+
+    /// Learns from the latest samples, and tells of skips and recreated topics.
+    fn follow_offsets(
+        &mut self,
+        name: &str,
+        is_log_read: bool,
+        samples: &Samples,
+        context: &Context,
+    ) {
+        let Context { rules, now, .. } = *context;
+        let has_members = self.has_members();
+        self.offsets_mut().learn_from_lags(has_members, rules, now);
+        self.rewound
+            .forget_old_ones(&self.logged_offsets, rules, now.broker_time());
+        if has_members {
+            self.rewound
+                .excuse_late_commits(&mut self.logged_offsets, rules);
+        }
+
+        let membership = self.membership(true);
+        let is_subscribed =
+            |topic: &Name| membership.as_ref().and_then(|it| it.subscribes_to(topic)) == Some(true);
+        let mut topics = std::mem::take(&mut self.read_topics);
+        topics.follow(name, self.offsets(), is_subscribed, samples, context);
+        let (offsets, skips) = (&self.logged_offsets, &mut self.skips);
+        self.jumps
+            .confirm(offsets, &topics, skips, samples, context);
+        self.read_topics = topics;
+
+        if is_log_read {
+            skips.confirm_if_due(offsets, rules, now.broker_time());
+        }
+        skips.announce(name, context.events, now);
     }
 
     /// Empty unless every one can be trusted.
@@ -130,6 +171,7 @@ impl Group {
         } = *context;
         GroupFacts {
             are_offsets_polled: self.has_polled_offsets(),
+            pending_commits: self.overlay.as_ref().and_then(|it| it.pending.as_deref()),
             origin: self.origin,
             last_subscription: &self.last_subscription,
             redeliveries: self.redeliveries(),

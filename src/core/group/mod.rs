@@ -12,9 +12,9 @@ use std::sync::Arc;
 pub use self::judging::{ClusterFacts, PartitionFacts};
 use self::view::LoggedView;
 use self::zookeeper::InZooKeeper;
-use crate::core::base::Name;
 use crate::core::base::events::{Event, EventKind, Rewind};
 use crate::core::base::time::{BrokerTime, Instant, WallTime};
+use crate::core::base::{Name, TopicPartition};
 use crate::core::cluster::context::Context;
 use crate::core::frameworks::Origin;
 use crate::core::judge::Judge;
@@ -24,8 +24,11 @@ use crate::core::members::membership::records::{Logged, MembershipRecords};
 use crate::core::members::rebalance::Tracker;
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::progress::committed::{CommitValue, CommittedOffset, NewCommit};
+use crate::core::progress::jumps::Jumps;
 use crate::core::progress::offsets::{Offsets, TopicOffsets};
 use crate::core::progress::pairing::{Commits, Pairing};
+use crate::core::progress::read_topics::ReadTopics;
+use crate::core::progress::rewinds::Rewinds;
 use crate::core::progress::skips::Skips;
 use crate::core::record::member::{GroupType, State};
 use crate::core::sources::polled::PolledGroup;
@@ -50,6 +53,9 @@ pub struct Group {
     /// For the owned partitions that have no commit.
     baselines: Offsets,
     skips: Skips,
+    jumps: Jumps,
+    rewound: Rewinds,
+    read_topics: ReadTopics,
     origin: Origin,
     /// What its last members read, while it has no commit.
     last_subscription: Box<[Name]>,
@@ -61,6 +67,7 @@ pub struct Group {
 struct Overlay {
     polled_at: Instant,
     offsets: Offsets,
+    pending: Option<Vec<TopicPartition>>,
     membership: Option<Arc<Membership>>,
     coordinator: Option<i32>,
 }
@@ -325,6 +332,7 @@ impl Group {
         self.overlay = Some(Box::new(Overlay {
             polled_at: context.now.instant,
             offsets,
+            pending: poll.pending,
             membership,
             coordinator: poll.coordinator,
         }));

@@ -5,10 +5,13 @@ use crate::core::base::TopicPartition;
 use crate::core::base::events::Rewind;
 use crate::core::base::time::BrokerTime;
 use crate::core::cluster::context::Context;
+use crate::core::cluster::known_to_differ;
 use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::Logged;
 use crate::core::members::rebalance::OperationContext;
 use crate::core::progress::committed::{CommitKind, CommitValue, NewCommit};
+use crate::core::progress::jumps::Step;
+use crate::core::progress::rewinds::Rewinds;
 use crate::core::record::member::GroupType;
 use crate::core::record::{Commit, GroupPart, Record, Value};
 
@@ -83,6 +86,10 @@ impl Group {
             self.tracker.observe_progress(topic, committed, at, context);
         }
 
+        if let Some(read) = &read {
+            self.look_for_a_jump(topic, partition, read, live);
+        }
+
         let commit = NewCommit {
             value: read.map_or(CommitValue::UNKNOWN, |read| CommitValue::new(read.offset)),
             at,
@@ -100,6 +107,13 @@ impl Group {
             .commit(topic, topic_id, partition, commit);
         self.expiry_clues
             .observe_commit(topic, partition, read.and_then(|read| read.expires_at));
+        if let Some(read) = read
+            && (matches!(kind, CommitKind::Rewind { .. }) || !self.rewound.is_empty())
+        {
+            let target = TopicPartition::new(&topic.into(), partition);
+            self.rewound
+                .observe(target, kind, read.offset, at, context.rules);
+        }
 
         // After a failover, a mirror's commits would look like an operator's reset.
         let is_mirrored = self.origin.looks_mirrored(context.cluster.is_a_standby);
@@ -131,6 +145,24 @@ impl Group {
         kind
     }
 
+    /// Call it before the commit is applied.
+    fn look_for_a_jump(&mut self, topic: &str, partition: i32, commit: &Commit, live: bool) {
+        self.jumps.observe_epoch(commit);
+        if !live || !self.has_logged_members() {
+            return;
+        }
+        let offsets = self.logged_offsets.topic(topic);
+        let offsets = offsets.filter(|it| !known_to_differ(it.id(), commit.topic_id));
+        self.jumps.observe(&Step {
+            topic,
+            partition,
+            before: offsets.and_then(|it| it.partition(partition)),
+            commit,
+            at: self.last_write,
+            pace: self.judge.pace_on(topic),
+        });
+    }
+
     /// True too where its members' record is unreadable.
     fn has_logged_members(&self) -> bool {
         match &self.logged_members {
@@ -159,7 +191,13 @@ impl Group {
 
     /// Judges the membership records that were applied since the last call.
     pub fn end_operation(&mut self, context: &OperationContext) {
+        let generation = |group: &Self| group.logged_membership()?.generation;
+        let before = generation(self);
         self.logged_members = self.records.derive();
+        if generation(self) != before {
+            // A new owner starts from the commit, wherever that went.
+            self.rewound = Rewinds::default();
+        }
         if let Logged::Known(membership) = &self.logged_members {
             self.note_origin(&membership.clone());
         }

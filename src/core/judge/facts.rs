@@ -8,18 +8,21 @@ use super::alerts::AlertKind;
 use super::habits::Runs;
 use super::measures::Measures;
 use super::measures::expiry::Expiry;
-use crate::core::base::Name;
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
+use crate::core::base::{Name, PartitionId, TopicPartition};
 use crate::core::cluster::Cluster;
 use crate::core::cluster::policy::GroupPolicy;
+use crate::core::cluster::samples::Samples;
 use crate::core::frameworks::{Client, Habits, Origin};
 use crate::core::members::membership::{Membership, coverage};
-use crate::core::members::rebalance::Rebalance;
+use crate::core::members::rebalance::{Fencing, Rebalance};
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::progress::offsets::{Offsets, TopicOffsets};
 use crate::core::progress::partition_lag::PartitionLag;
+use crate::core::progress::rewinds::Rewinds;
 use crate::core::record::member::{GroupType, Member};
+use crate::core::record::transaction::Producers;
 use crate::core::sources::connect::Connector;
 use crate::core::sources::share::Redelivery;
 
@@ -33,6 +36,11 @@ pub struct GroupFacts<'a> {
     pub offsets: &'a Offsets,
     /// A poll does not show when they were committed.
     pub are_offsets_polled: bool,
+    /// Where an open transaction holds a commit. That is asked only while one blocks the tail.
+    pub pending_commits: Option<&'a [TopicPartition]>,
+    pub offsets_partition: PartitionId,
+    /// Those that had a transaction open, and when.
+    pub producers: Option<(Instant, &'a Producers)>,
     /// Those of its offsets that count against it: of topics that exist, and that it still reads.
     pub topics: Vec<&'a TopicOffsets>,
     /// The same for the owned partitions that have no commit.
@@ -40,6 +48,8 @@ pub struct GroupFacts<'a> {
     pub membership: Option<&'a Membership>,
     /// Oldest first.
     pub rebalances: Option<&'a VecDeque<Arc<Rebalance>>>,
+    pub fencings: Option<&'a VecDeque<Fencing>>,
+    pub rewinds: Option<&'a Rewinds>,
     /// Up to when those are known, by the clock that dates them.
     pub log_time: BrokerTime,
     /// Zero if no rebalance is open.
@@ -61,6 +71,7 @@ pub struct GroupFacts<'a> {
     pub policy: Option<&'a GroupPolicy>,
     pub recalled: Option<&'a Recollection>,
     pub measures: Measures<'a>,
+    pub samples: Option<&'a Samples>,
     pub cluster: &'a Cluster,
     pub rules: &'a Rules,
     pub now: Now,
@@ -104,10 +115,15 @@ impl<'a> GroupFacts<'a> {
             is_cut_off: false,
             offsets,
             are_offsets_polled: false,
+            pending_commits: None,
+            offsets_partition: None,
+            producers: None,
             topics: offsets.topics().iter().filter(counts).collect(),
             baselines: baselines.topics().iter().filter(counts).collect(),
             membership,
             rebalances: None,
+            fencings: None,
+            rewinds: None,
             log_time: now.broker_time(),
             rebalancing_for: None,
             commit_load: None,
@@ -122,6 +138,7 @@ impl<'a> GroupFacts<'a> {
             policy: None,
             recalled: None,
             measures: Measures::default(),
+            samples: None,
             cluster,
             rules,
             now,

@@ -126,6 +126,16 @@ impl Judge {
         raised.collect()
     }
 
+    pub fn raised_since(&self, kind: FindingKind) -> Option<Instant> {
+        Some(
+            self.verdicts
+                .open
+                .raised(Subject::Finding(kind))?
+                .since
+                .instant,
+        )
+    }
+
     pub fn unknown_findings(&self) -> Vec<FindingKind> {
         let mut kinds = FindingKind::ALL.to_vec();
         kinds.retain(|&kind| !self.verdicts.is_clear(Subject::Finding(kind)));
@@ -139,6 +149,11 @@ impl Judge {
 
     pub fn outlook(&self) -> &Outlook {
         &self.memory.outlook
+    }
+
+    /// Offsets a second that a member reads of this topic when it has no time to spare.
+    pub fn pace_on(&self, topic: &str) -> Option<f64> {
+        self.memory.pace_on(topic)
     }
 
     pub fn policy(&self) -> Option<Arc<GroupPolicy>> {
@@ -167,6 +182,7 @@ impl Judge {
         };
         self.memory
             .measure(&mut group, first_look, samples, context.outage_at);
+        group.measures.outside_cause = findings::outside_cause(&group);
 
         let percent_of_a_window = if group.is_blind() {
             LAPSES_WHEN_BLIND_PERCENT

@@ -28,6 +28,11 @@ pub trait Rule: Debug + Send + Sync {
     fn hold(&self) -> Hold {
         Hold::Watched
     }
+
+    /// Whether it keeps the members from reading at all, so that no handler or record is to blame.
+    fn stops_the_members(&self) -> bool {
+        false
+    }
 }
 
 impl Verdict {

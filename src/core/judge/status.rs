@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::measures::drift;
 use super::measures::headroom::{Headroom, has_lost_lately};
 use super::measures::rates::Rates;
 use super::measures::standstills::Stuck;
+use super::measures::{drift, stays};
 use super::{GroupFacts, Hold, Rule, Verdict, check};
 use crate::core::base::humanize::{Few, count, rate, span};
 use crate::core::base::time::Span;
@@ -32,9 +32,21 @@ type Check = fn(&GroupFacts) -> Verdict<Arc<dyn Rule>>;
 pub(super) const CONDITIONS: [(Status, Check); 4] = [
     (Status::LosingData, check::<LosingData>),
     (Status::Stopped, check::<Stopped>),
-    (Status::Stalled, check::<Stalled>),
+    (Status::Stalled, stall),
     (Status::FallingBehind, check::<FallingBehind>),
 ];
+
+/// A cause outside the handler says more than the standstill does.
+fn stall(group: &GroupFacts) -> Verdict<Arc<dyn Rule>> {
+    match (
+        group.measures.outside_cause.clone(),
+        check::<Stalled>(group),
+    ) {
+        (Verdict::Holds(cause), _) => Verdict::Holds(cause),
+        (no_cause, Verdict::Clear) => no_cause,
+        (_, stall) => stall,
+    }
+}
 
 /// For each topic, how many offsets were deleted unread, and on which partitions.
 #[derive(Debug)]
@@ -115,13 +127,15 @@ fn is_stuck(group: &GroupFacts, while_alive: bool) -> Verdict {
     if standstills.stuck.is_empty() {
         return Verdict::clear_unless(standstills.is_in_doubt);
     }
-    let silence = group
-        .last_commit_at()
-        .map_or(Span::FOREVER, |at| group.now.broker_time().since(at));
+    let time_since =
+        |at: Option<_>| at.map_or(Span::FOREVER, |at| group.now.broker_time().since(at));
+    let silence = time_since(group.last_commit_at());
+    // A member that was evicted is still running, and comes back when its batch ends.
+    let since_eviction = time_since(stays::last_eviction(group));
     let window = group.rules.status_window;
     let is_alive = match group.has_members() {
         Some(true) => true,
-        _ if silence < window - group.rules.backlog_delay() => true,
+        _ if silence.min(since_eviction) < window - group.rules.backlog_delay() => true,
         Some(false) if silence >= window => false,
         // A member's parting commit can come just after the records began to wait.
         _ => return Verdict::Unknown,
@@ -134,7 +148,7 @@ struct Stopped(Waiting, &'static Habits);
 
 impl Rule for Stopped {
     fn check(group: &GroupFacts) -> Verdict<Self> {
-        if group.has_members() == Some(true) {
+        if group.has_members() == Some(true) || group.measures.outside_cause.holds() {
             return Verdict::Clear;
         }
         is_stuck(group, false)

@@ -105,6 +105,10 @@ impl OffsetsPartition {
             self.end_operation(context, applied);
         }
         self.pass(Event::Record { offset: raw.offset }, context, applied);
+        let cursor = self.source.cursor();
+        if !cursor.is_live() {
+            self.compaction.observe(raw, cursor.holes());
+        }
 
         let key = key?;
         let name = key.group;

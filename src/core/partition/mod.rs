@@ -2,6 +2,7 @@
 
 pub mod admission;
 mod apply;
+pub mod compaction;
 mod elsewhere;
 pub mod polling;
 pub mod source;
@@ -15,6 +16,7 @@ use foldhash::HashMap;
 
 use self::admission::{Admission, GroupCount, Seen};
 use self::apply::Operation;
+use self::compaction::Compaction;
 use self::source::{Effect, Event, SourceState};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
@@ -24,6 +26,7 @@ use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
 use crate::core::cluster::scope::FilterCache;
 use crate::core::group::{ClusterFacts, Group, PartitionFacts};
+use crate::core::judge::findings::FindingKind;
 use crate::core::progress::commit_rate::CommitRate;
 use crate::core::progress::offsets::TopicOffsets;
 use crate::core::progress::pairing::{Commits, Pairing};
@@ -40,6 +43,7 @@ pub struct OffsetsPartition {
     operation: Option<Operation>,
     /// Of all its groups, those that are filtered out too.
     commit_rate: CommitRate,
+    compaction: Compaction,
     /// Whether the coordinator's clock has been found wrong, and when. Until then, when the log was
     /// first read.
     clock_doubted: Option<(bool, Instant)>,
@@ -56,6 +60,7 @@ impl OffsetsPartition {
             admission: Admission::new(group_count),
             operation: None,
             commit_rate: CommitRate::default(),
+            compaction: Compaction::default(),
             clock_doubted: None,
             group_filter: FilterCache::default(),
             topic_filter: FilterCache::default(),
@@ -68,6 +73,10 @@ impl OffsetsPartition {
 
     pub fn source(&self) -> &SourceState {
         &self.source
+    }
+
+    pub fn compaction(&self) -> Compaction {
+        self.compaction
     }
 
     /// For events that concern no group.
@@ -186,6 +195,7 @@ impl OffsetsPartition {
         context: &Context,
     ) {
         let facts = PartitionFacts {
+            id: self.id,
             log_read_at: self.source.log_read_at(context.rules, context.now),
             coordinator: self.coordinator(context),
             commit_rate: self.commit_rate,
@@ -217,6 +227,12 @@ impl OffsetsPartition {
 
     pub fn coordinator(&self, context: &Context) -> Option<i32> {
         context.cluster.leader(OFFSETS_TOPIC, self.id?)
+    }
+
+    /// The latest time at which one of its groups got this finding, which it still has.
+    pub fn last_raised(&self, kind: FindingKind) -> Option<Instant> {
+        let groups = self.groups.values();
+        groups.filter_map(|it| it.judge().raised_since(kind)).max()
     }
 
     /// Adds the groups whose records do not give their session timeout.

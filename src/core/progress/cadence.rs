@@ -46,6 +46,10 @@ impl Cadence {
         self.was_interrupted = true;
     }
 
+    pub fn was_interrupted(&self) -> bool {
+        self.was_interrupted
+    }
+
     /// The longest recent pause between commits, once there have been enough to show a habit.
     pub fn interval(&self) -> Option<Span> {
         const STEADY_COMMITS: u8 = 3;

@@ -208,6 +208,7 @@ impl CommittedOffset {
         let Some(lag) = self.lag.as_deref_mut() else {
             return false;
         };
+        lag.withdraw_excuse();
         if lag.commit() == lag.end() && lag.end() > 0 {
             self.off_by_one = OffByOne::No;
         }

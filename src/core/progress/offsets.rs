@@ -8,6 +8,7 @@ use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Now, Span};
 use crate::core::base::{Name, TopicId, TopicPartition};
 use crate::core::cluster::{Cluster, known_to_differ};
+use crate::core::record::member::Member;
 
 /// How one partition's offset takes over from its earlier self.
 pub type TakeOver = fn(&mut CommittedOffset, &mut CommittedOffset);
@@ -169,6 +170,21 @@ impl Offsets {
         self.topic(topic)?.partition(partition)
     }
 
+    pub fn owned_by(&self, member: &Member, cluster: &Cluster) -> Vec<&CommittedOffset> {
+        let mut offsets = Vec::new();
+        for owned in member.owned() {
+            if let Some(topic) = owned.topic.name(cluster).and_then(|name| self.topic(name)) {
+                offsets.extend(
+                    owned
+                        .partitions
+                        .iter()
+                        .filter_map(|&it| topic.partition(it)),
+                );
+            }
+        }
+        offsets
+    }
+
     pub fn get_mut(&mut self, target: &TopicPartition) -> Option<&mut CommittedOffset> {
         let index = self.position(&target.topic).ok()?;
         let topic = &mut self.topics[index];
@@ -214,6 +230,10 @@ impl TopicOffsets {
 
     pub fn name(&self) -> &Name {
         &self.name
+    }
+
+    pub fn id(&self) -> Option<TopicId> {
+        self.id
     }
 
     pub fn trend(&self) -> &Trend {

@@ -25,7 +25,8 @@ enum NextOffset {
     MarkerBeforeAPause,
     /// A fetch showed a record there.
     Record,
-    /// It is the last record, and the client seems to commit the offset that it has just read.
+    /// The client seems to commit the offset that it has just read, and this is the last record. Or
+    /// a late commit has gone back from the end.
     ProbablyRead,
 }
 
@@ -459,6 +460,13 @@ impl PartitionLag {
 
     pub fn take_as_read(&mut self) {
         self.next_is = NextOffset::ProbablyRead;
+    }
+
+    /// A late commit excuses its records only while their reader stays, so that is decided anew.
+    pub fn withdraw_excuse(&mut self) {
+        if self.is_probably_read() && !self.shortfall_noted {
+            self.next_is = NextOffset::Unverified;
+        }
     }
 
     /// Whether the age is known for good.

@@ -22,6 +22,7 @@ labelled! {
     Skip {
         Retention = "retention",
         Reset = "reset",
+        AutoOffsetReset = "auto_offset_reset",
     }
 }
 
@@ -73,6 +74,13 @@ impl Skips {
         }
     }
 
+    pub fn count_jump(&mut self, offsets: i64, at: BrokerTime) {
+        if offsets > 0 {
+            self.counts[Skip::AutoOffsetReset as usize] += offsets.unsigned_abs();
+            self.last_reset_at = Some(at);
+        }
+    }
+
     /// Tells what has been counted since the last call.
     pub fn announce(&mut self, group: &str, events: &EventSink, now: Now) {
         let is_too_soon = self
@@ -88,6 +96,9 @@ impl Skips {
                 _ if more == 0 => continue,
                 Skip::Retention => format!("Retention deleted {offsets} that it had not read."),
                 Skip::Reset => format!("A reset moved it past {offsets} that it had not read."),
+                Skip::AutoOffsetReset => {
+                    format!("By auto.offset.reset, it jumped past {offsets} that it had not read.")
+                }
             };
             // A reset is confirmed minutes later, and whoever undoes it needs its own time.
             let reset_at = self.last_reset_at.filter(|_| how == Skip::Reset);

@@ -12,6 +12,7 @@ pub mod share;
 mod streams;
 #[cfg(test)]
 pub mod tests;
+pub mod transaction;
 
 pub use batch::{Batch, Fetched, RawRecord};
 pub use classic::ClassicGroup;

@@ -18,6 +18,7 @@ use crate::core::cluster::settings::CoordinatorSettings;
 use crate::core::members::membership::Membership;
 use crate::core::record::Batch;
 use crate::core::record::member::State;
+use crate::core::record::transaction::Producers;
 use crate::core::sources::cursor::TailFailure;
 use crate::core::sources::polled::PollAnswer;
 use crate::core::sources::zookeeper::ZooKeeperNews;
@@ -73,6 +74,8 @@ pub enum Observation {
         groups: Vec<Name>,
         settings: CoordinatorSettings,
     },
+    /// Those with an open transaction. `None` if they could not be read.
+    Producers(Option<Producers>),
     BrokerLog(Lines),
     Lookups(Vec<(Lookup, LookupOutcome)>),
     Inspections(Vec<(Inspection, InspectionOutcome)>),

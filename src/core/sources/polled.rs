@@ -1,10 +1,13 @@
 //! What polling says of a group, where the log cannot be tailed.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::core::base::time::Instant;
 use crate::core::base::{Name, PartitionId, TopicPartition};
 use crate::core::members::membership::Membership;
+use crate::core::record::member::TopicRef;
 
 /// What the coordinators said of one offsets partition's groups.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +23,27 @@ pub struct PollAnswer {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PolledGroup {
     pub offsets: Vec<(TopicPartition, i64)>,
+    /// The partitions on which an open transaction holds a commit. `None` if that was not asked.
+    pub pending: Option<Vec<TopicPartition>>,
     pub membership: Option<Membership>,
     pub coordinator: Option<i32>,
+}
+
+impl PolledGroup {
+    /// Those that it has a commit on, or that a member owns.
+    pub fn partitions(&self) -> BTreeSet<TopicPartition> {
+        let mut all = BTreeSet::from_iter(self.offsets.iter().map(|(target, _)| target.clone()));
+        let members = self.membership.iter().flat_map(|it| it.members.iter());
+        for owned in members.flat_map(|member| member.owned()) {
+            if let TopicRef::Name(topic) = &owned.topic {
+                all.extend(
+                    owned
+                        .partitions
+                        .iter()
+                        .map(|&it| TopicPartition::new(topic, it)),
+                );
+            }
+        }
+        all
+    }
 }

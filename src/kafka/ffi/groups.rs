@@ -3,10 +3,12 @@
 //! A request about one group names its coordinator. Left to find that itself, librdkafka aborts the
 //! process when the request times out first.
 
+use std::collections::BTreeSet;
 use std::ptr::null;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rdkafka::TopicPartitionList;
 use rdkafka::bindings::*;
 
 use super::pointers::{Handle, c_string, children, millis, outcome, outcome_of, slice, text};
@@ -107,16 +109,50 @@ impl Client {
         coordinator: i32,
         timeout: Duration,
     ) -> Pending<Vec<(TopicPartition, i64)>> {
+        let request = Request::new(self, timeout);
+        self.list_offsets_of(group, None, coordinator, request)
+            .pending(read_committed_offsets)
+    }
+
+    /// Those of these partitions on which an open transaction holds a commit of the group's.
+    ///
+    /// # Panics
+    /// As `committed_offsets` does.
+    pub fn pending_commits(
+        &self,
+        group: &str,
+        partitions: &BTreeSet<TopicPartition>,
+        coordinator: i32,
+        timeout: Duration,
+    ) -> Pending<Vec<TopicPartition>> {
+        let mut list = TopicPartitionList::new();
+        for target in partitions {
+            list.add_partition(&target.topic, target.partition);
+        }
+        let mut request = Request::new(self, timeout);
+        request.require_stable_offsets();
+        self.list_offsets_of(group, Some(&list), coordinator, request)
+            .pending(read_pending_commits)
+    }
+
+    /// Without `partitions`, it asks for all that have a commit.
+    fn list_offsets_of(
+        &self,
+        group: &str,
+        partitions: Option<&TopicPartitionList>,
+        coordinator: i32,
+        mut request: Request,
+    ) -> Request {
         assert!(self.has_group_id());
         let group = c_string(group);
-        // SAFETY: the name is copied, and a null list asks for all partitions.
-        let question = unsafe { rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), null()) };
+        let partitions = partitions.map_or(null(), |list| list.ptr());
+        // SAFETY: the name and the list are live, and are copied. The list may be null.
+        let question = unsafe { rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), partitions) };
         // SAFETY: a new question is ours, and belongs to no client.
         let question = unsafe { Handle::new(question, rd_kafka_ListConsumerGroupOffsets_destroy) };
         let question = question.expect("librdkafka aborts if it has no memory");
         let mut questions = [question.pointer()];
 
-        let mut request = Request::new(self, timeout);
         request.send_to(coordinator);
         // SAFETY: the array holds one live question, which is copied.
         unsafe {
@@ -128,7 +164,7 @@ impl Client {
                 request.queue(),
             )
         };
-        request.pending(read_committed_offsets)
+        request
     }
 }
 
@@ -302,7 +338,7 @@ fn read_kip_848_member(info: &rd_kafka_MemberDescription_t) -> Member {
     }
 }
 
-fn read_committed_offsets(reply: &Reply) -> Result<Vec<(TopicPartition, i64)>> {
+fn read_offsets_of_a_group(reply: &Reply) -> Result<Vec<PartitionEntry>> {
     // SAFETY: this is a result getter.
     let result = unsafe { reply.result(rd_kafka_event_ListConsumerGroupOffsets_result) }?;
     // SAFETY: the result is of this kind, and owns its groups.
@@ -311,10 +347,18 @@ fn read_committed_offsets(reply: &Reply) -> Result<Vec<(TopicPartition, i64)>> {
     // SAFETY: the group is live, and owns its error if it has one.
     unsafe { outcome_of(rd_kafka_group_result_error(group)) }?;
     // SAFETY: it owns its list too.
-    let entries = unsafe { read_partitions(rd_kafka_group_result_partitions(group)) };
+    Ok(unsafe { read_partitions(rd_kafka_group_result_partitions(group)) })
+}
 
+fn read_pending_commits(reply: &Reply) -> Result<Vec<TopicPartition>> {
+    let mut entries = read_offsets_of_a_group(reply)?;
+    entries.retain(|entry| entry.outcome == Err(Code::UnstableOffsetCommit));
+    Ok(entries.into_iter().map(|entry| entry.target).collect())
+}
+
+fn read_committed_offsets(reply: &Reply) -> Result<Vec<(TopicPartition, i64)>> {
     let mut offsets = Vec::new();
-    for entry in entries {
+    for entry in read_offsets_of_a_group(reply)? {
         entry.outcome?;
         if entry.offset >= 0 {
             offsets.push((entry.target, entry.offset));

@@ -80,6 +80,11 @@ impl Request {
         unsafe { rd_kafka_AdminOptions_set_include_authorized_operations(self.options(), 1) };
     }
 
+    pub fn require_stable_offsets(&mut self) {
+        // SAFETY: the options are live.
+        unsafe { rd_kafka_AdminOptions_set_require_stable_offsets(self.options(), 1) };
+    }
+
     pub fn set_isolation(&mut self, level: rd_kafka_IsolationLevel_t) {
         // SAFETY: the options are live.
         unsafe { rd_kafka_AdminOptions_set_isolation_level(self.options(), level) };

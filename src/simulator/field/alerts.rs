@@ -46,6 +46,8 @@ fn incidents() -> Vec<Incident> {
         add(group, at(0, 0), "KafkaGroupBehind");
     }
     add("poisoned", at(1, 30), "KafkaGroupStalled");
+    add("looping", at(0, 0), "KafkaGroupStalled");
+    add("held-back", at(2, 0), "KafkaGroupOpenTransaction");
     add("long-batches", at(0, 0), "KafkaGroupNearPollLimit");
     add("at-risk", at(0, 0), "KafkaGroupStopped");
     add("at-risk", at(0, 0), "KafkaGroupRetentionRisk");

@@ -120,11 +120,16 @@ pub fn expectations() -> Vec<Expectation> {
         ("thin-one-slow", at(9, 0), FindingKind::SlowMember),
         ("poisoned", at(8, 0), FindingKind::BlockedPartition),
         ("long-batches", at(8, 45), FindingKind::NearPollLimit),
+        ("held-back", at(15, 0), FindingKind::OpenTransaction),
         ("at-risk", at(14, 15), FindingKind::RetentionRisk),
     ];
     for (group, from, kind) in findings {
         expect(group, from, LENGTH, Verdict::Findings(vec![kind]));
     }
+    expect("held-back", start, at(14, 0), Verdict::Findings(Vec::new()));
+    expect("looping", at(12, 0), LENGTH, status(Status::Stalled));
+    let timeout = Verdict::Says(Some("run into their 5 min poll limit"));
+    expect("looping", at(12, 0), LENGTH, timeout);
     let suspects = Verdict::Says(Some("--topic=orders --partition 1 --offset 90 "));
     expect("poisoned", at(8, 0), LENGTH, suspects.clone());
     expect("throwing", at(4, 30), at(6, 0), suspects);

@@ -82,6 +82,9 @@ fn in_the_simulator() {
                 let end = sim.kafka.end(script::BUSY_TOPIC);
                 sim.kafka.commit(group, script::BUSY_TOPIC, end);
             }
+            Action::LeaveATransactionOpen => {
+                sim.kafka.produce_in_transaction(script::HELD_TOPIC, 1)
+            }
             Action::ExpireRecordsBefore(offset) => {
                 sim.kafka.delete_records(script::EXPIRING_TOPIC, offset)
             }

@@ -40,6 +40,8 @@ pub struct Outcome {
 pub fn run_script() -> Outcome {
     let kafka = Kafka::start(Spec {
         default_timings: true,
+        // As for a Flink sink, whose transactions time out after an hour.
+        settings: "transaction.max.timeout.ms=3600000".into(),
         ..Spec::default()
     });
     let stage = faults::Stage::set_up();
@@ -171,6 +173,15 @@ fn act(
                     "--execute",
                 ]);
             }
+            Action::LeaveATransactionOpen => {
+                let request = json!({
+                    "transaction": "left-open",
+                    "topic": script::HELD_TOPIC,
+                    "timestamps": [null],
+                    "config": {"transaction.timeout.ms": 3_600_000},
+                });
+                kafka.transact(&["begin", "send"], &request);
+            }
             Action::ExpireRecordsBefore(offset) => {
                 deletions.push((clock::now().broker_time(), offset));
                 let request =
@@ -230,6 +241,7 @@ impl Consumer {
         let options = json!({
             "defaultTimings": true,
             "group.protocol": protocol,
+            "isolation.level": "read_committed",
             "enable.auto.commit": interval.is_some(),
             "auto.commit.interval.ms": interval.map_or(0, Span::as_millis),
             "auto.offset.reset": if client.resets_to_latest { "latest" } else { "earliest" },

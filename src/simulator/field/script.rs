@@ -31,6 +31,7 @@ const DELAYED_TOPIC: &str = "clicks";
 const SKEWED_TOPIC: &str = "carts";
 const EVEN_TOPIC: &str = "mails";
 const THIN_TOPIC: &str = "visits";
+pub const HELD_TOPIC: &str = "transfers";
 const SHORT_LIVED_TOPIC: &str = "events";
 
 pub fn topics() -> Vec<Topic> {
@@ -62,6 +63,7 @@ pub fn topics() -> Vec<Topic> {
             skew: 9,
             ..busy(SKEWED_TOPIC, 2, at(0, 2))
         },
+        busy(HELD_TOPIC, 1, at(0, 2)),
         busy(EVEN_TOPIC, 2, at(0, 1)),
         busy(THIN_TOPIC, 6, at(0, 8)),
         // Its first record is due for deletion a few minutes after the script ends.
@@ -100,6 +102,7 @@ pub enum Action {
     /// As an operator does with Kafka's own tool.
     ResetToLatest(&'static str),
     ExpireRecordsBefore(i64),
+    LeaveATransactionOpen,
 }
 
 pub const fn at(minutes: i64, seconds: i64) -> Span {
@@ -131,6 +134,7 @@ pub fn actions() -> Timetable {
         delays(),
         diagnoses(),
         slow_handlers(),
+        outside_causes(),
     ] {
         actions.extend(part);
     }
@@ -381,6 +385,19 @@ fn slow_handlers() -> Timetable {
         }),
     ];
     Vec::from(actions.map(|action| (at(0, 0), action)))
+}
+
+fn outside_causes() -> Timetable {
+    let overlong_batches = |client: Client| {
+        client
+            .committing(CommitHabit::AfterEachBatch)
+            .taking_per_batch(at(6, 0))
+    };
+    vec![
+        (at(0, 0), alone("looping", NARROW_TOPIC, overlong_batches)),
+        (at(0, 0), alone("held-back", HELD_TOPIC, |client| client)),
+        (at(2, 0), Action::LeaveATransactionOpen),
+    ]
 }
 
 fn commit(group: &'static str, topic: &'static str, offset: i64) -> Action {

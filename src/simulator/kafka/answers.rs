@@ -143,9 +143,15 @@ impl Kafka {
         };
         Some(PolledGroup {
             offsets,
+            pending: None,
             membership,
             coordinator: Some(COORDINATOR),
         })
+    }
+
+    pub fn pending_commits(&self, group: &str) -> Vec<TopicPartition> {
+        let own = self.pending_commit.iter().filter(|it| &*it.group == group);
+        own.map(|it| it.target.clone()).collect()
     }
 
     pub fn settings(&self, topic: &str) -> Option<TopicSettings> {
@@ -165,8 +171,9 @@ impl Kafka {
             return settings;
         }
         for &id in brokers {
-            settings.brokers.entry(id).or_default().offsets_retention =
-                Some(Span::from_hours(7 * 24));
+            let own = settings.brokers.entry(id).or_default();
+            own.offsets_retention = Some(Span::from_hours(7 * 24));
+            own.delivery_limit = Some(self.delivery_limit);
         }
         for name in groups {
             if let Some((client, _)) = self.groups.get(name).and_then(|group| group.seats().next())

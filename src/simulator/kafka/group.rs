@@ -10,7 +10,7 @@ use crate::core::base::time::{BrokerTime, Span};
 use crate::core::base::{Name, TopicPartition};
 use crate::core::members::membership::Membership;
 use crate::core::record::member::{self, GroupType, State, TopicAssignment, TopicRef};
-use crate::simulator::client::{Client, Protocol};
+use crate::simulator::client::{Client, Library, Protocol};
 
 pub struct Group {
     pub name: Name,
@@ -81,8 +81,10 @@ impl Group {
                 continue;
             }
             let is_too_slow = member.has_outlasted_its_poll_limit(now);
-            if member.process == Process::Gone || (is_too_slow && member.client.only_falls_silent())
-            {
+            let is_silent = member.process == Process::Gone
+                || (is_too_slow && member.client.only_falls_silent())
+                || (member.client.library == Library::KafkaJs && !member.is_free_to_poll(now));
+            if is_silent {
                 if member.silent_for(now) > member.client.session_timeout {
                     self.remove(index, Removal::SessionExpired, storage);
                 }
@@ -110,6 +112,10 @@ impl Group {
         let member = &mut self.members[index];
         member.finish_batch(&self.name, storage);
         member.last_poll = storage.now;
+        if member.client.library == Library::KafkaJs && member.seat.is_some() {
+            self.heartbeat(index, storage);
+        }
+        let member = &self.members[index];
         match &member.seat {
             None => self.join(index, storage),
             Some(seat) if seat.must_rejoin => self.rejoin(index, storage),
@@ -286,6 +292,8 @@ impl Group {
     pub fn assignor(&self) -> &'static str {
         if self.protocol == Protocol::Cooperative {
             "cooperative-sticky"
+        } else if self.seats().any(|(it, _)| it.library == Library::KafkaJs) {
+            "RoundRobinAssigner"
         } else {
             "range"
         }

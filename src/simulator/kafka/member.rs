@@ -44,6 +44,8 @@ pub struct Member {
     positions: BTreeMap<TopicPartition, i64>,
     /// For each partition in the batch being handled, the last record's offset plus one.
     batch: BTreeMap<TopicPartition, i64>,
+    /// Where it was reset to the end, and has read nothing since. It then knows no leader epoch.
+    only_reset: BTreeSet<TopicPartition>,
     next_commit: BrokerTime,
     polls: usize,
     /// Up to where it has fetched each partition, if it drains them in turn.
@@ -62,6 +64,7 @@ impl Member {
             busy_until: now,
             positions: BTreeMap::new(),
             batch: BTreeMap::new(),
+            only_reset: BTreeSet::new(),
             next_commit: now,
             polls: 0,
             fetched: BTreeMap::new(),
@@ -123,8 +126,12 @@ impl Member {
                 }
                 CommitHabit::AfterEachBatch | CommitHabit::OneShort | CommitHabit::Never => false,
             };
-            if is_wanted {
-                storage.commit_as_consumer(group, target, position);
+            if !self.only_reset.contains(target) {
+                if is_wanted {
+                    storage.commit_as_consumer(group, target, position);
+                }
+            } else if matches!(self.client.commits, CommitHabit::InPoll(_)) {
+                storage.commit(group, target, Some(position));
             }
         }
     }
@@ -147,7 +154,8 @@ impl Member {
                 .iter()
                 .filter(|target| self.client.topics.contains(&target.topic))
             {
-                let committed = storage.committed(group, target).unwrap_or(0);
+                let no_commit = if self.client.resets_to_latest { -1 } else { 0 };
+                let committed = storage.committed(group, target).unwrap_or(no_commit);
                 self.positions.entry(target.clone()).or_insert(committed);
             }
         }
@@ -219,6 +227,7 @@ impl Member {
             let bounds = storage.bounds(target);
             if *position < bounds.start {
                 *position = if self.client.resets_to_latest {
+                    self.only_reset.insert(target.clone());
                     bounds.stable
                 } else {
                     bounds.start
@@ -240,6 +249,7 @@ impl Member {
                 *position += 1;
                 if entry.content == Content::Record {
                     records += 1;
+                    self.only_reset.remove(target);
                     self.batch.insert(target.clone(), *position);
                 }
             }

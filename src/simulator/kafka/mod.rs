@@ -78,6 +78,8 @@ pub struct Kafka {
     /// Connections that were opened before then stay open, and bring nothing.
     connections_hung_at: BrokerTime,
     pub id: &'static str,
+    /// For share groups.
+    pub delivery_limit: i64,
     random: fastrand::Rng,
 }
 
@@ -93,6 +95,7 @@ impl Kafka {
             clients_cut_off_until: now,
             connections_hung_at: BrokerTime::EPOCH,
             id: "simulated",
+            delivery_limit: 5,
             random,
         }
     }
@@ -139,8 +142,19 @@ impl Kafka {
         self.topic(name)
     }
 
-    /// Deletes a topic that has no commits, and at once creates another of its name.
+    /// Deletes a topic with its commits, and at once creates another of its name.
     pub fn recreate_topic(&mut self, name: &str) {
+        let partitions = BTreeSet::from_iter(self.storage.partitions(name));
+        for group in self.groups.values_mut() {
+            for target in &partitions {
+                if self.storage.committed(&group.name, target).is_some() {
+                    self.storage.commit(&group.name, target, None);
+                }
+            }
+            for member in &mut group.members {
+                member.stop_reading(&partitions);
+            }
+        }
         let earlier = self.storage.truth.topics.remove(name).unwrap();
         self.create_topic(name, earlier.len()).id = encode::topic_id(&format!("second {name}"));
     }
@@ -264,6 +278,11 @@ impl Kafka {
         group.members[index].client.time_per_record = time;
     }
 
+    pub fn set_time_per_batch(&mut self, member: &str, time: Span) {
+        let (group, index) = find(&mut self.groups, member);
+        group.members[index].client.time_per_batch = time;
+    }
+
     /// With its old topics, the member only asks to rejoin.
     pub fn subscribe(&mut self, member: &str, topics: &[&str]) {
         let (group, index) = find(&mut self.groups, member);
@@ -278,6 +297,12 @@ impl Kafka {
         for target in self.storage.partitions(topic) {
             self.storage.commit(group, &target, Some(offset));
         }
+    }
+
+    /// As a consumer does, on the first partition.
+    pub fn commit_with_epoch(&mut self, group: &str, topic: &str, offset: i64) {
+        let target = TopicPartition::new(&topic.into(), 0);
+        self.storage.commit_as_consumer(group, &target, offset);
     }
 
     /// One commit could be the first of a job with rare checkpoints. Two show a quick reader.

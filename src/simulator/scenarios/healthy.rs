@@ -7,7 +7,7 @@ fn a_consumer_that_commits_rarely_is_well_until_it_misses_its_beat() {
     for beat in [3, 10].map(minutes) {
         for (mut sim, client) in sweep(1) {
             let habit = match client.library {
-                Library::Java => CommitHabit::InPoll(beat),
+                Library::Java | Library::KafkaJs => CommitHabit::InPoll(beat),
                 Library::Librdkafka => CommitHabit::InBackground(beat),
             };
             let patient = Client {

@@ -175,6 +175,19 @@ fn a_record_that_keeps_coming_back_is_named_and_one_redelivery_is_not() {
 }
 
 #[test]
+fn a_record_that_is_given_up_on_is_named_at_any_limit_and_a_rejected_one_is_not() {
+    for (limit, findings) in [(2, &[REDELIVERED][..]), (5, &[])] {
+        let mut sim = queue();
+        sim.kafka.delivery_limit = limit;
+        // The brokers' settings are asked for again after ten minutes.
+        sim.run(minutes(11));
+        sim.update(0, &[(0..=0, ARCHIVED, 2), (1..=149, ACCEPTED, 1)]);
+        sim.run(seconds(20));
+        assert_eq!(sim.findings(GROUP), findings);
+    }
+}
+
+#[test]
 fn an_unreadable_state_is_unknown_until_the_next_snapshot() {
     let mut sim = queue();
     let (key, _) = encode::share_state(GROUP, TOPIC, true, 0, &[]);

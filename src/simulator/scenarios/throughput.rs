@@ -275,6 +275,7 @@ fn small_first_batches_give_no_verdict_on_a_member_that_keeps_up() {
         sim.kafka.join(GROUP, client.taking_per_batch(minutes(4)));
         sim.raises_only_for(&[FindingKind::NearPollLimit], minutes(30));
         assert!(sim.view(GROUP).members_needed <= Some(1));
+        assert!(!sim.subjects(EventKind::Status).contains(&"stalled".into()));
     }
 }
 

@@ -153,7 +153,7 @@ fn tone(event: &Event) -> &'static str {
         }
         EventKind::Status if event.subject.as_deref() == Some("ok") => "good",
         EventKind::Status if event.subject.as_deref() == Some("unknown") => "unsure",
-        EventKind::Status | EventKind::FindingRaised => "warn",
+        EventKind::Status | EventKind::FindingRaised | EventKind::TopicRecreated => "warn",
         EventKind::FindingCleared | EventKind::AlertCleared => "good",
         EventKind::FindingLapsed
         | EventKind::AlertLapsed

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -17,6 +18,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.streams.CloseOptions;
@@ -35,6 +37,7 @@ final class Members extends Thread {
     private volatile boolean stopping;
     private volatile boolean hanging;
     private volatile List<String> topics;
+    private final AtomicLong lateCommit = new AtomicLong(-1);
     private boolean hasMetPoison;
 
     private Members(JsonNode request) {
@@ -47,6 +50,7 @@ final class Members extends Thread {
         switch (operation) {
             case "start" -> member.start();
             case "hang" -> member.hanging = true;
+            case "commit" -> member.lateCommit.set(request.get("offset").asLong());
             case "await" -> member.join();
             case "subscribe" -> member.topics = Driver.strings(request.get("topics"));
             default -> {
@@ -80,7 +84,16 @@ final class Members extends Thread {
             while (!stopping) {
                 if (!subscribed.equals(topics)) {
                     subscribed = topics;
-                    consumer.subscribe(subscribed, pausing(consumer));
+                    if (request.path("assigns").asBoolean()) {
+                        consumer.assign(List.of(new TopicPartition(topics.get(0), 0)));
+                        consumer.seekToBeginning(List.of());
+                    } else {
+                        consumer.subscribe(subscribed, pausing(consumer));
+                    }
+                }
+                long late = lateCommit.getAndSet(-1);
+                if (late >= 0) {
+                    consumer.commitSync(Map.of(new TopicPartition(topics.get(0), 0), new OffsetAndMetadata(late)));
                 }
                 try {
                     var batch = beforePoison(consumer, consumer.poll(POLL));
@@ -95,6 +108,8 @@ final class Members extends Thread {
                     if (hasMetPoison && request.path("poison").path("isFatal").asBoolean()) {
                         return;
                     }
+                } catch (FencedInstanceIdException fenced) {
+                    return;
                 } catch (KafkaException error) {
                     System.err.println("carrying on after " + error);
                 }

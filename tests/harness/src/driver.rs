@@ -108,6 +108,16 @@ impl Member {
         call(self.port, "member.hang", json!({"id": self.id})).unwrap();
     }
 
+    /// Commits this on its first topic's first partition, and reads on from where it was.
+    pub fn commit(&self, offset: i64) {
+        call(
+            self.port,
+            "member.commit",
+            json!({"id": self.id, "offset": offset}),
+        )
+        .unwrap();
+    }
+
     /// For one that ends by itself.
     pub fn wait_for_its_end(&self) {
         call(self.port, "member.await", json!({"id": self.id})).unwrap();

@@ -26,7 +26,20 @@ pub fn with_demo_groups<T>(kafka: &Kafka, prefix: &str, watch: impl FnOnce() -> 
     };
     let ten_a_second = || json!({"millisPerRecord": 100, "max.poll.records": 5});
     let poisoned = || json!({"poison": {"partition": 1, "offset": 10}});
+    let transfers = name("transfers");
+    kafka.create_topic(&transfers, 1);
+    kafka.produce(&transfers, 0, 20);
+    let left_open = json!({"transaction": transfers, "topic": transfers, "timestamps": [null]});
+    kafka.transact(&["begin", "send"], &left_open);
+    let overlong = json!({"max.poll.interval.ms": 10_000, "millisPerBatch": 12_000});
     let _members = [
+        join(
+            "ledger",
+            "ledger-1",
+            &transfers,
+            json!({"isolation.level": "read_committed"}),
+        ),
+        join("renderer", "renderer-1", &refunds, overlong),
         join("recommender", "recommender-1", &carts, ten_a_second()),
         join("recommender", "recommender-2", &carts, ten_a_second()),
         join(

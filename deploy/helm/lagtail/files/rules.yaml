@@ -70,6 +70,19 @@ groups:
           summary: "A rebalance of {{ $labels.consumergroup }} does not end. Find the member that does not poll."
           description: *what-is-known
 
+      - alert: KafkaGroupOpenTransaction
+        expr: |-
+          (max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
+              statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, app_kubernetes_io_version)
+            (kafka_consumergroup_alert{alert="KafkaGroupOpenTransaction"})
+          or max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
+              statefulset_kubernetes_io_pod_name, apps_kubernetes_io_pod_index, app_kubernetes_io_version)
+            (last_over_time(kafka_consumergroup_alert{alert="KafkaGroupOpenTransaction"}[10m]))) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "An open transaction holds {{ $labels.consumergroup }} back. Find its producer."
+          description: *what-is-known
+
       - alert: KafkaGroupStalled
         expr: |-
           (max without (alert, instance, pod, node, kubernetes_pod_name, pod_template_hash, controller_revision_hash,
@@ -145,7 +158,7 @@ groups:
             (last_over_time(kafka_consumergroup_alert{alert="KafkaGroupMisconfigured"}[10m]))) == 1
         labels: {severity: warning}
         annotations:
-          summary: "The members of {{ $labels.consumergroup }} subscribe differently, or leave partitions unread. Compare their subscriptions."
+          summary: "The clients of {{ $labels.consumergroup }} get in the way of each other, or leave partitions unread. Compare their settings."
           description: *what-is-known
 
       - alert: KafkaGroupOffsetsExpiring
@@ -171,7 +184,7 @@ groups:
             (last_over_time(kafka_consumergroup_alert{alert="KafkaGroupSkippedOffsets"}[10m]))) == 1
         labels: {severity: warning}
         annotations:
-          summary: "A reset moved {{ $labels.consumergroup }} past records that it had not read. Check that it was meant."
+          summary: "A reset, by hand or by auto.offset.reset, moved {{ $labels.consumergroup }} past records that it had not read."
           description: *what-is-known
 
       - alert: KafkaGroupCommitPastEnd

@@ -26,6 +26,7 @@ labelled! {
         Skip = "skip",
         StaticRestart = "static_restart",
         Status = "status",
+        TopicRecreated = "topic_recreated",
     }
 }
 

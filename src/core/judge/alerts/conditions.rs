@@ -65,6 +65,7 @@ impl Conditions<'_> {
             AlertKind::LosingData => self.is_losing_data().map(|()| usual),
             AlertKind::RetentionRisk => by_findings(&[RetentionRisk]),
             AlertKind::RebalanceStuck => by_findings(&[StuckRebalance]),
+            AlertKind::OpenTransaction => by_findings(&[OpenTransaction]),
             AlertKind::Stalled => self.stall(usual),
             AlertKind::Stopped => self.standstill(Status::Stopped, usual),
             AlertKind::RebalanceStorm => self.storm(usual),
@@ -74,6 +75,8 @@ impl Conditions<'_> {
                 MixedSubscriptions,
                 AssignedNotSubscribed,
                 UnassignedPartitions,
+                DuplicateInstanceId,
+                CompetingCommits,
             ]),
             AlertKind::OffsetsExpiring => by_findings(&[OffsetsExpiring]),
             AlertKind::SkippedOffsets => self.was_reset().map(|()| usual),
@@ -192,7 +195,8 @@ impl Conditions<'_> {
     }
 
     fn stall_outlasts_rebalances(&self) -> bool {
-        storm::has_churned_within(self.longest_wait(), self.group)
+        self.findings(&[FindingKind::NoProgressLoop]).holds()
+            || storm::has_churned_within(self.longest_wait(), self.group)
     }
 
     fn is_behind(&self) -> Verdict {

@@ -19,6 +19,7 @@ labelled! {
         LosingData = "KafkaGroupLosingData",
         RetentionRisk = "KafkaGroupRetentionRisk",
         RebalanceStuck = "KafkaGroupRebalanceStuck",
+        OpenTransaction = "KafkaGroupOpenTransaction",
         Stalled = "KafkaGroupStalled",
         Stopped = "KafkaGroupStopped",
         RebalanceStorm = "KafkaGroupRebalanceStorm",
@@ -52,7 +53,7 @@ impl AlertKind {
         let minutes = match self {
             LosingData | SkippedOffsets => 0,
             RetentionRisk | NearPollLimit => 1,
-            RebalanceStuck | RebalanceStorm => 2,
+            RebalanceStuck | OpenTransaction | RebalanceStorm => 2,
             Stalled | Stopped | Behind | OffsetsExpiring | CommitPastEnd | NeverCommitted
             | CommitFlood => 5,
             LagUnknown | Redeliveries => 10,
@@ -68,9 +69,16 @@ impl AlertKind {
         match self {
             RetentionRisk | Stopped => &[LosingData],
             RebalanceStuck | Misconfigured => &[Stalled],
-            Stalled => &[LosingData, RebalanceStuck],
+            Stalled => &[LosingData, RebalanceStuck, OpenTransaction],
             RebalanceStorm => &[LosingData, Stalled, Stopped],
-            Behind => &[LosingData, RebalanceStuck, Stalled, Stopped, RebalanceStorm],
+            Behind => &[
+                LosingData,
+                RebalanceStuck,
+                OpenTransaction,
+                Stalled,
+                Stopped,
+                RebalanceStorm,
+            ],
             NearPollLimit => &[LosingData, RebalanceStuck, Stalled, RebalanceStorm, Behind],
             _ => &[],
         }

@@ -5,6 +5,8 @@ mod assigned_not_subscribed;
 mod blocked_partition;
 mod commit_flood;
 mod commit_past_end;
+mod competing_commits;
+mod duplicate_instance_id;
 mod failed_task;
 mod hot_partition;
 mod idle_members;
@@ -12,8 +14,10 @@ mod member_flapping;
 mod mixed_subscriptions;
 mod near_poll_limit;
 mod never_committed;
+mod no_progress_loop;
 mod off_by_one_commits;
 mod offsets_expiring;
+mod open_transaction;
 mod paused;
 mod rebalance_storm;
 mod redelivered_records;
@@ -49,6 +53,9 @@ macro_rules! findings {
             }
 
             pub(super) fn check(self, group: &GroupFacts) -> Verdict<Arc<dyn Rule>> {
+                if self.blames_the_members() && are_members_stopped(group) {
+                    return Verdict::Clear;
+                }
                 match self {
                     $(Self::$rule => check::<$file::$rule>(group)),+
                 }
@@ -59,6 +66,10 @@ macro_rules! findings {
 
 findings! {
     failed_task::FailedTask,
+    open_transaction::OpenTransaction,
+    no_progress_loop::NoProgressLoop,
+    duplicate_instance_id::DuplicateInstanceId,
+    competing_commits::CompetingCommits,
     mixed_subscriptions::MixedSubscriptions,
     assigned_not_subscribed::AssignedNotSubscribed,
     rebalance_storm::RebalanceStorm,
@@ -80,4 +91,26 @@ findings! {
     offsets_expiring::OffsetsExpiring,
     commit_flood::CommitFlood,
     redelivered_records::RedeliveredRecords,
+}
+
+impl FindingKind {
+    fn blames_the_members(self) -> bool {
+        matches!(
+            self,
+            Self::BlockedPartition | Self::Paused | Self::NeverCommitted
+        )
+    }
+}
+
+fn are_members_stopped(group: &GroupFacts) -> bool {
+    let cause = group.measures.outside_cause.as_ref().evidence();
+    cause.is_some_and(|it| it.stops_the_members())
+}
+
+/// Polling shows no loop, and that casts no doubt on the status.
+pub(super) fn outside_cause(group: &GroupFacts) -> Verdict<Arc<dyn Rule>> {
+    match FindingKind::NoProgressLoop.check(group) {
+        Verdict::Holds(rule) => Verdict::Holds(rule),
+        Verdict::Clear | Verdict::Unknown => FindingKind::OpenTransaction.check(group),
+    }
 }

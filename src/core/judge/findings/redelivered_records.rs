@@ -1,5 +1,5 @@
-//! A [share group](consumers.md#share-groups) has had records delivered three times or more, and
-//! has not accepted them.
+//! A [share group](consumers.md#share-groups) has had records delivered three times or more, or
+//! as often as its delivery limit allows, and has not accepted them.
 //!
 //! Mend the handler, or reject what it can never handle.
 

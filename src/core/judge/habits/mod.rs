@@ -6,8 +6,10 @@ mod runs;
 pub use self::excuses::{leave_out_excused_topics, time_to_restore};
 pub use self::runs::Runs;
 use super::GroupFacts;
+use super::measures::stays::{Stay, stays};
 use crate::core::base::time::Span;
 use crate::core::frameworks::{Framework, Habits};
+use crate::core::members::rebalance::Rebalance;
 use crate::core::progress::cadence::{LONG_PAUSE, LONGEST_BEAT, patience_for};
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::record::member::GroupType;
@@ -77,8 +79,10 @@ pub fn longest_patience(group: &GroupFacts) -> Span {
 
 /// `None` unless it has started from empty three times, at most about an hour apart.
 fn as_a_frequent_job(group: &GroupFacts) -> Option<Span> {
-    let newest_first = group.rebalances?.iter().rev();
-    let mut starts = newest_first.filter(|rebalance| rebalance.starts_from_empty());
+    let rebalances = || group.rebalances.into_iter().flatten().map(AsRef::as_ref);
+    let mut starts = rebalances()
+        .rev()
+        .filter(|it: &&Rebalance| it.starts_from_empty());
     let latest = starts.next()?.at;
     let second = starts.next()?.at;
     let third = starts.next()?.at;
@@ -86,5 +90,10 @@ fn as_a_frequent_job(group: &GroupFacts) -> Option<Span> {
     let beat = latest.since(second).min(second.since(third));
     let patience = patience_for(beat);
     let is_current = group.log_time.since(latest) <= beat + patience;
-    (beat <= LONGEST_BEAT && is_current).then_some(patience)
+    // Members that are evicted together also start from empty, again and again.
+    let is_an_eviction = |stay: &Stay| {
+        stay.from >= third && stay.ended_in_a_slow_handler() && !stay.departure.made_progress()
+    };
+    (beat <= LONGEST_BEAT && is_current && !stays(rebalances()).iter().any(is_an_eviction))
+        .then_some(patience)
 }

@@ -11,6 +11,7 @@ pub mod standstills;
 pub mod stays;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use self::commit_gaps::{BatchTime, CommitGaps};
 use self::headroom::Headroom;
@@ -18,7 +19,7 @@ use self::rates::Rates;
 use self::speeds::{SpeedMemory, Speeds};
 use self::standstills::{StandstillMemory, Standstills};
 use super::habits::{self, Runs};
-use super::{GroupFacts, Verdict};
+use super::{GroupFacts, Rule, Verdict};
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
 use crate::core::cluster::samples::Samples;
@@ -41,6 +42,8 @@ pub struct Measures<'a> {
     /// Those of `last_subscription` that hold records.
     pub unread_topics: Vec<Name>,
     pub standstills: Standstills<'a>,
+    /// The finding that says why it stands still, where that is not its handler.
+    pub outside_cause: Verdict<Arc<dyn Rule>>,
     /// `Clear` if the group holds its ground, and `Unknown` until there are steady rates.
     pub speeds: Verdict<Speeds<'a>>,
     /// Only for a group that is behind, or has been.
@@ -91,6 +94,10 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn pace_on(&self, topic: &str) -> Option<f64> {
+        self.speeds.as_ref()?.pace_on(topic)
+    }
+
     /// Fills in the group's measures.
     pub fn measure(
         &mut self,

@@ -14,6 +14,8 @@ use crate::core::record::member::GroupType;
 
 /// A stay is as long as a poll limit if it differs by no more than this part.
 const LIMIT_MATCHES_WITHIN: u32 = 20;
+/// A session runs from the last heartbeat, and the others take one more to hear of its end.
+const SESSION_MATCHES_WITHIN: Span = Span::from_secs(8);
 
 /// One member's time in the group, from a join to a departure that are both in the history.
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ impl Stay<'_> {
     /// long as its poll limit. Some clients then take a session timeout more to be removed.
     pub fn outlasted_its_poll_limit(&self) -> bool {
         let (limit, margin) = (self.poll_limit(), self.poll_limit() / LIMIT_MATCHES_WITHIN);
-        let session = Span::from_secs_f64(self.departure.session_timeout_seconds.unwrap_or(0.0));
+        let session = self.session_timeout();
         match self.departure.probable_reason {
             Reason::Unknown => {
                 (limit - margin..=limit + margin + session).contains(&self.until.since(self.from))
@@ -41,9 +43,42 @@ impl Stay<'_> {
         }
     }
 
-    pub fn ended_in_a_timeout(&self) -> bool {
-        self.departure.probable_reason == Reason::SessionTimeout || self.outlasted_its_poll_limit()
+    pub fn session_timeout(&self) -> Span {
+        Span::from_secs_f64(self.departure.session_timeout_seconds.unwrap_or(0.0))
     }
+
+    /// The same for a member that falls silent on its first batch.
+    pub fn may_have_outlasted_its_session(&self) -> bool {
+        let session = self.session_timeout();
+        match self.departure.probable_reason {
+            Reason::Unknown => (session - SESSION_MATCHES_WITHIN
+                ..=session + SESSION_MATCHES_WITHIN)
+                .contains(&self.until.since(self.from)),
+            reason => reason == Reason::SessionTimeout,
+        }
+    }
+
+    pub fn ended_in_a_slow_handler(&self) -> bool {
+        let stops_heartbeats = Client::heartbeats_between_records(self.departure.client());
+        self.outlasted_its_poll_limit()
+            || (stops_heartbeats && self.may_have_outlasted_its_session())
+    }
+
+    pub fn ended_in_a_timeout(&self) -> bool {
+        self.departure.probable_reason == Reason::SessionTimeout || self.ended_in_a_slow_handler()
+    }
+}
+
+/// When the group's last rebalance was, if a slow handler caused it.
+pub fn last_eviction(group: &GroupFacts) -> Option<BrokerTime> {
+    let rebalances = group.rebalances?;
+    let at = rebalances.back()?.at;
+    if group.log_time.since(at) > group.rules.status_window {
+        return None;
+    }
+    let stays = stays(rebalances.iter().map(AsRef::as_ref));
+    let is_it = |stay: &Stay| stay.until == at && stay.ended_in_a_slow_handler();
+    stays.iter().any(is_it).then_some(at)
 }
 
 /// In the order in which they ended. Those of a run that ended with the whole group, as a job's
@@ -103,9 +138,7 @@ pub fn advice(stays: &[Stay], group: &GroupFacts) -> &'static str {
     if group.is_of_type(GroupType::ZooKeeper) {
         "Members restart, or lose their ZooKeeper session. Look for crashes and long pauses, or \
          raise zookeeper.session.timeout.ms."
-    } else if most(|stay| stay.outlasted_its_poll_limit())
-        || (most(is_a_session_timeout) && Client::heartbeats_between_records(client))
-    {
+    } else if most(|stay| stay.ended_in_a_slow_handler()) {
         Client::advice_if_slow(client)
     } else if most(is_a_session_timeout) && group.habits.silence_means.is_some() {
         "Instances stop or crash, which look alike here. Look at why they restart, and in their \

@@ -1,11 +1,8 @@
-//! Rebalances and static restarts, as events.
-
-use std::collections::BTreeMap;
+//! Rebalances, as events.
 
 use super::{Cause, OperationContext, Reason, Rebalance};
 use crate::core::base::events::{Event, EventKind};
 use crate::core::base::humanize::{count, list};
-use crate::core::members::membership::Difference;
 use crate::core::record::member::Identity;
 
 pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
@@ -47,32 +44,4 @@ pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
     event.key.distinction = format!("{:010}", rebalance.to_generation);
     event.subject = cause.map(String::from);
     context.events.add(event.replayed_if(rebalance.replayed));
-}
-
-/// A static member that restarts keeps its place, under a new member id.
-pub fn announce_static_restarts(difference: &Difference, context: &OperationContext) {
-    let mut earlier_ids = BTreeMap::new();
-    for member in &difference.before {
-        if let Some(instance) = &member.who.instance_id {
-            earlier_ids.insert(instance, &member.who.member_id);
-        }
-    }
-    for who in difference.after.iter().map(|member| &member.who) {
-        if let Some(instance) = &who.instance_id
-            && earlier_ids
-                .get(instance)
-                .is_some_and(|id| **id != who.member_id)
-        {
-            let summary = format!("{} restarted, and kept its place.", who.describe());
-            let event = Event::new(
-                context.group,
-                EventKind::StaticRestart,
-                context.at.as_wall_time(),
-                summary,
-            );
-            context
-                .events
-                .add(event.about(instance).replayed_if(!context.live));
-        }
-    }
 }

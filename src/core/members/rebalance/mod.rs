@@ -9,6 +9,7 @@ mod operation;
 mod pending;
 mod polled_state;
 mod presence;
+mod takeovers;
 mod tracker;
 
 pub use change::{Cause, Move, SubscriptionChange};
@@ -16,6 +17,7 @@ pub use change::{Cause, Move, SubscriptionChange};
 pub use departure::{Clues, Evidence};
 pub use departure::{Departure, Reason};
 pub use operation::OperationContext;
+pub use takeovers::Fencing;
 pub use tracker::Tracker;
 
 use crate::core::base::Name;

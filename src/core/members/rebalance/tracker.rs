@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::departure::{Clues, DepartureContext};
-use super::events::{announce_rebalance, announce_static_restarts};
+use super::events::announce_rebalance;
 use super::handover::{self, Handovers};
 use super::history::History;
 use super::pending::{MAX_LISTED, Pending};
 use super::polled_state::{PolledState, Sighting};
 use super::presence::Presences;
+use super::takeovers::{Fencing, note_takeovers};
 use super::{Counters, Departure, OperationContext, Rebalance};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, CLOCK_SKEW, Instant, Now, Span};
@@ -34,6 +35,7 @@ pub struct Tracker {
     previous: Option<Arc<Membership>>,
     presences: Presences,
     handovers: Handovers,
+    fencings: VecDeque<Fencing>,
     /// The one by which replayed departures were last judged.
     session_timeout: Option<Span>,
     pending: Pending,
@@ -49,6 +51,11 @@ struct Step<'a> {
 impl Tracker {
     pub fn history(&self) -> &VecDeque<Arc<Rebalance>> {
         self.history.rebalances()
+    }
+
+    /// Oldest first.
+    pub fn fencings(&self) -> &VecDeque<Fencing> {
+        &self.fencings
     }
 
     pub fn counters(&self) -> Counters {
@@ -165,7 +172,7 @@ impl Tracker {
             after,
             difference: before.members.difference(&after.members),
         };
-        announce_static_restarts(&step.difference, context);
+        note_takeovers(&mut self.fencings, &step.difference, offsets, context);
         self.note_comings_and_goings(&step, offsets, sighting, context);
 
         if is_classic {

@@ -86,8 +86,9 @@ impl ShareProgress {
         }
         self.offsets
             .retain(|topic, partition| named.contains_key(&(topic.clone(), partition)));
+        let delivery_limit = context.settings.delivery_limit(group);
         for ((topic, partition), &(id, stored)) in &named {
-            self.follow(topic, id, *partition, stored, context);
+            self.follow(topic, id, *partition, stored, delivery_limit, context);
         }
 
         pairing.pair_with(
@@ -138,6 +139,7 @@ impl ShareProgress {
         id: TopicId,
         partition: i32,
         stored: &Stored,
+        delivery_limit: Option<i64>,
         context: &Context,
     ) {
         let mut commit = NewCommit {
@@ -152,11 +154,15 @@ impl ShareProgress {
             commit.at = state.moved_at();
             let since = context.now.broker_time() - context.rules.churn_window;
             self.redeliveries
-                .extend(state.redelivered(since).map(|&batch| Redelivery {
-                    topic: topic.clone(),
-                    partition,
-                    batch,
-                }));
+                .extend(
+                    state
+                        .redelivered(since, delivery_limit)
+                        .map(|&batch| Redelivery {
+                            topic: topic.clone(),
+                            partition,
+                            batch,
+                        }),
+                );
         }
         let known = self.offsets.get(topic, partition);
         if known.is_none_or(|known| known.value() != commit.value) {

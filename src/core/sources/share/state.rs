@@ -8,6 +8,8 @@ use crate::core::record::share::{Delivery, ShareWrite, StateBatch};
 
 /// One redelivery follows any restart of a member. A second is a pattern.
 const MANY_DELIVERIES: i16 = 3;
+/// The lowest delivery limit that Kafka allows. A record that is archived sooner was rejected.
+const LOWEST_LIMIT: i16 = 2;
 const MOST_GIVEN_UP: usize = 200;
 
 /// The last snapshot, with the updates since.
@@ -19,7 +21,7 @@ pub struct ShareState {
     /// Sorted, and apart from each other. An offset in none of them is unfinished.
     batches: Vec<StateBatch>,
     moved_at: BrokerTime,
-    /// The latest batches that were archived after many deliveries, and when.
+    /// The latest batches that were archived after a redelivery, and when.
     given_up: VecDeque<(StateBatch, BrokerTime)>,
 }
 
@@ -53,7 +55,7 @@ impl ShareState {
     fn note_given_up(&mut self, batches: &[StateBatch], at: BrokerTime) {
         for batch in batches {
             if batch.delivery == Delivery::Archived
-                && batch.deliveries >= MANY_DELIVERIES
+                && batch.deliveries >= LOWEST_LIMIT
                 && Some(batch.first) >= self.start
                 && self.next_unfinished(batch.first) == batch.first
             {
@@ -119,12 +121,22 @@ impl ShareState {
     }
 
     /// Batches that have been delivered many times: those that still wait, and those that have been
-    /// given up on since this time.
-    pub fn redelivered(&self, since: BrokerTime) -> impl Iterator<Item = &StateBatch> {
+    /// given up on since this time. `limit` is the group's delivery limit, if that is known.
+    pub fn redelivered(
+        &self,
+        since: BrokerTime,
+        limit: Option<i64>,
+    ) -> impl Iterator<Item = &StateBatch> {
+        let is_enough = move |deliveries: i16| {
+            deliveries >= MANY_DELIVERIES || Some(deliveries.into()) >= limit
+        };
         let waiting = self.batches.iter().filter(|batch| {
             batch.delivery == Delivery::Unfinished && batch.deliveries >= MANY_DELIVERIES
         });
-        let given_up = self.given_up.iter().filter(move |(_, at)| *at >= since);
+        let given_up = self
+            .given_up
+            .iter()
+            .filter(move |(batch, at)| *at >= since && is_enough(batch.deliveries));
         waiting.chain(given_up.map(|(batch, _)| batch))
     }
 

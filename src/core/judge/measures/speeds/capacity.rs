@@ -30,6 +30,10 @@ impl Capacity {
             .is_some_and(|(_, seen_at)| now.since(seen_at) <= PACE_REMEMBERED)
     }
 
+    pub fn pace(&self) -> Option<f64> {
+        self.pace.map(|(pace, _)| pace.high())
+    }
+
     pub fn learn(&mut self, members: &[MemberSpeed], now: Instant) {
         let saturated = members.iter().filter(|member| member.is_saturated.holds());
         if let Some(pace) = median(saturated.map(|member| member.read)) {

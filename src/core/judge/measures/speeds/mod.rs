@@ -43,6 +43,12 @@ impl SpeedMemory {
         self.capacity.knows_a_pace(now.instant)
     }
 
+    /// The most that a member reads. Only the topics on which the group was behind show that.
+    pub fn pace_on(&self, topic: &str) -> Option<f64> {
+        let pace = self.capacity.pace();
+        pace.filter(|_| self.bottlenecks.topics.contains(topic))
+    }
+
     pub fn measure<'a>(
         &mut self,
         rates: &[MemberRates<'a>],

@@ -83,9 +83,12 @@ impl<'a> Owner<'a> {
             });
         }
         // Until its commits show a habit, the delay that one left is the best guess of its batch.
-        // A single commit may be an operator's, and shows no batch at all.
+        // A single commit from before it came may be an operator's, and shows no batch at all.
         let pause = |(_, it): Partition| {
-            let is_reading = member.is_some() && it.cadence().has_been_committed_twice();
+            let is_its_own =
+                group.now.broker_time().since(it.committed_at()) < group.measures.assigned_for;
+            let is_reading =
+                member.is_some() && (is_its_own || it.cadence().has_been_committed_twice());
             it.cadence().interval().or(is_reading.then(|| delay_of(it)))
         };
         let longest_pause = behind().filter_map(pause).max();

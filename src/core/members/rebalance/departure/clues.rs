@@ -188,20 +188,7 @@ impl Clues {
 }
 
 fn owned_by<'a>(member: &Member, context: &DepartureContext<'a>) -> Vec<&'a CommittedOffset> {
-    let mut offsets = Vec::new();
-    for owned in member.owned() {
-        if let Some(name) = owned.topic.name(context.operation.cluster)
-            && let Some(topic) = context.offsets.topic(name)
-        {
-            offsets.extend(
-                owned
-                    .partitions
-                    .iter()
-                    .filter_map(|&number| topic.partition(number)),
-            );
-        }
-    }
-    offsets
+    context.offsets.owned_by(member, context.operation.cluster)
 }
 
 /// It was as steady as the busiest of the partitions that it was still committing at the end.
