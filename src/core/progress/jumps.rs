@@ -30,17 +30,17 @@ struct Jump {
 
 /// Whether the group's client gives the leader epoch of the record that it read last.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Epochs {
+enum GivesEpochs {
     #[default]
-    NeverGiven,
-    AlwaysGiven,
+    Never,
+    Always,
     /// It has also moved an offset without one, and not by a reset.
-    SometimesGiven,
+    Sometimes,
 }
 
 #[derive(Default)]
 pub struct Jumps {
-    epochs: Epochs,
+    gives_epochs: GivesEpochs,
     /// They wait for a sample of their partition.
     suspects: Vec<Jump>,
 }
@@ -59,8 +59,8 @@ pub struct Step<'a> {
 impl Jumps {
     /// Takes any commit, of a replay too.
     pub fn observe_epoch(&mut self, commit: &Commit) {
-        if commit.has_leader_epoch && self.epochs == Epochs::NeverGiven {
-            self.epochs = Epochs::AlwaysGiven;
+        if commit.has_leader_epoch && self.gives_epochs == GivesEpochs::Never {
+            self.gives_epochs = GivesEpochs::Always;
         }
     }
 
@@ -71,7 +71,8 @@ impl Jumps {
             return;
         }
         // A client that has only been reset has no record whose epoch it could give.
-        let has_read_nothing = self.epochs == Epochs::AlwaysGiven && !step.commit.has_leader_epoch;
+        let has_read_nothing =
+            self.gives_epochs == GivesEpochs::Always && !step.commit.has_leader_epoch;
         let at_most_read = if has_read_nothing {
             Some(0)
         } else {
@@ -117,7 +118,7 @@ impl Jumps {
                     jump.at,
                 );
             } else if jump.has_read_nothing && jump.from.is_some() {
-                self.epochs = Epochs::SometimesGiven;
+                self.gives_epochs = GivesEpochs::Sometimes;
             }
             false
         });

@@ -29,21 +29,25 @@ struct Open {
 }
 
 impl Open {
-    fn new(partition: TopicPartition, transaction: Transaction, group: &GroupFacts) -> Self {
-        let seen_since = group.now - transaction.seen_for;
+    fn new(
+        partition: TopicPartition,
+        transaction: Transaction,
+        open_for: Span,
+        group: &GroupFacts,
+    ) -> Self {
         // A list from before it began cannot have its producer, and may have others that are done.
-        let known = group
-            .producers
-            .filter(|(read_at, _)| *read_at >= seen_since.instant);
+        let seen_since = group.now.instant - transaction.seen_for;
+        let known = group.producers.filter(|(at, _)| *at >= seen_since);
         let all = known.into_iter().flat_map(|(_, producers)| &producers.0);
-        let holders = all.filter(|(_, it)| {
-            it.partitions.contains(&partition) && it.began_at <= seen_since.broker_time()
-        });
+        // A record is stamped a moment before its transaction begins.
+        let began_by = group.now.broker_time() - open_for + group.rules.refresh;
+        let holders =
+            all.filter(|(_, it)| it.partitions.contains(&partition) && it.began_at <= began_by);
         Self {
             producers: holders.map(|(name, it)| (it.id, name.clone())).collect(),
             partition,
             first_offset: transaction.first_offset,
-            open_for: transaction.seen_for,
+            open_for,
             commits: None,
         }
     }
@@ -78,10 +82,7 @@ fn holding_records((topic, committed): Partition, group: &GroupFacts) -> Verdict
         return Verdict::clear_unless(may_be_older);
     }
     let partition = TopicPartition::new(topic, committed.partition());
-    Verdict::Holds(Open {
-        open_for,
-        ..Open::new(partition, transaction, group)
-    })
+    Verdict::Holds(Open::new(partition, transaction, open_for, group))
 }
 
 /// Every exactly-once application has a pending commit now and then, so it must stand still too.
@@ -94,7 +95,7 @@ fn holding_commits(group: &GroupFacts) -> Option<Open> {
     all.any(|(_, it)| waited(it, group.rules.status_window, group).holds())
         .then(|| Open {
             commits: Some(pending.iter().cloned().collect()),
-            ..Open::new(partition, transaction, group)
+            ..Open::new(partition, transaction, transaction.seen_for, group)
         })
 }
 
