@@ -234,8 +234,12 @@ fn a_late_start_on_a_new_partition_is_counted_and_fast_reading_is_not() {
 
 #[test]
 fn a_topic_that_is_created_again_under_a_live_group_leaves_an_event() {
-    let name = "reborn";
-    let (kafka, lagtail) = with_records(name, 10);
+    let name = "remade";
+    let (kafka, lagtail) = with_records(name, 0);
+    // The usual producer refreshes its topics each second, and so would create this one itself.
+    let config = json!({"metadata.max.age.ms": "7200000"});
+    let records = json!({"topic": name, "timestamps": vec![(); 10], "config": config});
+    kafka.call("producer.send", records);
     let _member = kafka.join(
         name,
         "reader",
@@ -248,7 +252,7 @@ fn a_topic_that_is_created_again_under_a_live_group_leaves_an_event() {
     kafka.create_topic(name, 1);
     assert_has(
         event(&lagtail, "topic_recreated"),
-        &["reborn was deleted and created again", "6 offsets behind"],
+        &["remade was deleted and created again", "6 offsets behind"],
     );
 }
 

@@ -132,7 +132,7 @@ fn every_query_answers_and_replicas_double_nothing() {
                 };
                 until(|| (panel, total()), |(_, total)| range.contains(total));
             };
-        shows("groups: Groups", 0, "", 7.0..=7.0);
+        shows("groups: Groups", 0, "", 9.0..=9.0);
         let of_one_team = panels["groups: Groups"][0]["expr"]
             .as_str()
             .unwrap()

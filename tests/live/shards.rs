@@ -21,6 +21,8 @@ fn comparable(metrics: Metrics) -> impl Iterator<Item = ((String, BTreeMap<Strin
             (key, value)
         })
         .filter(|((name, _), _)| !name.ends_with("duration_seconds"))
+        // A broker's sidecar samples only its own partitions of a topic that its groups do not read.
+        .filter(|((name, _), _)| name != "kafka_topic_last_write_timestamp_seconds")
 }
 
 #[track_caller]

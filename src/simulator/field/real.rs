@@ -40,8 +40,6 @@ pub struct Outcome {
 pub fn run_script() -> Outcome {
     let kafka = Kafka::start(Spec {
         default_timings: true,
-        // As for a Flink sink, whose transactions time out after an hour.
-        settings: "transaction.max.timeout.ms=3600000".into(),
         ..Spec::default()
     });
     let stage = faults::Stage::set_up();
@@ -178,7 +176,6 @@ fn act(
                     "transaction": "left-open",
                     "topic": script::HELD_TOPIC,
                     "timestamps": [null],
-                    "config": {"transaction.timeout.ms": 3_600_000},
                 });
                 kafka.transact(&["begin", "send"], &request);
             }

@@ -24,7 +24,7 @@ final class Producing {
             config.put("max.in.flight.requests.per.connection", 1);
             if (!transaction.isEmpty()) {
                 config.put("transactional.id", transaction);
-                config.putIfAbsent("transaction.timeout.ms", 600_000);
+                config.put("transaction.timeout.ms", 86_400_000);
             }
             return new KafkaProducer<>(config, new StringSerializer(), new StringSerializer());
         });

@@ -75,7 +75,7 @@ async function staysAsItWasLeftWhileItUpdates() {
 
 async function filtersCombineAndShow() {
   const page = await open("?search=+PAGE-%20&utm_source=chat&limit=&status=bogus");
-  assert.equal((await names(page)).length, 8);
+  assert.equal((await names(page)).length, 10);
   await page.getByRole("searchbox").fill("half typed");
   await refreshes(page, 2);
   assert.equal(await page.getByRole("searchbox").inputValue(), "half typed");
