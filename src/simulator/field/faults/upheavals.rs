@@ -65,13 +65,13 @@ pub fn unused_topic_is_recreated(scene: &Scene) {
     lagtail.process.signal("STOP");
     kafka.call("admin.deleteTopic", json!({"topic": name}));
     kafka.create_topic(name, 1);
+    // The controller answers first, and a busy broker may still be serving the old topic. It applies
+    // changes in order, so a later one shows that it is done.
+    kafka.create_topic("later", 1);
     kafka.produce(name, 0, 30);
     lagtail.process.signal("CONT");
     lagtail.shows("kafka_topic_partition_current_offset", &[name], 30);
 
-    // A busy broker can serve the new topic before it deletes the old one's offsets, and would then
-    // delete this commit too. It applies changes in order, so a later one shows that it is done.
-    kafka.create_topic("later", 1);
     kafka.commit(name, name, 0, 30);
     lagtail.shows("lag", &[], 0);
     scene.check_to_the_end(&[&lagtail], |metrics| {
