@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: test field-test demo bench bench-judging fuzz lint dashboards
+.PHONY: test field-test demo bench bench-judging fuzz lint dashboards dist
 
 # `tests/tools.sh` may install programs here.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
@@ -41,12 +41,19 @@ lint:
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/src/lib.rs fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets --features kerberos -- -D warnings
+	cargo deny --locked check licenses
 	for module in dashboards/generator tests/clients/go; do (cd $$module && test -z "$$(gofmt -l .)" && go vet ./...) || exit; done
 	cd tests/clients/node && npm ci --no-audit --no-fund && npm run lint && npm run lint-page
 	shellcheck .ci/run deploy/*.sh tests/*.sh
 	helm lint --quiet deploy/helm/lagtail
 	actionlint
 	docker-compose -f deploy/compose/compose.yaml config --quiet
+
+# It then unpacks the tarball elsewhere, and runs it against a TLS broker.
+dist:
+	tests/tools.sh dist
+	deploy/dist.sh
+	cargo test --locked --features kerberos --test live -- --ignored dist::
 
 dashboards:
 	cd dashboards/generator && go run . ..

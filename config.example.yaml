@@ -37,9 +37,9 @@ tls:
 
 sasl:
   enabled: false
-  # plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi.
+  # plain, scram-sha256, scram-sha512, oauthbearer, awsiam, gcp, azure or gssapi.
   mechanism:
-  # The user name, OAuth client id or Kerberos principal.
+  # The user name, OAuth client id, or Google or Kerberos principal.
   username:
   # The password or OAuth client secret. The file wins, and is read again when it changes.
   password:
@@ -48,9 +48,14 @@ sasl:
   oauthbearer_token_url:
   oauthbearer_scopes: []
   oauthbearer_token_file:
+  # oauthbearer: the token endpoint's CAs, in a file or as PEM text, if the system does not trust them.
+  oauthbearer_ca_file:
+  oauthbearer_ca_password:
+  oauthbearer_ca_password_file:
+  oauthbearer_ca_pem:
   # oauthbearer: SASL extensions, such as Confluent Cloud's logicalCluster and identityPoolId.
   oauthbearer_extensions: {}
-  # awsiam: the cluster's region. Without it, AWS_REGION, or else the one in the first broker's name.
+  # awsiam: the cluster's region. Without it, the one in the first broker's name, or else AWS_REGION.
   aws_region:
   # gssapi: the brokers' service name, the realm, and the path of krb5.conf.
   service_name: kafka
@@ -77,8 +82,12 @@ web:
     file:
   # A file with the password of the server's own key or stores.
   key_password_file:
-  # The page and the JSON API, which show client hosts. The flag is --no-web.ui.
+  # The page and the JSON API. The flag is --no-web.ui.
   ui: true
+  # always, never, or auto: show clients' hosts to loopback and behind a login, and aliases to others.
+  show_hosts: auto
+  # A file with a long random text. Without it, the aliases change when lagtail restarts.
+  alias_key_file:
 
 group:
   # Exact names. Only these groups' offsets partitions are read. The flag is --group.
@@ -103,6 +112,8 @@ shard:
 offsets:
   # tail, poll, or auto: tail, and poll wherever that fails.
   source: auto
+  # Requests a second about single groups, where they are polled. Past that, groups take turns.
+  poll_budget: 250
 
 offset:
   # false keeps only the offsets of partitions that a member owns, so a dead group shows no lag.

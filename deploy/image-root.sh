@@ -16,3 +16,10 @@ mkdir -p "$root/usr/lib/ssl"
 ln -s /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"
 echo 'lagtail:x:65532:65532::/:/sbin/nologin' > "$root/etc/passwd"
 echo 'hosts: files dns' > "$root/etc/nsswitch.conf"
+
+"$(dirname "$0")/licences.sh" "$root/usr/share/doc/lagtail/licences"
+install -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/lagtail/LICENSE"
+for package in /usr/share/doc/libc6 /usr/share/doc/libgcc-s1 /usr/share/doc/libssl3* /usr/share/doc/zlib1g /usr/share/doc/ca-certificates; do
+  install -D -m 644 "$package/copyright" "$root$package/copyright"
+done
+cp -R /usr/share/common-licenses "$root/usr/share"

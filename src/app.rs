@@ -77,6 +77,7 @@ fn start(
     check_only: bool,
     command: Option<Command>,
 ) -> Result<()> {
+    crate::keys::trust_issuing_cas();
     let security = WebSecurity::new(config.web.security.clone())?;
     if check_only || command.is_some() {
         for note in &config.notes {

@@ -55,9 +55,9 @@ fn each_module_uses_only_those_inside_it() {
             "monitor",
             &["store", "kafka", "zookeeper", "clock", "spawn"],
         ),
-        ("metrics", &["store", "kafka", "VERSION"]),
+        ("metrics", &["store", "kafka", "hosts", "VERSION"]),
         ("history", &["store", "clock", "spawn"]),
-        ("report", &["store", "history", "clock"]),
+        ("report", &["store", "history", "hosts", "clock"]),
     ];
     for (module, allowed) in layers {
         for (path, text) in sources(module) {

@@ -21,6 +21,7 @@ mod core;
 pub mod exercise;
 mod files;
 mod history;
+mod hosts;
 mod kafka;
 mod keys;
 #[cfg(test)]

@@ -1,5 +1,5 @@
 #!/bin/sh
-# tools.sh test|demo|bench|lint: installs the programs that a make target needs, and names those that it cannot.
+# tools.sh test|dist|demo|bench|lint: installs the programs that a make target needs, and names those that it cannot.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 debian="cc:build-essential pkg-config:pkg-config openssl.pc:libssl-dev zlib.pc:zlib1g-dev javac:default-jdk-headless mvn:maven"
 conda=""
 case $1 in
-  test)
+  test | dist)
     debian="$debian libsasl2.pc:libsasl2-dev gssapi.so:libsasl2-modules-gssapi-mit krb5kdc:krb5-kdc kadmin.local:krb5-admin-server
       kinit:krb5-user kcat:kcat promtool:prometheus chromium:chromium go:golang-go npm:npm curl:curl openssl:openssl script:bsdutils
       setpriv:util-linux vmalert:victoria-metrics prometheus-alertmanager:prometheus-alertmanager"
@@ -15,8 +15,9 @@ case $1 in
   bench) debian="$debian kcat:kcat" ;;
   lint)
     debian="$debian libsasl2.pc:libsasl2-dev go:golang-go npm:npm shellcheck:shellcheck"
-    conda="helm:kubernetes-helm actionlint:actionlint docker-compose:docker-compose" ;;
+    conda="helm:kubernetes-helm actionlint:actionlint docker-compose:docker-compose cargo-deny:cargo-deny" ;;
 esac
+[ "$1" != dist ] || debian="$debian perl:perl systemd-analyze:systemd"
 
 PATH=$PATH:/usr/sbin:$PWD/target/tools/bin
 has() {
@@ -43,6 +44,15 @@ if [ -n "$packages" ] && has micromamba; then
   action=$([ -d target/tools/conda-meta ] && echo install || echo create)
   # shellcheck disable=SC2086
   micromamba "$action" -q -y -p "$PWD/target/tools" -c conda-forge $packages || true
+fi
+
+# Their makers publish these two on PyPI, and Debian has neither.
+if [ "$1" = dist ] && ! has cargo-zigbuild; then
+  python3 -m venv target/tools/zig
+  target/tools/zig/bin/pip install -q cargo-zigbuild==0.24.1 ziglang==0.17.1
+  mkdir -p target/tools/bin
+  ln -sf ../zig/bin/cargo-zigbuild target/tools/bin/cargo-zigbuild
+  ln -sf ../zig/bin/python-zig target/tools/bin/zig
 fi
 
 status=0

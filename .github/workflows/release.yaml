@@ -23,19 +23,21 @@ jobs:
       ARCH: ${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v4
-      - name: Build and push the image, and take the binary from it
+      - name: Build and push the image
         run: |
           image="ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCH"
           docker build -f deploy/Dockerfile -t "$image" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           test "$(docker run --rm "$image" --version)" = "lagtail ${GITHUB_REF_NAME#v}"
           docker login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           docker push "$image"
-          docker cp "$(docker create "$image"):/usr/bin/lagtail" lagtail
-          tar czf "lagtail-${GITHUB_REF_NAME#v}-linux-$ARCH.tar.gz" lagtail LICENSE config.example.yaml
+      - name: Build the tarball
+        run: |
+          pip install --break-system-packages cargo-zigbuild==0.24.1 ziglang==0.17.1
+          deploy/dist.sh
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}
-          path: lagtail-*.tar.gz
+          path: target/dist/lagtail-*.tar.gz
 
   publish:
     needs: build

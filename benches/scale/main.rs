@@ -9,6 +9,7 @@ mod headline;
 mod large;
 mod living;
 mod moving_lag;
+mod polling;
 mod program;
 mod readers;
 mod replay;
@@ -31,8 +32,9 @@ enum Workload {
 }
 
 /// The last two come last as they lengthen the still cluster's log.
-const WORKLOADS: [(&str, Workload); 13] = [
+const WORKLOADS: [(&str, Workload); 14] = [
     ("living", Alone(headline::living)),
+    ("polling", Alone(polling::cost)),
     ("moving-lag", Alone(moving_lag::cold_start)),
     ("rolling-restart", Alone(large::rolling_restart)),
     ("partitions", Alone(large::idle_partitions)),

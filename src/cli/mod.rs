@@ -22,6 +22,7 @@ pub use wait::NotDrained;
 
 use self::source::Source;
 use crate::config::{ClusterConfig, Flags};
+pub use crate::core::base::humanize::printable;
 use crate::core::base::time::WallTime;
 use crate::report::{
     EventList, EventQuery, Group, GroupList, GroupQuery, Location, RebalanceList, RebalanceQuery,
@@ -154,18 +155,4 @@ fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         outcome => Ok(outcome?),
     }
-}
-
-/// Control characters and bidirectional overrides would let a name command the terminal.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::new();
-    for letter in text.chars() {
-        let is_override = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if letter.is_control() || is_override {
-            safe.extend(letter.escape_default());
-        } else {
-            safe.push(letter);
-        }
-    }
-    safe
 }

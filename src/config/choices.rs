@@ -3,6 +3,7 @@
 use tracing::Level;
 
 use crate::core::base::rules::TieredTopics;
+use crate::hosts::ShowHosts;
 use crate::logging::LogFormat;
 use crate::metrics::{Compat, LagLevel};
 
@@ -32,6 +33,8 @@ pub enum Mechanism {
     Password(&'static str),
     OAuthBearer,
     AwsIam,
+    Gcp,
+    Azure,
     Kerberos,
 }
 
@@ -54,6 +57,8 @@ impl Choice for Mechanism {
         ("scram-sha512", Self::Password("SCRAM-SHA-512")),
         ("oauthbearer", Self::OAuthBearer),
         ("awsiam", Self::AwsIam),
+        ("gcp", Self::Gcp),
+        ("azure", Self::Azure),
         ("gssapi", Self::Kerberos),
     ];
 }
@@ -92,4 +97,12 @@ impl Choice for Level {
 
 impl Choice for LogFormat {
     const WORDS: &[(&str, Self)] = &[("logfmt", Self::Logfmt), ("json", Self::Json)];
+}
+
+impl Choice for ShowHosts {
+    const WORDS: &[(&str, Self)] = &[
+        ("auto", Self::Auto),
+        ("always", Self::Always),
+        ("never", Self::Never),
+    ];
 }

@@ -183,6 +183,7 @@ fn read_permissions(sources: &mut Sources) -> Permissions {
     Permissions {
         may_tail: source != OffsetsSource::Poll,
         may_poll: source != OffsetsSource::Tail,
+        polls_per_second: sources.get(&settings::OFFSETS_POLL_BUDGET),
         may_inspect_records: inspect_records == InspectRecords::Auto,
         probes_per_minute: sources.get(&settings::LAG_PROBE_BUDGET),
         probed_partitions_per_second: sources.get(&settings::LAG_PROBE_PARTITIONS),

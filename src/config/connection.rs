@@ -7,7 +7,7 @@ use super::parse::BrokerAddress;
 use super::setting::{Declaration, One, Optional, Setting};
 use super::settings::*;
 use super::sources::Sources;
-use crate::kafka::{Connection, Kerberos, Login, Tls};
+use crate::kafka::{Connection, Kerberos, Login, OAuthClient, Tls};
 use crate::keys::{IdentityFiles, KeyFile};
 use crate::secret::Secret;
 
@@ -120,24 +120,32 @@ fn read_login(sources: &mut Sources, servers: &[BrokerAddress]) -> Option<Login>
             let file = sources.get(&SASL_OAUTHBEARER_TOKEN_FILE)?;
             Some(Login::TokenFile(Secret::File(file)))
         }
-        Mechanism::OAuthBearer => {
-            let url = sources.require(&SASL_OAUTHBEARER_TOKEN_URL, &SASL_ENABLED);
-            let id = sources.require(&SASL_USERNAME, &SASL_ENABLED);
-            let secret = read_password(sources);
-            let scopes = sources.get(&SASL_OAUTHBEARER_SCOPES);
-            Some(Login::OAuthClient {
-                url: url?,
-                id: id?,
-                secret: secret?,
-                scopes,
-            })
-        }
+        Mechanism::OAuthBearer => read_oauth_client(sources).map(Login::OAuthClient),
         Mechanism::AwsIam => {
+            // AWS_REGION tells where lagtail runs, which need not be where the brokers do.
+            let is_chosen = sources.is_given(&SASL_AWS_REGION)
+                && !sources.is_from_its_fallback_variable(&SASL_AWS_REGION);
             let region = match region_of(servers) {
-                Some(region) if !sources.is_given(&SASL_AWS_REGION) => region,
+                Some(region) if !is_chosen => region,
                 _ => sources.require(&SASL_AWS_REGION, &SASL_ENABLED)?,
             };
             Some(Login::AwsIam { region })
+        }
+        Mechanism::Gcp | Mechanism::Azure if !sources.get(&TLS_ENABLED) => {
+            sources.reject(
+                &SASL_MECHANISM,
+                "needs --tls.enabled, or anyone on the way could use its token",
+            );
+            None
+        }
+        Mechanism::Gcp => Some(Login::Gcp {
+            principal: sources.get(&SASL_USERNAME),
+        }),
+        Mechanism::Azure => {
+            let (namespace, _port) = servers.first()?.host_and_port.rsplit_once(':')?;
+            Some(Login::Azure {
+                namespace: namespace.into(),
+            })
         }
         Mechanism::Kerberos if cfg!(feature = "kerberos") => {
             read_kerberos(sources).map(Login::Kerberos)
@@ -150,6 +158,30 @@ fn read_login(sources: &mut Sources, servers: &[BrokerAddress]) -> Option<Login>
             None
         }
     }
+}
+
+fn read_oauth_client(sources: &mut Sources) -> Option<OAuthClient> {
+    let url = sources.require(&SASL_OAUTHBEARER_TOKEN_URL, &SASL_ENABLED);
+    let id = sources.require(&SASL_USERNAME, &SASL_ENABLED);
+    let secret = read_password(sources);
+    let ca = sources.get(&SASL_OAUTHBEARER_CA_FILE).map(|path| KeyFile {
+        path,
+        setting: sources.place(&SASL_OAUTHBEARER_CA_FILE.declaration),
+        store_password: read_secret(
+            sources,
+            &SASL_OAUTHBEARER_CA_PASSWORD,
+            &SASL_OAUTHBEARER_CA_PASSWORD_FILE,
+        ),
+        key_password: None,
+    });
+    Some(OAuthClient {
+        scopes: sources.get(&SASL_OAUTHBEARER_SCOPES),
+        ca_certificates: sources.get(&SASL_OAUTHBEARER_CA_PEM).unwrap_or_default(),
+        ca,
+        url: url?,
+        id: id?,
+        secret: secret?,
+    })
 }
 
 fn read_password(sources: &mut Sources) -> Option<Secret> {

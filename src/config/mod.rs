@@ -24,12 +24,12 @@ use std::path::Path;
 pub use cluster::ClusterConfig;
 pub use sources::Flags;
 use tracing::Level;
-pub use web_security::WebSecurityConfig;
+pub use web_security::{CipherSuite, ServerTls, WebSecurityConfig};
 
 use self::setting::{Compatibility, Declaration, Reach, Syntax};
 use self::sources::Sources;
 use self::yaml::Document;
-use crate::kafka::Tls;
+use crate::hosts::ShowHosts;
 use crate::logging::LogFormat;
 use crate::metrics::Selection;
 
@@ -51,6 +51,8 @@ pub struct WebConfig {
     pub addresses: Vec<SocketAddr>,
     pub metrics_path: String,
     pub ui: bool,
+    pub show_hosts: ShowHosts,
+    pub alias_key: Option<String>,
     pub security: WebSecurityConfig,
 }
 
@@ -106,7 +108,7 @@ impl Config {
     pub fn faults_of_keys(&self) -> Vec<String> {
         let mut faults = Vec::new();
         for cluster in &self.clusters {
-            faults.extend(cluster.connection.tls.iter().flat_map(Tls::faults));
+            faults.extend(cluster.connection.faults_of_keys());
         }
         faults.extend(self.web.security.faults());
         faults.dedup();
@@ -178,6 +180,8 @@ fn read_web(sources: &mut Sources) -> WebConfig {
         metrics_path: sources.get(&settings::WEB_TELEMETRY_PATH),
         addresses: sources.get(&settings::WEB_LISTEN_ADDRESS),
         ui: sources.get(&settings::WEB_UI),
+        show_hosts: sources.get(&settings::WEB_SHOW_HOSTS),
+        alias_key: sources.get(&settings::WEB_ALIAS_KEY_FILE),
         security: WebSecurityConfig::read(sources),
     }
 }

@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
+use openssl::x509::X509;
 use regex::Regex;
 
 use super::choices::{Choice, Mechanism};
@@ -10,6 +11,8 @@ use super::go_pattern;
 use crate::core::base::humanize::suggestion;
 use crate::core::base::time::Span;
 use crate::core::cluster::scope::Shard;
+use crate::keys::tidy_pem;
+use crate::secret::Secret;
 use crate::{clock, kafka, metrics};
 
 pub fn text(text: &str) -> Result<String, String> {
@@ -40,6 +43,32 @@ pub fn choice<T: Choice>(text: &str) -> Result<T, String> {
 }
 
 /// Kafka's own spelling, as in SCRAM-SHA-256, works too.
+/// The error leaves the URL out, as it can hold a secret.
+pub fn token_url(text: &str) -> Result<String, String> {
+    let url = text.trim().parse::<http::Uri>().unwrap_or_default();
+    match (url.scheme_str(), url.host()) {
+        (Some("http" | "https"), Some(_)) => Ok(text.trim().into()),
+        _ => Err("expected a URL that begins with https:// or http://".into()),
+    }
+}
+
+pub fn certificates(text: &str) -> Result<Vec<X509>, String> {
+    let found = X509::stack_from_pem(tidy_pem(text).as_bytes()).unwrap_or_default();
+    if found.is_empty() {
+        return Err("expected certificates as PEM text".into());
+    }
+    Ok(found)
+}
+
+pub fn key_in_a_file(path: &str) -> Result<String, String> {
+    const SHORTEST: usize = 16;
+    let key = Secret::File(path.into()).reveal()?;
+    if key.len() < SHORTEST {
+        return Err(format!("expected at least {SHORTEST} characters in {path}"));
+    }
+    Ok(key)
+}
+
 pub fn mechanism(text: &str) -> Result<Mechanism, String> {
     choice(&text.to_lowercase().replace("sha-", "sha"))
 }

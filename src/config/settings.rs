@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use openssl::x509::X509;
 use regex::Regex;
 use tracing::Level;
 
@@ -15,6 +16,7 @@ use super::setting::{
 use crate::core::base::rules::TieredTopics;
 use crate::core::base::time::Span;
 use crate::core::cluster::scope::Shard;
+use crate::hosts::ShowHosts;
 use crate::logging::LogFormat;
 use crate::metrics::{Compat, LagLevel, families_matching};
 
@@ -69,9 +71,9 @@ settings! {
 
     /// Sign in with SASL
     SASL_ENABLED: One<bool> = switch("sasl.enabled", false);
-    /// plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi
+    /// plain, scram-sha256, scram-sha512, oauthbearer, awsiam, gcp, azure or gssapi
     SASL_MECHANISM: Optional<Mechanism> = optional("sasl.mechanism", parse::mechanism);
-    /// User name, OAuth client id or Kerberos principal
+    /// User name, OAuth client id, or Google or Kerberos principal
     SASL_USERNAME: Optional<String> = optional("sasl.username", parse::text);
     /// Password or OAuth client secret; prefer the file or the environment
     SASL_PASSWORD: Optional<String> =
@@ -80,8 +82,20 @@ settings! {
     SASL_PASSWORD_FILE: Optional<PathBuf> = optional("sasl.password-file", parse::readable_file);
     /// OAuth token endpoint, for the client credentials grant
     SASL_OAUTHBEARER_TOKEN_URL: Optional<String> =
-        optional("sasl.oauthbearer-token-url", parse::text)
+        optional("sasl.oauthbearer-token-url", parse::token_url)
             .or_variable("SASL_OAUTHBEARER_TOKEN_URL");
+    /// CA certificates for the token endpoint, in place of the system's
+    SASL_OAUTHBEARER_CA_FILE: Optional<PathBuf> =
+        optional("sasl.oauthbearer-ca-file", parse::readable_file);
+    /// The same, as PEM text
+    SASL_OAUTHBEARER_CA_PEM: Optional<Vec<X509>> =
+        optional("sasl.oauthbearer-ca-pem", parse::certificates);
+    /// Password of the token endpoint's store of CAs; prefer the file or the environment
+    SASL_OAUTHBEARER_CA_PASSWORD: Optional<String> =
+        optional("sasl.oauthbearer-ca-password", parse::text);
+    /// A file that holds the password of that store
+    SASL_OAUTHBEARER_CA_PASSWORD_FILE: Optional<PathBuf> =
+        optional("sasl.oauthbearer-ca-password-file", parse::readable_file);
     /// OAuth scopes
     SASL_OAUTHBEARER_SCOPES: Words<String> = words("sasl.oauthbearer-scopes", parse::text);
     /// A file that holds a bearer token
@@ -90,7 +104,7 @@ settings! {
     /// SASL extensions to send with the token, as key=value,key=value
     SASL_OAUTHBEARER_EXTENSIONS: Words<(String, String)> =
         words("sasl.oauthbearer-extensions", parse::sasl_extension).of_pairs();
-    /// The MSK cluster's region
+    /// The MSK cluster's region, if the brokers' names do not hold it
     SASL_AWS_REGION: Optional<String> =
         optional("sasl.aws-region", parse::text).or_variable("AWS_REGION");
     /// The brokers' Kerberos service name
@@ -122,8 +136,13 @@ settings! {
     /// A file with the password of the server's own key or stores
     WEB_KEY_PASSWORD_FILE: Optional<PathBuf> =
         optional("web.key-password-file", parse::readable_file).for_the_process();
-    /// Serve the page and the JSON API, which show client hosts
+    /// Serve the page and the JSON API
     WEB_UI: One<bool> = switch("web.ui", true).for_the_process();
+    /// always, never, or auto: show clients' hosts only to loopback and behind a login
+    WEB_SHOW_HOSTS: One<ShowHosts> = one("web.show-hosts", "auto", parse::choice).for_the_process();
+    /// A file with a long random text, which keeps the hosts' aliases the same across restarts
+    WEB_ALIAS_KEY_FILE: Optional<String> =
+        optional("web.alias-key-file", parse::key_in_a_file).for_the_process();
 
     /// Serve only this group, and read only its offsets partition; repeatable
     GROUP: Items<String> = items("group", parse::text).with_key("group.names");
@@ -144,6 +163,9 @@ settings! {
 
     /// tail, poll, or auto: tail, and poll wherever that fails
     OFFSETS_SOURCE: One<OffsetsSource> = one("offsets.source", "auto", parse::choice);
+    /// Requests a second about single groups, where they are polled; past that, groups take turns
+    OFFSETS_POLL_BUDGET: One<u32> =
+        one("offsets.poll-budget", "250", |text| parse::at_least(text, 1));
     /// Serve offsets of partitions that no member owns
     OFFSET_SHOW_ALL: One<bool> = switch("offset.show-all", true);
     /// How often end offsets and group states are sampled
@@ -278,6 +300,10 @@ pub const ALTERNATIVES: &[&[&Declaration]] = &[
         &SASL_OAUTHBEARER_TOKEN_URL.declaration,
         &SASL_OAUTHBEARER_TOKEN_FILE.declaration,
     ],
+    &[
+        &SASL_OAUTHBEARER_CA_PASSWORD.declaration,
+        &SASL_OAUTHBEARER_CA_PASSWORD_FILE.declaration,
+    ],
     &[&TLS_CERT_FILE.declaration, &TLS_KEY_FILE.declaration],
     &[
         &TLS_KEY_PASSWORD.declaration,
@@ -296,4 +322,14 @@ pub const ALTERNATIVES: &[&[&Declaration]] = &[
         &SHARD.declaration,
         &SHARD_BROKER.declaration,
     ],
+];
+
+/// What a broker could sign in with, or takes as proof of who lagtail is.
+pub const CREDENTIALS: &[&Declaration] = &[
+    &SASL_PASSWORD.declaration,
+    &SASL_PASSWORD_FILE.declaration,
+    &SASL_OAUTHBEARER_TOKEN_FILE.declaration,
+    &SASL_KEYTAB_PATH.declaration,
+    &TLS_CERT_FILE.declaration,
+    &TLS_KEY_FILE.declaration,
 ];

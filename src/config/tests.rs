@@ -252,12 +252,12 @@ fn unsupported_web_keys_are_refused_by_name() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(
         &file,
-        "tls_server_config:\n  cipher_suites: [a]\nbasic_auth_users:\n  me: hunter2\n  you:\n",
+        "tls_server_config:\n  rate: [a]\nbasic_auth_users:\n  me: hunter2\n  you:\n",
     )
     .unwrap();
     let errors = WebSecurityConfig::from_file(file.path()).err().unwrap();
     let expected = [
-        ":2: tls_server_config.cipher_suites: this key is not supported",
+        ":2: tls_server_config.rate: this key is not supported",
         ":4: basic_auth_users.me: expected a bcrypt hash",
         ":5: basic_auth_users.you: expected a single value",
     ];
@@ -282,7 +282,7 @@ clusters:
 
 #[test]
 fn each_cluster_has_the_top_level_as_its_defaults() {
-    let flags = [("kafka.server", "top"), ("refresh.offsets", "7s")];
+    let flags = [("refresh.offsets", "7s")];
     let clusters = load(&flags, &[], TWO_CLUSTERS).unwrap().clusters;
     let told = |cluster: &ClusterConfig| {
         format!(
@@ -303,6 +303,83 @@ fn each_cluster_has_the_top_level_as_its_defaults() {
             r#"west at second:9092, {"site": "coast"}, password "own", 0 policies, every 7000 ms, 5 groups"#,
         ]
     );
+}
+
+#[test]
+fn credentials_go_only_to_the_servers_that_they_were_given_with() {
+    let connections = |top: &str, clusters: &str| {
+        let file = format!("bootstrap_server: [a, b]\n{top}\nclusters: {clusters}");
+        let clusters = load(&[], &[], file)?.clusters.into_iter();
+        Ok::<_, Vec<_>>(Vec::from_iter(clusters.map(|it| it.connection)))
+    };
+    let clusters = "[{name: same}, {name: part, bootstrap_server: 'B:9092'}, \
+                    {name: other, bootstrap_server: [a, c]}]";
+    let password = "sasl: {enabled: true, mechanism: plain, username: me, password: hunter2}";
+    for top in [
+        password,
+        "sasl: {enabled: true, mechanism: awsiam, aws_region: eu-west-1}",
+        "tls: {enabled: true, cert_file: /dev/null}",
+        "kafka: {properties: {sasl.password: hunter2}}",
+    ] {
+        let signs_in = |it: &crate::kafka::Connection| {
+            let has_a_certificate = it.tls.as_ref().is_some_and(|tls| tls.identity.is_some());
+            it.login.is_some() || has_a_certificate || !it.properties.is_empty()
+        };
+        let signed_in = Vec::from_iter(connections(top, clusters).unwrap().iter().map(signs_in));
+        assert_eq!(signed_in, [true, true, false], "{top}");
+    }
+
+    let own = connections(
+        password,
+        "[{name: c, bootstrap_server: c, sasl.password: own}]",
+    );
+    assert_eq!(own.unwrap()[0].secret().unwrap().reveal().unwrap(), "own");
+    let half = connections(
+        password,
+        "[{name: c, bootstrap_server: c, sasl.username: you}]",
+    );
+    assert!(half.err().unwrap()[0].ends_with("needs --sasl.password"));
+}
+
+#[test]
+fn the_brokers_region_beats_aws_region_and_the_flag_beats_both() {
+    let region = |server, flag| {
+        let flags = [("kafka.server", server), ("sasl.aws-region", flag)];
+        let file = "sasl: {enabled: true, mechanism: awsiam}";
+        let config = load(&flags, &[("AWS_REGION", "us-east-1")], file);
+        match config.unwrap().clusters.remove(0).connection.login {
+            Some(crate::kafka::Login::AwsIam { region }) => region,
+            _ => panic!("expected IAM"),
+        }
+    };
+    let msk = "b-1.orders.abc123.c2.kafka.eu-west-1.amazonaws.com:9098";
+    assert_eq!(region(msk, ""), "eu-west-1");
+    assert_eq!(region("kafka.internal:9098", ""), "us-east-1");
+    assert_eq!(region(msk, "ap-south-1"), "ap-south-1");
+}
+
+#[test]
+fn a_token_url_needs_a_scheme_and_a_cloud_s_token_needs_tls() {
+    let error = |sasl: &str| {
+        load(&[], &[], format!("sasl: {{enabled: true, {sasl}}}"))
+            .err()
+            .unwrap()
+            .concat()
+    };
+    for url in [
+        "login.example/token?key=hunter2",
+        "login.example:8443",
+        "ftp://a/b",
+    ] {
+        let login = "mechanism: oauthbearer, username: me, password: it";
+        assert_eq!(
+            error(&format!("{login}, oauthbearer_token_url: '{url}'")),
+            "lagtail.yaml:1: sasl.oauthbearer_token_url: expected a URL that begins with https:// or http://"
+        );
+    }
+    for mechanism in ["mechanism: gcp", "mechanism: azure"] {
+        assert!(error(mechanism).contains("needs --tls.enabled"));
+    }
 }
 
 #[test]

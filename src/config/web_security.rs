@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use openssl::ssl::SslVersion;
+use openssl::ssl::{SslVersion, cipher_name};
 
 use super::choices::Choice;
 use super::parse;
@@ -22,6 +22,9 @@ const TLS_KEYS: &[&str] = &[
     "client_auth_type",
     "min_version",
     "max_version",
+    "prefer_server_cipher_suites",
+    "cipher_suites",
+    "curve_preferences",
 ];
 
 /// Who may use lagtail's port. The default lets everyone in.
@@ -36,6 +39,8 @@ pub struct WebSecurityConfig {
     pub users: BTreeMap<String, String>,
     /// Added to every reply.
     pub headers: http::HeaderMap,
+    /// Whether HTTP/2 is offered, which takes TLS.
+    pub http2: bool,
 }
 
 /// The server's certificate, and what it asks of clients'.
@@ -47,6 +52,48 @@ pub struct ServerTls {
     pub client_auth: ClientAuth,
     pub min_version: Option<SslVersion>,
     pub max_version: Option<SslVersion>,
+    pub prefers_client_s_suite: bool,
+    /// Each of these is empty unless it was chosen.
+    pub cipher_suites: Vec<CipherSuite>,
+    pub curves: Vec<Curve>,
+}
+
+/// By OpenSSL's name.
+#[derive(Clone, Copy)]
+pub enum CipherSuite {
+    Tls12(&'static str),
+    Tls13(&'static str),
+}
+
+impl CipherSuite {
+    /// Takes the standard name, as Go does.
+    fn parse(name: &str) -> Result<Self, String> {
+        let is_plain = name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let is_sound =
+            (name.contains("_AES_") || name.contains("_CHACHA20_")) && !name.contains("_anon_");
+        match (is_plain && is_sound).then(|| cipher_name(name)) {
+            None | Some("(NONE)") => Err(format!(
+                "{name:?} is no safe cipher suite that lagtail knows"
+            )),
+            Some(suite) if name.contains("_WITH_") => Ok(Self::Tls12(suite)),
+            Some(suite) => Ok(Self::Tls13(suite)),
+        }
+    }
+}
+
+/// By OpenSSL's name.
+#[derive(Clone, Copy)]
+pub struct Curve(pub &'static str);
+
+impl Choice for Curve {
+    const WORDS: &[(&str, Self)] = &[
+        ("CurveP256", Self("P-256")),
+        ("CurveP384", Self("P-384")),
+        ("CurveP521", Self("P-521")),
+        ("X25519", Self("X25519")),
+    ];
 }
 
 /// What is asked of a client's certificate.
@@ -113,6 +160,7 @@ impl ServerTls {
             "client_ca_file" => self.client_ca = Some(file()?),
             "client_auth_type" => self.client_auth = parse::choice(text)?,
             "min_version" => self.min_version = Some(parse::choice(text)?),
+            "prefer_server_cipher_suites" => self.prefers_client_s_suite = !parse::switch(text)?,
             _ => self.max_version = Some(parse::choice(text)?),
         }
         Ok(())
@@ -137,6 +185,13 @@ impl WebSecurityConfig {
             key_password: sources.get(&WEB_KEY_PASSWORD_FILE).map(Secret::File),
             ..Self::from_flags_or_file(sources)
         }
+    }
+
+    /// Whether whoever gets in has shown who they are.
+    pub fn has_a_login(&self) -> bool {
+        let demands_a_certificate =
+            |tls: &ServerTls| tls.client_auth == ClientAuth::RequireAndVerify;
+        !self.users.is_empty() || self.tls.as_ref().is_some_and(demands_a_certificate)
     }
 
     /// The server's own files, and that of its clients' CAs.
@@ -230,6 +285,12 @@ impl WebSecurityConfig {
                 self.users.insert((*user).into(), hash.into());
             }
             _ if matches!(node, Node::Null) => {}
+            [TLS_SECTION, "cipher_suites"] => {
+                self.tls.get_or_insert_default().cipher_suites = list(node, CipherSuite::parse)?
+            }
+            [TLS_SECTION, "curve_preferences"] => {
+                self.tls.get_or_insert_default().curves = list(node, parse::choice)?
+            }
             [TLS_SECTION, key] if TLS_KEYS.contains(key) => {
                 self.tls.get_or_insert_default().set(key, text?, folder)?
             }
@@ -238,7 +299,7 @@ impl WebSecurityConfig {
                 let value = text?.parse().map_err(|_| "not a header value")?;
                 self.headers.insert(name, value);
             }
-            ["http_server_config", "http2"] if text.map(parse::switch) == Ok(Ok(false)) => {}
+            ["http_server_config", "http2"] => self.http2 = parse::switch(text?)?,
             _ => {
                 let key = keys.join(".");
                 let known = TLS_KEYS
@@ -253,6 +314,14 @@ impl WebSecurityConfig {
         }
         Ok(())
     }
+}
+
+fn list<T>(node: &Node, parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
+    let Node::List(items) = node else {
+        return Err("expected a list".into());
+    };
+    let parse_item = |item: &Node| parse(item.text().ok_or("expected a list of names")?);
+    items.iter().map(parse_item).collect()
 }
 
 /// Every node that is not a mapping, with the keys that lead to it.

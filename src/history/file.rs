@@ -1,6 +1,8 @@
 //! The SQLite file. It is written to only once it is known to be lagtail's, whole, and of this
 //! version.
 
+use std::fs::{self, OpenOptions, Permissions};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,19 +12,28 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, Transaction, named_params, params};
 
 use crate::core::base::Name;
-use crate::core::base::events::{Event, EventFilter, EventKey, EventKind};
+use crate::core::base::events::{Event, EventFilter, EventKey, EventKind, POLLED};
 use crate::core::base::time::{Span, WallTime};
 use crate::core::group::trends::LagPoint;
 
 /// Both are also in schema.sql.
 const APPLICATION_ID: i64 = 0x6c61_6774;
 const VERSION: i64 = 1;
+/// Its events name the hosts of clients. SQLite gives a journal the mode of its file.
+const OWNER_ONLY: u32 = 0o600;
 
 pub struct HistoryFile(Connection);
 
 impl HistoryFile {
     /// Creates it if there is none.
     pub fn open(path: &Path) -> Result<Self> {
+        // SQLite says why, if this fails for any other reason than that the file is there.
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(OWNER_ONLY)
+            .open(path)
+            .ok();
         let mut file = Self::connect(
             path,
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
@@ -32,7 +43,11 @@ impl HistoryFile {
             transaction.execute_batch(include_str!("schema.sql"))?;
             transaction.commit()?;
         }
-        file.check()
+        let file = file.check()?;
+        // A file that is read-only stays so, and one that has another owner is theirs to guard.
+        let mode = fs::metadata(path)?.permissions().mode();
+        fs::set_permissions(path, Permissions::from_mode(mode & OWNER_ONLY)).ok();
+        Ok(file)
     }
 
     pub fn open_to_read(path: &Path) -> Result<Self> {
@@ -98,7 +113,7 @@ impl HistoryFile {
         let mut insert =
             transaction.prepare("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         for event in events {
-            if !is_known_to_hold(event, &transaction)? {
+            if !is_known_to_hold(event, &transaction)? && !was_polled(event, &transaction)? {
                 let EventKey {
                     at,
                     group,
@@ -249,6 +264,19 @@ fn is_known_to_hold(event: &Event, transaction: &Transaction) -> Result<bool> {
         .query_row(&latest, parameters, |row| row.get(0))
         .optional()?
         == Some(true))
+}
+
+/// Whether this is a rebalance that an earlier lagtail, which could not read the log, has told of.
+fn was_polled(event: &Event, transaction: &Transaction) -> Result<bool> {
+    let Some(times) = event.times_if_polled() else {
+        return Ok(false);
+    };
+    let mut polled = transaction.prepare(
+        "SELECT 1 FROM events
+         WHERE group_name = ? AND at BETWEEN ? AND ? AND kind = 'rebalance' AND distinction = ?",
+    )?;
+    let (from, until) = (times.start().unix_millis(), times.end().unix_millis());
+    Ok(polled.exists(params![&*event.key.group, from, until, POLLED])?)
 }
 
 fn read_point(row: &Row) -> Result<LagPoint> {

@@ -270,3 +270,33 @@ fn only_the_alerts_that_were_not_seen_to_end_are_recalled() {
     let recalled = recall::read(&file).unwrap().groups;
     assert_eq!(recalled["billing'; --"].alerts, [AlertKind::Stopped]);
 }
+
+#[test]
+fn only_its_owner_can_read_the_file_or_its_journal() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mode = |path: &PathBuf| std::fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let (path, _) = new_file();
+    assert_eq!(mode(&path), 0o600);
+
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o644)).unwrap();
+    HistoryFile::open(&path).unwrap();
+    let writing = rusqlite::Connection::open(&path).unwrap();
+    writing
+        .execute_batch("BEGIN; INSERT INTO cluster VALUES ('one')")
+        .unwrap();
+    assert_eq!(
+        [mode(&path), mode(&path.with_extension("db-journal"))],
+        [0o600; 2]
+    );
+}
+
+#[test]
+fn a_replay_does_not_tell_again_of_a_rebalance_that_was_polled() {
+    let (_, mut file) = new_file();
+    let logged = |second| event(EventKind::Rebalance, second, "7").replayed_if(true);
+    add(&mut file, [event(EventKind::Rebalance, 104, "poll")]);
+    add(&mut file, [logged(40), logged(100), logged(110)]);
+    let times = Vec::from_iter(all_events(&file).iter().map(|event| event.key.at));
+    assert_eq!(times, [110, 104, 40].map(at));
+}

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use openssl::x509::X509;
+
 use crate::keys::{IdentityFiles, KeyFile};
 use crate::secret::Secret;
 
@@ -34,17 +36,30 @@ pub enum Login {
         user: String,
         password: Secret,
     },
-    OAuthClient {
-        url: String,
-        id: String,
-        secret: Secret,
-        scopes: Vec<String>,
-    },
+    OAuthClient(OAuthClient),
     TokenFile(Secret),
     AwsIam {
         region: String,
     },
+    Gcp {
+        principal: Option<String>,
+    },
+    Azure {
+        /// The host name of the Event Hubs namespace.
+        namespace: String,
+    },
     Kerberos(Kerberos),
+}
+
+/// For the client credentials grant. Without CAs of its own, the system's are trusted.
+#[derive(Clone)]
+pub struct OAuthClient {
+    pub url: String,
+    pub id: String,
+    pub secret: Secret,
+    pub scopes: Vec<String>,
+    pub ca: Option<KeyFile>,
+    pub ca_certificates: Vec<X509>,
 }
 
 /// With neither a keytab nor a password, the ticket cache must already be filled.
@@ -55,15 +70,6 @@ pub struct Kerberos {
     pub config: Option<PathBuf>,
     pub keytab: Option<PathBuf>,
     pub password: Option<Secret>,
-}
-
-impl Tls {
-    /// What is wrong with its files.
-    pub fn faults(&self) -> Vec<String> {
-        let ca = self.ca.iter().map(KeyFile::check_as_authorities);
-        let identity = self.identity.iter().map(IdentityFiles::check);
-        ca.chain(identity).filter_map(Result::err).collect()
-    }
 }
 
 impl Kerberos {
@@ -82,10 +88,10 @@ impl Login {
             Self::Password {
                 password: secret, ..
             }
-            | Self::OAuthClient { secret, .. }
+            | Self::OAuthClient(OAuthClient { secret, .. })
             | Self::TokenFile(secret) => Some(secret),
             Self::Kerberos(kerberos) => kerberos.password.as_ref(),
-            Self::AwsIam { .. } => None,
+            Self::AwsIam { .. } | Self::Gcp { .. } | Self::Azure { .. } => None,
         }
     }
 }
@@ -102,11 +108,31 @@ impl Connection {
         self.login.as_ref()?.secret()
     }
 
+    /// What is wrong with its certificates and keys.
+    pub fn faults_of_keys(&self) -> Vec<String> {
+        let cas = self.ca_files().map(KeyFile::check_as_authorities);
+        let identity = self.tls.iter().flat_map(|tls| &tls.identity);
+        cas.chain(identity.map(IdentityFiles::check))
+            .filter_map(Result::err)
+            .collect()
+    }
+
+    /// For the brokers, and for the token server.
+    fn ca_files(&self) -> impl Iterator<Item = &KeyFile> {
+        let of_the_token_server = match &self.login {
+            Some(Login::OAuthClient(client)) => client.ca.as_ref(),
+            _ => None,
+        };
+        self.tls
+            .iter()
+            .flat_map(|tls| &tls.ca)
+            .chain(of_the_token_server)
+    }
+
     /// The files whose change calls for new clients.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
+        let mut files = Vec::from_iter(self.ca_files().flat_map(KeyFile::paths));
         if let Some(tls) = &self.tls {
-            files.extend(tls.ca.iter().flat_map(KeyFile::paths));
             files.extend(tls.identity.iter().flat_map(IdentityFiles::paths));
         }
         for (key, value) in &self.properties {

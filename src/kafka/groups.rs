@@ -3,33 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::ffi::DescribedGroup;
 use super::{Client, Code};
 use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::members::membership::Membership;
 use crate::core::partition::polling::GroupsToPoll;
 use crate::core::partition::states::StatesRequest;
 use crate::core::record::member::{GroupType, State};
-use crate::core::sources::polled::PolledGroup;
+use crate::core::sources::polled::{ListedGroup, Listing, PolledGroup};
 
 const GROUPS_IN_FLIGHT: usize = 200;
 
 /// Every group that the brokers list.
+#[derive(Default)]
 pub struct GroupListing {
-    described: BTreeMap<Name, DescribedGroup>,
-    /// Those whose members take a request of their own.
-    kip_848: BTreeSet<Name>,
+    pub groups: Listing,
     /// Those that were not listed, and are here only because a broker answers for them.
     unlisted: BTreeSet<Name>,
-}
-
-impl GroupListing {
-    pub fn coordinators(&self) -> BTreeMap<Name, i32> {
-        self.described
-            .iter()
-            .map(|(name, group)| (name.clone(), group.coordinator))
-            .collect()
-    }
 }
 
 impl Client {
@@ -64,28 +53,59 @@ impl Client {
         self.metadata(Some(OFFSETS_TOPIC), timeout)?;
         let described = self.describe_all_groups(timeout)?;
 
-        let mut kip_848 = BTreeSet::new();
+        let mut kip_848 = BTreeMap::new();
         if described
             .iter()
             .any(|group| group.membership.is_none() && !group.denied)
         {
-            let listed = self.list_groups(timeout).wait().unwrap_or_default();
-            kip_848.extend(
-                listed
-                    .into_iter()
-                    .filter(|group| group.is_kip_848)
-                    .map(|group| group.name),
-            );
+            let mut listed = self.list_groups(timeout).wait().unwrap_or_default();
+            listed.retain(|group| group.is_kip_848);
+            kip_848.extend(listed.into_iter().map(|group| (group.name, group.state)));
         }
-        let described = described
-            .into_iter()
-            .map(|group| (group.name.clone(), group))
-            .collect();
-        Ok(GroupListing {
-            described,
-            kip_848,
-            unlisted: BTreeSet::new(),
-        })
+        let mut listing = GroupListing::default();
+        for group in described {
+            let classic_state = group.membership.as_ref().and_then(|it| it.state);
+            let listed = ListedGroup {
+                coordinator: group.coordinator,
+                state: kip_848.get(&group.name).copied().unwrap_or(classic_state),
+                is_kip_848: kip_848.contains_key(&group.name),
+                membership: group.membership,
+            };
+            listing.groups.insert(group.name, listed);
+        }
+        Ok(listing)
+    }
+
+    /// Asks for the members and then the offsets of a few groups, without listing them all. Groups
+    /// that give no answer are left out.
+    pub fn look_at(&self, groups: GroupsToPoll, timeout: Duration) -> Vec<(Name, PolledGroup)> {
+        let mut in_flight = Vec::new();
+        for (name, coordinator) in groups {
+            if let Some(broker) = coordinator {
+                let members = self.describe_group(&name, broker, timeout);
+                in_flight.push((name, broker, members));
+            }
+        }
+        // A member's last commit precedes its leaving, and must not be missed.
+        let mut described = Vec::new();
+        for (name, broker, members) in in_flight {
+            if let Ok(membership) = members.wait() {
+                let offsets = self.committed_offsets(&name, broker, timeout);
+                described.push((name, membership, offsets));
+            }
+        }
+        let mut looks = Vec::new();
+        for (name, membership, offsets) in described {
+            if let Ok(offsets) = offsets.wait() {
+                let look = PolledGroup {
+                    offsets,
+                    membership: Some(membership),
+                    ..PolledGroup::default()
+                };
+                looks.push((name, look));
+            }
+        }
+        looks
     }
 
     /// Adds to the listing those of these groups that some broker answers for, without members.
@@ -100,7 +120,7 @@ impl Client {
         for &broker in brokers {
             let unfound = names
                 .iter()
-                .filter(|name| !listing.described.contains_key(*name));
+                .filter(|name| !listing.groups.contains_key(*name));
             let asked: Vec<_> = unfound
                 .map(|name| (name, self.describe_group(name, broker, timeout)))
                 .collect();
@@ -114,13 +134,13 @@ impl Client {
                         state: Some(State::Empty),
                         ..Membership::new(GroupType::Classic, "consumer", "", Vec::new())
                     };
-                    let group = DescribedGroup {
-                        name: name.clone(),
+                    let group = ListedGroup {
                         coordinator: broker,
-                        denied: false,
+                        state: membership.state,
+                        is_kip_848: false,
                         membership: Some(membership),
                     };
-                    listing.described.insert(name.clone(), group);
+                    listing.groups.insert(name.clone(), group);
                     listing.unlisted.insert(name.clone());
                 }
             }
@@ -137,10 +157,10 @@ impl Client {
         let mut memberships = BTreeMap::new();
         let mut asked = Vec::new();
         for name in names {
-            let Some(described) = listing.described.remove(&name) else {
+            let Some(described) = listing.groups.remove(&name) else {
                 continue;
             };
-            if listing.kip_848.contains(&name) {
+            if described.is_kip_848 {
                 let answer = self.describe_group(&name, described.coordinator, timeout);
                 asked.push((name, answer));
             } else if let Some(membership) = described.membership {
@@ -213,7 +233,11 @@ impl GroupPoll {
             if let Some(broker) = *coordinator
                 && !self.silent.contains(&broker)
             {
-                let is_kip_848 = self.listing.kip_848.contains(name);
+                let is_kip_848 = self
+                    .listing
+                    .groups
+                    .get(name)
+                    .is_some_and(|it| it.is_kip_848);
                 let members = is_kip_848.then(|| client.describe_group(name, broker, self.timeout));
                 let offsets = client.committed_offsets(name, broker, self.timeout);
                 in_flight.push((name, broker, offsets, members));
@@ -233,7 +257,7 @@ impl GroupPoll {
             };
             // A broker answers for any name at all, so only offsets show that such a group exists.
             let exists = !offsets.is_empty() || !self.listing.unlisted.contains(name);
-            let described = self.listing.described.get(name).filter(|_| exists);
+            let described = self.listing.groups.get(name).filter(|_| exists);
             let membership = members
                 .and_then(|members| members.wait().ok())
                 .or_else(|| described?.membership.clone());

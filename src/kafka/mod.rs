@@ -22,7 +22,7 @@ use std::time::Duration;
 pub use auth::http_client;
 pub use auth::kerberos::{Tickets, prepare as prepare_kerberos};
 pub use client::{Client, Connector, LazyClient};
-pub use connection::{Connection, Kerberos, Login, Tls};
+pub use connection::{Connection, Kerberos, Login, OAuthClient, Tls};
 pub use ffi::process::exit;
 pub use ffi::{Code, Rights};
 pub use groups::{GroupListing, GroupPoll};

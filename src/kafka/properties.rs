@@ -102,6 +102,16 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
     for (key, value) in &connection.properties {
         config.set(key, value);
     }
+    // A built-in OpenSSL does not know where this system keeps its CAs.
+    if cfg!(feature = "portable")
+        && config
+            .get("ssl.ca.pem")
+            .or(config.get("ssl.ca.location"))
+            .is_none()
+        && let Some(bundle) = openssl_probe::probe().cert_file
+    {
+        config.set("ssl.ca.location", bundle.to_string_lossy());
+    }
     for &(key, value, _) in RESERVED {
         if let Some(value) = value {
             config.set(key, value);
@@ -201,7 +211,11 @@ fn set_login(config: &mut ClientConfig, login: &Login) -> Result<(), String> {
             // lagtail runs kinit itself: librdkafka would use a shell, and cannot give a password.
             config.set("sasl.kerberos.min.time.before.relogin", "0");
         }
-        Login::OAuthClient { .. } | Login::TokenFile(_) | Login::AwsIam { .. } => {
+        Login::OAuthClient(_)
+        | Login::TokenFile(_)
+        | Login::AwsIam { .. }
+        | Login::Gcp { .. }
+        | Login::Azure { .. } => {
             config.set("sasl.mechanism", "OAUTHBEARER");
         }
     }

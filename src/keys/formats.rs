@@ -38,7 +38,7 @@ pub fn read(bytes: &[u8], passwords: &Passwords) -> Result<Contents, String> {
         return Err("it is a JCEKS store; convert it to PKCS12 with keytool".into());
     }
     if let Ok(store) = Pkcs12::from_der(bytes) {
-        return read_pkcs12(&store, passwords.store);
+        return read_pkcs12(store, passwords.store);
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains("-----BEGIN ") {
@@ -121,12 +121,13 @@ fn read_der(bytes: &[u8], key_password: Option<&str>) -> Result<Contents, String
     })
 }
 
-fn read_pkcs12(store: &Pkcs12, password: &str) -> Result<Contents, String> {
+fn read_pkcs12(mut store: Pkcs12, password: &str) -> Result<Contents, String> {
     // Java 8 encrypts certificates with RC2, which only this provider has.
     static LEGACY: LazyLock<Option<Provider>> =
         LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
     LazyLock::force(&LEGACY);
 
+    super::ffi::add_a_missing_mac(&mut store, password);
     let parsed = store.parse2(password).map_err(|error| {
         if error.to_string().contains("unsupported") {
             "this PKCS12 store's cipher needs OpenSSL's legacy provider".into()

@@ -1,11 +1,13 @@
 //! Certificates and private keys, from whatever format they are kept in. They stay in memory.
 
+mod ffi;
 mod formats;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 
+pub use ffi::trust_issuing_cas;
 pub use formats::tidy_pem;
 use openssl::asn1::Asn1Time;
 use openssl::pkey::{PKey, Private};

@@ -18,6 +18,11 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         "openssl pkey -in me.key -aes128 -passout pass:sesame -out locked.key".into(),
         "openssl ec -in me.key -aes128 -passout pass:sesame -out old-locked.key".into(),
         format!("openssl {export} -name me -out me.p12"),
+        format!("openssl {export} -nomac -certpbe aes-256-cbc -out no-mac.p12"),
+        "keytool -J-Dkeystore.pkcs12.macAlgorithm=NONE \
+         -J-Dkeystore.pkcs12.certProtectionAlgorithm=NONE -importcert -noprompt -file ca.crt \
+         -keystore open-ca.p12 -storepass sesame"
+            .into(),
         format!("openssl {export} -legacy -out legacy.p12"),
         "keytool -importkeystore -srckeystore me.p12 -srcstorepass sesame -srcalias me \
          -destkeystore me.jks -deststoretype jks -deststorepass sesame -destkeypass another"
@@ -180,4 +185,22 @@ fn an_expired_certificate_loads_and_fails_the_check() {
 
     let bundle = written("bundle.crt", text_of("old.crt") + &text_of("ca.crt"));
     assert_eq!(bundle.check_as_authorities(), Ok(()));
+}
+
+#[test]
+fn a_pkcs12_store_without_a_mac_is_opened() {
+    for password in [None, Some("sesame")] {
+        let found = file("open-ca.p12", password).certificates();
+        assert_eq!(found, Ok(vec![certificate("ca.crt")]));
+    }
+    let load = |password| {
+        IdentityFiles::of(Some(file("no-mac.p12", password)), None)
+            .unwrap()
+            .load()
+    };
+    assert_eq!(
+        load(Some("sesame")).unwrap().certificate,
+        certificate("me.crt")
+    );
+    assert!(load(Some("wrong")).is_err());
 }

@@ -173,7 +173,10 @@ fn write_partitions(
         && membership.group_type != GroupType::Share
     {
         for (topic, partition, member) in coverage::owners(membership, &snapshot.cluster) {
-            owners.insert((topic, partition), owner_labels(&member.who));
+            owners.insert(
+                (topic, partition),
+                owner_labels(&out.hosts.identity(&member.who)),
+            );
         }
     }
 

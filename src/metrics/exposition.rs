@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Family, Selection, Series, Snapshot, Writer};
 use crate::core::group::view::GroupView;
+use crate::hosts::Hosts;
 
 const CHUNK: usize = 64 * 1024;
 /// Many families have no series for most groups, and other requests wait while a chunk is made.
@@ -26,11 +27,13 @@ pub struct Exposition {
 }
 
 impl Exposition {
-    pub fn new(snapshots: Arc<[Snapshot]>, selection: Selection) -> Self {
+    pub fn new(snapshots: Arc<[Snapshot]>, selection: Selection, hosts: Hosts) -> Self {
+        let mut writer = Writer::default();
+        writer.hosts = hosts;
         Self {
             snapshots,
             selection,
-            writer: Writer::default(),
+            writer,
             family: 0,
             cluster: 0,
             item: 0,
@@ -173,6 +176,7 @@ mod tests {
             labels: [].into(),
         };
         let permissions = Permissions {
+            polls_per_second: 1,
             may_tail: true,
             may_poll: true,
             may_inspect_records: true,
@@ -207,7 +211,8 @@ mod tests {
             cluster_label: "cluster".into(),
         };
 
-        let chunks: Vec<_> = Exposition::new([snapshot].into(), only_leaders).collect();
+        let chunks: Vec<_> =
+            Exposition::new([snapshot].into(), only_leaders, Hosts::default()).collect();
         assert_eq!(chunks.len(), 3);
         assert!(chunks[0].is_empty() && chunks[1].is_empty());
         assert!(chunks[2].ends_with(b"{topic=\"orders\",partition=\"0\"} 7\n"));

@@ -8,7 +8,7 @@ use super::writer::{timestamp, whole};
 use super::{Family, Snapshot, Writer, by_group, family};
 use crate::core::group::view::GroupView;
 use crate::core::members::membership::coverage;
-use crate::core::members::rebalance::{Cause, Counters, Reason, Rebalance};
+use crate::core::members::rebalance::{Cause, Reason};
 
 pub const FAMILIES: &[Family] = &[
     family(
@@ -59,14 +59,14 @@ pub const FAMILIES: &[Family] = &[
     by_group(
         "kafka_consumergroup_rebalances_total",
         "Completed rebalances that leave members.",
-        |group| Some(whole(counters(group)?.rebalances())),
+        |group| Some(whole(group.rebalances?.rebalances())),
     ),
     family(
         "kafka_consumergroup_rebalance_causes_total",
         &["cause"],
         "Completed rebalances, by the first cause that fits.",
         CustomPerGroup(|group, _, out| {
-            let Some(counters) = counters(group) else {
+            let Some(counters) = group.rebalances else {
                 return;
             };
             for (cause, count) in Cause::ALL.iter().zip(counters.by_cause) {
@@ -77,14 +77,14 @@ pub const FAMILIES: &[Family] = &[
     by_group(
         "kafka_consumergroup_members_joined_total",
         "Members that joined.",
-        |group| Some(whole(counters(group)?.joined)),
+        |group| Some(whole(group.rebalances?.joined)),
     ),
     family(
         "kafka_consumergroup_members_left_total",
         &["probable_reason"],
         "Members that left, by probable reason.",
         CustomPerGroup(|group, _, out| {
-            let Some(counters) = counters(group) else {
+            let Some(counters) = group.rebalances else {
                 return;
             };
             for (reason, count) in Reason::ALL.iter().zip(counters.left) {
@@ -95,17 +95,17 @@ pub const FAMILIES: &[Family] = &[
     by_group(
         "kafka_consumergroup_partitions_moved_total",
         "Partitions that went from one owner to another.",
-        |group| Some(whole(counters(group)?.partitions_moved)),
+        |group| Some(whole(group.rebalances?.partitions_moved)),
     ),
     by_group(
         "kafka_consumergroup_last_rebalance_timestamp_seconds",
         "When the last rebalance completed.",
-        |group| Some(timestamp(last_rebalance(group)?.at.as_wall_time())),
+        |group| Some(timestamp(group.last_rebalance.as_ref()?.at.as_wall_time())),
     ),
     by_group(
         "kafka_consumergroup_last_rebalance_duration_seconds",
         "How long the last rebalance took, if that was observed.",
-        |group| last_rebalance(group)?.duration.map(Seconds),
+        |group| group.last_rebalance.as_ref()?.duration.map(Seconds),
     ),
     by_group(
         "kafka_consumergroup_rebalance_in_progress_seconds",
@@ -115,12 +115,18 @@ pub const FAMILIES: &[Family] = &[
     by_group(
         "kafka_consumergroup_observed_rebalancing_seconds_total",
         "Time spent in the rebalances that were observed.",
-        |group| Some(Seconds(counters(group)?.time_rebalancing)),
+        |group| Some(Seconds(group.rebalances?.time_rebalancing)),
     ),
     by_group(
         "kafka_consumergroup_rebalance_pause_seconds_total",
         "Time that moved partitions went unread, summed over partitions.",
-        |group| Some(Seconds(counters(group)?.pause)),
+        |group| {
+            group
+                .logged
+                .as_ref()
+                .and(group.rebalances)
+                .map(|counters| Seconds(counters.pause))
+        },
     ),
     family(
         "kafka_consumergroup_unassigned_partitions",
@@ -152,14 +158,6 @@ pub const FAMILIES: &[Family] = &[
     )
     .opt_in(),
 ];
-
-fn counters(group: &GroupView) -> Option<&Counters> {
-    group.logged.as_ref()?.rebalances.as_ref()
-}
-
-fn last_rebalance(group: &GroupView) -> Option<&Rebalance> {
-    group.logged.as_ref()?.last_rebalance.as_deref()
-}
 
 fn write_info(group: &GroupView, _: &Snapshot, out: &mut Writer) {
     let Some(membership) = &group.membership else {
@@ -194,6 +192,7 @@ fn write_owners(group: &GroupView, snapshot: &Snapshot, out: &mut Writer) {
             .is_ok();
         let is_new = written.insert((topic, partition, &who.member_id));
         if is_shown && is_new {
+            let who = out.hosts.identity(who);
             out.series(
                 &[
                     topic,

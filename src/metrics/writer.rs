@@ -6,6 +6,7 @@ use prometheus::{Encoder, TextEncoder};
 
 use super::Family;
 use crate::core::base::time::{Span, WallTime};
+use crate::hosts::Hosts;
 
 /// A series' value. No kind needs floating point to be written.
 #[derive(Clone, Copy)]
@@ -26,6 +27,7 @@ pub fn timestamp(at: WallTime) -> Value {
 /// Writes the series of one family at a time.
 #[derive(Default)]
 pub struct Writer {
+    pub hosts: Hosts,
     out: Vec<u8>,
     /// The line so far: the name, and the labels that the next series share, each followed by a
     /// comma.

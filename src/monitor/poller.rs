@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use tracing::warn;
+
 use super::{IDLE_CLIENT, Monitor};
 use crate::clock;
 use crate::core::base::PartitionId;
+use crate::core::partition::polling::GroupsToPoll;
 use crate::core::schedule::observation::Observation;
+use crate::core::schedule::polls::PollTurns;
 use crate::core::sources::polled::PollAnswer;
 use crate::kafka::{GroupListing, GroupPoll, LazyClient, REQUEST_TIMEOUT, Role};
 use crate::store::Worker;
@@ -16,37 +20,57 @@ struct Poller<'a> {
     /// This client would create `__consumer_offsets`, so it is not made before a group exists.
     fetcher: LazyClient,
     timeout: Duration,
+    turns: PollTurns,
+    has_warned_of_the_budget: bool,
 }
 
 pub fn run(monitor: &Monitor) {
     let refresh = monitor.store.rules().refresh;
-    let poller = Poller {
+    let mut poller = Poller {
         monitor,
         lister: monitor.new_client(Role::Admin),
         fetcher: monitor.new_client(Role::Poller),
         timeout: Duration::from(refresh).clamp(Duration::from_secs(2), REQUEST_TIMEOUT),
+        turns: monitor.store.new_poll_turns(),
+        has_warned_of_the_budget: false,
     };
     let mut needed_at = clock::now().instant;
     loop {
         let began = clock::now();
         let partitions = monitor.store.partitions_to_poll(began);
-        if !partitions.is_empty() {
+        if partitions.is_empty() {
+            poller.turns = monitor.store.new_poll_turns();
+            if Duration::from(began.since(needed_at)) > IDLE_CLIENT {
+                poller.lister.disconnect();
+                poller.fetcher.disconnect();
+            }
+        } else if let Some(groups) = poller.turns.plan_look(began.instant) {
+            poller.look_at(groups);
+        } else {
             needed_at = began.instant;
             poller.poll(&partitions);
             monitor.hand_over(Observation::PollEnded);
-        } else if Duration::from(began.since(needed_at)) > IDLE_CLIENT {
-            poller.lister.disconnect();
-            poller.fetcher.disconnect();
         }
-        monitor.sleep(Worker::Poller, clock::time_until(began.instant + refresh));
+        let next_at = poller.turns.next_at(began.instant);
+        monitor.sleep(Worker::Poller, clock::time_until(next_at));
     }
 }
 
 impl Poller<'_> {
-    fn poll(&self, partitions: &[PartitionId]) {
+    fn look_at(&self, groups: GroupsToPoll) {
         let asked_at = clock::now().instant;
+        if let Ok(client) = self.fetcher.get() {
+            let groups = client.look_at(groups, self.timeout);
+            self.monitor
+                .hand_over(Observation::Look { asked_at, groups });
+        }
+    }
+
+    fn poll(&mut self, partitions: &[PartitionId]) {
+        let (monitor, began) = (self.monitor, clock::now());
+        let asked_at = began.instant;
         let hand_over = |partition, groups| {
-            self.monitor.hand_over(Observation::Poll(PollAnswer {
+            monitor.hand_over(Observation::Poll(PollAnswer {
                 partition,
                 asked_at,
                 groups,
@@ -60,10 +84,17 @@ impl Poller<'_> {
             return;
         };
 
-        let plan = self
-            .monitor
+        let plan = monitor
             .store
-            .plan_poll(partitions, &listing.coordinators(), clock::now());
+            .plan_poll(partitions, &listing.groups, &mut self.turns, began);
+        let goes_stale = self.turns.longest_wait(asked_at) > monitor.store.rules().max_sample_age;
+        if goes_stale && !std::mem::replace(&mut self.has_warned_of_the_budget, true) {
+            warn!(
+                groups = listing.groups.len(),
+                "groups wait so long to be polled that their lag is absent at times; raise \
+                 --offsets.poll-budget, or leave groups out with --group.exclude"
+            );
+        }
         let mut poll = GroupPoll::new(listing, self.timeout);
         for (partition, groups) in plan {
             if groups.is_empty() {

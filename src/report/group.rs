@@ -160,7 +160,7 @@ impl Summary {
     pub fn of(view: &GroupView) -> Self {
         let membership = view.membership.as_deref();
         let logged = view.logged.as_ref();
-        let last_rebalance = logged.and_then(|logged| logged.last_rebalance.as_ref());
+        let last_rebalance = view.last_rebalance.as_ref();
         let unless_empty = |name: &Name| (!name.is_empty()).then(|| name.clone());
         let findings = view.findings.iter().map(|finding| Finding {
             finding: finding.kind,

@@ -11,6 +11,7 @@ use crate::core::base::Name;
 use crate::core::base::time::{Span, WallTime};
 use crate::core::members::rebalance::{self, Cause, Departure, Move, SubscriptionChange};
 use crate::core::record::member::Identity;
+use crate::hosts::Hosts;
 
 /// Which rebalances to list.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -29,13 +30,23 @@ pub struct RebalanceList {
     pub rebalances: Vec<Rebalance>,
 }
 
+/// How a rebalance came to be known.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Observed {
+    Log,
+    /// It has no generations, and may stand for several.
+    Poll,
+}
+
 /// One completed rebalance.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Rebalance {
     pub group: Name,
     pub at: String,
+    pub observed: Observed,
     pub from_generation: Option<i32>,
-    pub to_generation: i32,
+    pub to_generation: Option<i32>,
     pub cause: Option<Cause>,
     pub duration_seconds: Option<f64>,
     pub replayed: bool,
@@ -83,7 +94,7 @@ impl PickedRebalances {
     }
 
     /// The JSON of a `RebalanceList`, made as it is asked for, in chunks of about this size.
-    pub fn into_json(self, chunk_size: usize) -> impl Iterator<Item = Vec<u8>> {
+    pub fn into_json(self, chunk_size: usize, hosts: Hosts) -> impl Iterator<Item = Vec<u8>> {
         let opening = format!(r#"{{"total":{},"rebalances":["#, self.total);
         let mut left = self.picked.into_iter().enumerate();
         let items = iter::from_fn(move || {
@@ -94,8 +105,7 @@ impl PickedRebalances {
                 if index > 0 {
                     chunk.push(b',');
                 }
-                serde_json::to_writer(&mut chunk, &Rebalance::of(&group, &rebalance))
-                    .expect("a rebalance is plain data");
+                hosts.write(&Rebalance::of(&group, &rebalance), &mut chunk);
             }
             (!chunk.is_empty()).then_some(chunk)
         });
@@ -126,6 +136,10 @@ impl Rebalance {
         Self {
             group: group.clone(),
             at: clock::format(rebalance.at.as_wall_time()),
+            observed: match rebalance.polled_between {
+                Some(_) => Observed::Poll,
+                None => Observed::Log,
+            },
             from_generation: rebalance.from_generation,
             to_generation: rebalance.to_generation,
             cause: rebalance.cause,

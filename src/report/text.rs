@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::group::{Member, Partition};
+use super::rebalances::Observed;
 use super::topics::{Retention, TopicReader};
 use super::{Alert, Event, Group, Rebalance, Summary, Topic, TopicSummary};
 use crate::core::base::humanize::{self, count, list};
@@ -288,11 +289,13 @@ impl Rebalance {
         let mut cause = self.cause.map_or("unknown", Cause::label).to_owned();
         if self.replayed {
             cause += " (replayed)";
+        } else if self.observed == Observed::Poll {
+            cause += " (polled)";
         }
 
         [
             to_the_second(&self.at),
-            self.to_generation.to_string(),
+            or_dash(self.to_generation),
             cause,
             span(self.duration_seconds),
         ]

@@ -8,6 +8,7 @@ use crate::config::{Config, Flags};
 use crate::core::base::PartitionId;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span, WallTime};
 use crate::core::schedule::observation::Observation;
+use crate::core::schedule::polls::PollTurns;
 use crate::store::{Action, Actions, Store, Worker};
 
 const ROUND_TRIP: Span = Span::from_millis(4);
@@ -43,7 +44,7 @@ pub(super) struct BrokerLogReader {
 }
 
 pub struct Lagtail {
-    store: Store,
+    pub(super) store: Store,
     /// The true time, which the brokers' clocks show.
     time: BrokerTime,
     started_at: BrokerTime,
@@ -60,6 +61,9 @@ pub struct Lagtail {
     pub habits: FetchHabits,
     /// `None` without `--broker-log`.
     pub(super) broker_log: Option<BrokerLogReader>,
+    pub(super) poll_turns: PollTurns,
+    /// Whether the poller's last turn was a look.
+    pub(super) is_looking: bool,
     last_polled: BTreeMap<PartitionId, BrokerTime>,
     random: fastrand::Rng,
 }
@@ -78,8 +82,11 @@ impl Lagtail {
         let mut random = fastrand::Rng::with_seed(seed);
         // Its rounds should not keep step with the cluster's.
         let runs_at = time + Span::from_millis(random.i64(0..100));
+        let store = config.new_store(Now::new(Instant::ORIGIN, time.as_wall_time()));
         Self {
-            store: config.new_store(Now::new(Instant::ORIGIN, time.as_wall_time())),
+            poll_turns: store.new_poll_turns(),
+            is_looking: false,
+            store,
             time,
             started_at: time,
             wall_clock_error_millis: 0,

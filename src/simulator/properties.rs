@@ -154,7 +154,7 @@ fn how_records_are_split_into_batches_changes_nothing() {
 /// otherwise.
 fn counters(view: &GroupView) -> [u64; 6] {
     let logged = view.logged.as_ref().unwrap();
-    let rebalances = logged.rebalances.unwrap_or_default();
+    let rebalances = view.rebalances.unwrap_or_default();
     [
         logged.commits,
         logged.rewinds,
@@ -207,11 +207,7 @@ fn a_restart_at_any_moment_moves_no_counter() {
                     .filter(|&&at| at >= restarted_at)
                     .count();
                 assert_eq!(
-                    view.logged
-                        .unwrap()
-                        .rebalances
-                        .unwrap_or_default()
-                        .rebalances(),
+                    view.rebalances.unwrap_or_default().rebalances(),
                     happened as u64,
                     "{name}"
                 );

@@ -9,6 +9,7 @@ use crate::core::base::{Name, OFFSETS_TOPIC};
 use crate::core::cluster::answers::{InspectionOutcome, LookupOutcome};
 use crate::core::cluster::broker_log::{Lines, Splitter};
 use crate::core::cluster::settings::SettingsRequest;
+use crate::core::partition::polling::GroupsToPoll;
 use crate::core::schedule::observation::{Observation, WatermarkAnswer};
 use crate::core::schedule::probes::ProbeRequest;
 use crate::core::sources::polled::PollAnswer;
@@ -37,8 +38,9 @@ impl Lagtail {
                 refresh
             }
             Worker::Poller => {
+                let now = self.now().instant;
                 self.poll(kafka);
-                refresh
+                self.poll_turns.next_at(now).since(now)
             }
             Worker::Prober => {
                 self.store().resume_probing(self.now());
@@ -66,7 +68,7 @@ impl Lagtail {
     /// All that a worker had asked has been answered.
     pub(super) fn worker_answered(&mut self, worker: Worker, kafka: &Kafka) {
         match worker {
-            Worker::Poller => self.hand_over(Observation::PollEnded),
+            Worker::Poller if !self.is_looking => self.hand_over(Observation::PollEnded),
             Worker::Prober => self.probe(kafka),
             _ => {}
         }
@@ -176,14 +178,19 @@ impl Lagtail {
         let now = self.now();
         let partitions = self.store().partitions_to_poll(now);
         if partitions.is_empty() {
+            self.poll_turns = self.store().new_poll_turns();
             return;
         }
-        let listed = kafka
-            .group_names()
-            .into_iter()
-            .map(|name| (name, COORDINATOR))
-            .collect();
-        for (partition, groups) in self.store().plan_poll(&partitions, &listed, now) {
+        let look = self.poll_turns.plan_look(now.instant);
+        self.is_looking = look.is_some();
+        if let Some(groups) = look {
+            return self.look_at(groups, kafka);
+        }
+        let listing = kafka.listing();
+        let plan = self
+            .store
+            .plan_poll(&partitions, &listing, &mut self.poll_turns, now);
+        for (partition, groups) in plan {
             let is_held = self.store().is_held_by_a_transaction(partition);
             let answer = move |groups| {
                 Observation::Poll(PollAnswer {
@@ -205,6 +212,17 @@ impl Lagtail {
                     answer(polled.collect())
                 }),
             }
+        }
+    }
+
+    fn look_at(&mut self, groups: GroupsToPoll, kafka: &Kafka) {
+        let (asked_at, link) = (self.now().instant, kafka.link(COORDINATOR));
+        if link != Link::Silent {
+            self.ask(Worker::Poller, link, move |kafka| {
+                let look = |name: Name| Some((name.clone(), kafka.look_at_group(&name)?));
+                let groups = groups.into_keys().filter_map(look).collect();
+                Observation::Look { asked_at, groups }
+            });
         }
     }
 

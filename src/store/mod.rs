@@ -344,6 +344,7 @@ impl Store {
             }
             Observation::Poll(answer) => self.observe_poll(answer, now),
             Observation::PollEnded => self.request_round(&mut actions),
+            Observation::Look { asked_at, groups } => self.observe_look(&groups, asked_at, now),
             Observation::TopicStorage(topics) => self.observe_storage(&topics, now),
             Observation::CoordinatorSettings {
                 brokers,

@@ -11,7 +11,8 @@ use crate::core::members::membership::Membership;
 use crate::core::partition::polling::{GroupsToPoll, place_listed_groups};
 use crate::core::partition::states::{Census, StatesRequest};
 use crate::core::record::member::State;
-use crate::core::sources::polled::PollAnswer;
+use crate::core::schedule::polls::PollTurns;
+use crate::core::sources::polled::{Listing, PollAnswer, PolledGroup};
 
 impl Store {
     /// `None` if no group needs its state asked for.
@@ -110,23 +111,35 @@ impl Store {
         ids
     }
 
-    /// The groups to ask about for each of these partitions, given the brokers' list of groups
-    /// and their coordinators.
+    pub fn new_poll_turns(&self) -> PollTurns {
+        PollTurns::new(
+            self.permissions.polls_per_second,
+            self.rules.refresh,
+            self.rules.churn_window,
+        )
+    }
+
+    /// The groups to ask about for each of these partitions.
     pub fn plan_poll(
         &self,
         partitions: &[PartitionId],
-        listed: &BTreeMap<Name, i32>,
+        listed: &Listing,
+        turns: &mut PollTurns,
         now: Now,
     ) -> Vec<(PartitionId, GroupsToPoll)> {
         let mut placed = self.in_context(now, |context| place_listed_groups(listed, context));
         let mut plan = Vec::new();
+        // A tail that is only behind will tell of every rebalance.
+        let mut wants_looks = false;
         for &id in partitions {
             let mut groups = placed.remove(&id).unwrap_or_default();
             self.with_partition(id, now, |partition, context| {
-                partition.add_groups_to_poll(&mut groups, context)
+                partition.add_groups_to_poll(&mut groups, context);
+                wants_looks |= !partition.source().is_readable();
             });
             plan.push((id, groups));
         }
+        turns.choose(&mut plan, listed, wants_looks, now.instant);
         plan
     }
 
@@ -134,6 +147,12 @@ impl Store {
     pub fn is_held_by_a_transaction(&self, id: PartitionId) -> bool {
         let transaction = id.and_then(|it| self.samples().open_transaction(OFFSETS_TOPIC, it));
         transaction.is_some_and(|it| it.seen_for >= self.rules.backlog_delay())
+    }
+
+    pub(super) fn observe_look(&self, groups: &[(Name, PolledGroup)], asked_at: Instant, now: Now) {
+        self.each_partition_at(now, |partition, context| {
+            partition.observe_look(groups, asked_at, context)
+        });
     }
 
     pub(super) fn observe_poll(&self, answer: PollAnswer, now: Now) {

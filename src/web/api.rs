@@ -17,6 +17,7 @@ use super::server::Connection;
 use super::{Served, Stores, aside, openapi};
 use crate::clock;
 use crate::core::group::view::GroupDetail;
+use crate::hosts::Hosts;
 use crate::report::{
     ClusterList, ConnectorList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory,
     LagQuery, Location, PickedRebalances, RebalanceList, RebalanceQuery, TopicDetail, TopicList,
@@ -150,12 +151,18 @@ pub fn router() -> Router<Served> {
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "no such route"))
 }
 
-async fn connectors(State(store): State<Arc<Store>>) -> Json<ConnectorList> {
-    Json(aside(move || ConnectorList::of(&store)).await)
+async fn connectors(
+    Extension(hosts): Extension<Hosts>,
+    State(store): State<Arc<Store>>,
+) -> Response {
+    reply_aside(hosts, move || Ok(ConnectorList::of(&store))).await
 }
 
-pub async fn clusters(Extension(stores): Extension<Stores>) -> Json<ClusterList> {
-    Json(aside(move || ClusterList::of(&stores, clock::now())).await)
+pub async fn clusters(
+    Extension(hosts): Extension<Hosts>,
+    Extension(stores): Extension<Stores>,
+) -> Response {
+    reply_aside(hosts, move || Ok(ClusterList::of(&stores, clock::now()))).await
 }
 
 /// The answer of a route that is about one cluster, where there is a list of them.
@@ -188,20 +195,35 @@ pub fn find_topic(store: &Store, name: &str) -> Result<TopicDetail, ApiError> {
         .ok_or_else(|| ApiError::missing("topic", name, doubt))
 }
 
-async fn groups(State(store): State<Arc<Store>>, query: Asked<GroupQuery>) -> Response {
-    reply_aside(move || Ok(GroupList::of(&store, &query?.0, clock::now()))).await
+async fn groups(
+    Extension(hosts): Extension<Hosts>,
+    State(store): State<Arc<Store>>,
+    query: Asked<GroupQuery>,
+) -> Response {
+    reply_aside(hosts, move || {
+        Ok(GroupList::of(&store, &query?.0, clock::now()))
+    })
+    .await
 }
 
-async fn group(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Response {
-    reply_aside(move || Ok(Group::of(&find(&store, &name)?, &store, clock::now()))).await
+async fn group(
+    Extension(hosts): Extension<Hosts>,
+    State(store): State<Arc<Store>>,
+    GroupName(name): GroupName,
+) -> Response {
+    reply_aside(hosts, move || {
+        Ok(Group::of(&find(&store, &name)?, &store, clock::now()))
+    })
+    .await
 }
 
 async fn group_rebalances(
+    Extension(hosts): Extension<Hosts>,
     State(store): State<Arc<Store>>,
     GroupName(name): GroupName,
     query: Asked<RebalanceQuery>,
 ) -> Response {
-    reply_aside(move || {
+    reply_aside(hosts, move || {
         let detail = find(&store, &name)?;
         let Query(query) = query?;
         RebalanceList::of(detail.named_history(), &query, clock::now().wall)
@@ -212,6 +234,7 @@ async fn group_rebalances(
 
 /// This reply can be as large as all that lagtail keeps, so it is written as it is read.
 async fn all_rebalances(
+    Extension(hosts): Extension<Hosts>,
     State(store): State<Arc<Store>>,
     Extension(outbox): Extension<Arc<Outbox>>,
     Extension(connection): Extension<Connection>,
@@ -222,13 +245,17 @@ async fn all_rebalances(
         .await
         .map_err(ApiError::bad_request)?;
     let reply = outbox.open(picked.bytes_held(), connection);
-    let body = reply.send(picked.into_json(outbox::CHUNK));
+    let body = reply.send(picked.into_json(outbox::CHUNK, hosts));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
-async fn events(State(served): State<Served>, query: Asked<EventQuery>) -> Response {
+async fn events(
+    Extension(hosts): Extension<Hosts>,
+    State(served): State<Served>,
+    query: Asked<EventQuery>,
+) -> Response {
     let Served { store, history } = served;
-    reply_aside(move || {
+    reply_aside(hosts, move || {
         EventList::of(
             Some(&store),
             history.as_deref(),
@@ -242,12 +269,13 @@ async fn events(State(served): State<Served>, query: Asked<EventQuery>) -> Respo
 
 /// A group that was deleted can still have its past.
 async fn lag(
+    Extension(hosts): Extension<Hosts>,
     State(served): State<Served>,
     GroupName(name): GroupName,
     query: Asked<LagQuery>,
 ) -> Response {
     let Served { store, history } = served;
-    reply_aside(move || {
+    reply_aside(hosts, move || {
         LagHistory::of(
             &name,
             &store,
@@ -260,19 +288,31 @@ async fn lag(
     .await
 }
 
-async fn topics(State(store): State<Arc<Store>>, query: Asked<TopicQuery>) -> Response {
-    reply_aside(move || Ok(TopicList::of(&store, &query?.0, clock::now()))).await
+async fn topics(
+    Extension(hosts): Extension<Hosts>,
+    State(store): State<Arc<Store>>,
+    query: Asked<TopicQuery>,
+) -> Response {
+    reply_aside(hosts, move || {
+        Ok(TopicList::of(&store, &query?.0, clock::now()))
+    })
+    .await
 }
 
 async fn topic(
+    Extension(hosts): Extension<Hosts>,
     State(store): State<Arc<Store>>,
     name: Result<Path<String>, PathRejection>,
 ) -> Response {
-    reply_aside(move || find_topic(&store, &name?)).await
+    reply_aside(hosts, move || find_topic(&store, &name?)).await
 }
 
-async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -> Response {
-    reply_aside(move || {
+async fn location(
+    Extension(hosts): Extension<Hosts>,
+    State(store): State<Arc<Store>>,
+    GroupName(name): GroupName,
+) -> Response {
+    reply_aside(hosts, move || {
         let seen_on = find(&store, &name)
             .ok()
             .and_then(|detail| detail.view.offsets_partition);
@@ -284,7 +324,13 @@ async fn location(State(store): State<Arc<Store>>, GroupName(name): GroupName) -
 
 /// Writing the JSON is part of the work.
 async fn reply_aside<T: Serialize>(
+    hosts: Hosts,
     work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
 ) -> Response {
-    aside(move || work().map(Json).into_response()).await
+    let as_json = move |report| {
+        let mut body = Vec::new();
+        hosts.write(&report, &mut body);
+        ([(header::CONTENT_TYPE, "application/json")], body)
+    };
+    aside(move || work().map(as_json).into_response()).await
 }

@@ -1,6 +1,7 @@
 //! lagtail's HTTP routes.
 
 mod api;
+mod audience;
 mod gzip;
 mod openapi;
 mod outbox;
@@ -8,12 +9,13 @@ mod page;
 mod scrape;
 mod security;
 mod server;
+mod tls;
 
 use std::sync::Arc;
 
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{from_fn_with_state, map_response};
+use axum::middleware::{from_fn_with_state, map_request_with_state, map_response};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Extension, Router};
@@ -22,10 +24,12 @@ pub use server::serve;
 use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
 
+use self::audience::Audience;
 use self::outbox::Outbox;
 use self::scrape::Scrapes;
 use crate::config::WebConfig;
 use crate::history::History;
+use crate::hosts::Hosts;
 use crate::metrics::Selection;
 use crate::store::Store;
 
@@ -60,7 +64,12 @@ pub fn router(
     if stores.iter().any(|store| store.name().is_some()) {
         router = router.merge(routes_of_all_clusters(&stores, &selection, web));
     }
+    let audience = Audience {
+        show_hosts: web.show_hosts,
+        aliases: Hosts::by_aliases(web.alias_key.as_deref()),
+    };
     let router = survive_panics(router)
+        .layer(map_request_with_state(audience, audience::choose))
         .layer(Extension(stores))
         .layer(from_fn_with_state(outbox.clone(), outbox::send_in_chunks))
         .layer(Extension(outbox))

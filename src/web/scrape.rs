@@ -12,6 +12,7 @@ use super::Stores;
 use super::outbox::{OpenReply, Outbox};
 use super::server::Connection;
 use crate::clock;
+use crate::hosts::Hosts;
 use crate::metrics::{Exposition, Selection, Snapshot};
 use crate::store::Store;
 
@@ -93,12 +94,13 @@ impl Scrapes {
 pub async fn answer(
     State(scrapes): State<Arc<Scrapes>>,
     Extension(connection): Extension<Connection>,
+    Extension(hosts): Extension<Hosts>,
 ) -> impl IntoResponse {
     let mut in_use = scrapes.in_use.clone().lock_owned().await;
     let body = super::blocking(move || {
         let reply = scrapes.outbox.open(0, connection);
         let snapshots = scrapes.snapshots_for(&reply, &mut in_use);
-        reply.send(Exposition::new(snapshots, scrapes.selection.clone()))
+        reply.send(Exposition::new(snapshots, scrapes.selection.clone(), hosts))
     });
 
     let content_type = [(

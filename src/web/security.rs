@@ -12,11 +12,13 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use openssl::sha::{Sha256, sha256};
-use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
+use openssl::ssl::SslAcceptor;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tracing::{info, warn};
 
+use super::audience::LoggedIn;
+use super::tls::acceptor;
 use crate::config::WebSecurityConfig;
 
 const CHECK_FILES_EVERY: Duration = Duration::from_secs(1);
@@ -104,12 +106,15 @@ impl WebSecurity {
 /// The middleware in front of every route.
 pub async fn admit(
     State(security): State<Arc<WebSecurity>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let loaded = security.current();
     let is_admitted = security.admits(&loaded, request.headers()).await;
     let mut response = if is_admitted {
+        request
+            .extensions_mut()
+            .insert(LoggedIn(loaded.config.has_a_login()));
         next.run(request).await
     } else {
         let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"lagtail\"")];
@@ -190,38 +195,4 @@ fn fingerprint(config: &WebSecurityConfig) -> Digest {
         digest.update(&crate::files::read(file).unwrap_or_default());
     }
     digest.finish()
-}
-
-/// `None` for plain HTTP.
-fn acceptor(config: &WebSecurityConfig) -> Result<Option<SslAcceptor>> {
-    let Some((tls, (identity, client_ca))) = config.tls.as_ref().zip(config.key_files()) else {
-        return Ok(None);
-    };
-    let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
-    let identity = identity.load().map_err(|why| anyhow!(why))?;
-    builder.set_certificate(&identity.certificate)?;
-    for issuer in identity.issuers {
-        builder.add_extra_chain_cert(issuer)?;
-    }
-    builder.set_private_key(&identity.key)?;
-
-    if let Some(file) = client_ca {
-        for ca in file.certificates().map_err(|why| anyhow!(why))? {
-            builder.add_client_ca(&ca)?;
-            builder.cert_store_mut().add_cert(ca)?;
-        }
-    }
-    let client_auth = tls.client_auth;
-    let mut mode = SslVerifyMode::NONE;
-    mode.set(SslVerifyMode::PEER, client_auth.is_requested());
-    mode.set(
-        SslVerifyMode::FAIL_IF_NO_PEER_CERT,
-        client_auth.is_required(),
-    );
-    builder.set_verify_callback(mode, move |valid, _| valid || !client_auth.is_verified());
-
-    builder.set_session_id_context(b"lagtail")?;
-    builder.set_min_proto_version(tls.min_version)?;
-    builder.set_max_proto_version(tls.max_version)?;
-    Ok(Some(builder.build()))
 }

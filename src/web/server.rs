@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::{Extension, Router};
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 use openssl::ssl::{Ssl, SslAcceptor};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -20,9 +20,13 @@ use tokio_openssl::SslStream;
 use tower_layer::Layer;
 
 use super::WebSecurity;
+use super::audience::Peer;
 
 /// Past this, the oldest connection makes way for the newest.
 const MAX_CONNECTIONS: usize = 256;
+/// With HTTP/2, each of these holds a buffer as a whole connection otherwise does.
+const MAX_STREAMS: u32 = 4;
+const BUFFER_BYTES: usize = 128 * 1024;
 const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 /// A connection takes requests for this long, and then has as long again to finish its last reply.
 const LIFETIME: Duration = Duration::from_secs(120);
@@ -93,29 +97,42 @@ async fn handle(
     closing: watch::Receiver<()>,
 ) -> Option<()> {
     socket.set_nodelay(true).ok()?;
+    let peer = Peer(socket.peer_addr().ok()?.ip());
+    let builder = auto::Builder::new(TokioExecutor::new());
     let Some(tls) = tls else {
-        return converse(socket, router, closing).await;
+        return converse(socket, builder.http1_only(), peer, router, closing).await;
     };
     let mut stream = SslStream::new(Ssl::new(tls.context()).ok()?, socket).ok()?;
     timeout(REQUEST_PATIENCE, Pin::new(&mut stream).accept())
         .await
         .ok()?
         .ok()?;
-    converse(stream, router, closing).await
+    let builder = match stream.ssl().selected_alpn_protocol() {
+        Some(b"h2") => builder.http2_only(),
+        _ => builder.http1_only(),
+    };
+    converse(stream, builder, peer, router, closing).await
 }
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    mut builder: auto::Builder<TokioExecutor>,
+    peer: Peer,
     router: Router,
     mut closing: watch::Receiver<()>,
 ) -> Option<()> {
-    let mut builder = http1::Builder::new();
     builder
+        .http1()
         .timer(TokioTimer::new())
         .header_read_timeout(REQUEST_PATIENCE)
-        .max_buf_size(128 * 1024);
+        .max_buf_size(BUFFER_BYTES);
+    builder
+        .http2()
+        .max_concurrent_streams(MAX_STREAMS)
+        .max_send_buf_size(BUFFER_BYTES);
     let handle = Connection::default();
-    let service = TowerToHyperService::new(Extension(handle.clone()).layer(router));
+    let service =
+        TowerToHyperService::new((Extension(handle.clone()), Extension(peer)).layer(router));
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     let until_it_ends = async {
         tokio::select! {

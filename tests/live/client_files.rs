@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::logins::{assert_follows, is_told, works};
+use crate::logins::{assert_follows, grant_to_the_client, is_told, works};
 use crate::secured::{PASSWORD, pem, secured};
 use crate::support::*;
+use crate::token_server;
 
 const MODULES: &str = "org.apache.kafka.common.security";
 
@@ -206,4 +207,50 @@ fn lagtails_own_port_takes_a_store_too() {
     let url = format!("https://{}/healthz", lagtail.address);
     let arguments = ["-sS", "--noproxy", "*", "--cacert", &pem("ca.crt"), &url];
     assert_eq!(output(Command::new("curl").args(arguments)), "ok");
+}
+
+#[test]
+fn a_truststore_with_only_the_issuing_ca_and_no_mac() {
+    let file = |ca: &str| {
+        let (store, ca) = (new_path(), pem(ca));
+        run_tool(&format!(
+            "keytool -J-Dkeystore.pkcs12.macAlgorithm=NONE -importcert -noprompt -file {ca} \
+             -keystore {store} -storepass trusting"
+        ));
+        format!(
+            "security.protocol=SSL\nssl.truststore.location={store}\nssl.truststore.password=trusting"
+        )
+    };
+    works_for_kafkas_tool_and_for_lagtail("TLS", &file("intermediate.crt"));
+    // This one has the same root, and did not issue the broker's.
+    is_told(
+        &mut with_file("TLS", &write(file("alice.crt"))),
+        "certificate",
+    );
+}
+
+#[test]
+fn strimzi_s_truststore_is_for_the_token_endpoint() {
+    let server = token_server::serve_with_tls(grant_to_the_client);
+    let login = |options: &str| {
+        let file = write(format!(
+            "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\n\
+             sasl.jaas.config={MODULES}.oauthbearer.OAuthBearerLoginModule required \
+             oauth.client.id=client oauth.client.secret=\"{PASSWORD}\" oauth.scope=\"lag more\" \
+             oauth.token.endpoint.uri=\"https://{server}/token\" {options};"
+        ));
+        with_file("SASL", &file)
+    };
+    let store = trust_store("pkcs12");
+    works(&mut login(&format!(
+        "oauth.ssl.truststore.location=\"{store}\" oauth.ssl.truststore.password=trusting \
+         oauth.ssl.truststore.type=PKCS12"
+    )));
+    let text = std::fs::read_to_string(pem("intermediate.crt"))
+        .unwrap()
+        .replace('\n', " ");
+    works(&mut login(&format!(
+        "oauth.ssl.truststore.certificates=\"{text}\""
+    )));
+    is_told(&mut login(""), "cannot reach the token server");
 }

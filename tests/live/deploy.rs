@@ -325,6 +325,11 @@ fn the_chart_and_the_sidecars_are_admitted_and_their_arguments_work() {
 fn the_images_root_holds_all_that_lagtail_needs() {
     let root = scratch();
     output(tool("sh", "image-root.sh").arg(BINARY).arg(&root));
+    let licences = output(Command::new("find").arg(root.join("usr/share/doc")));
+    assert_has(
+        licences,
+        &["librdkafka/LICENSES.txt", "/tokio-1", "libc6/copyright"],
+    );
     // The test's CA stands in for a public one, to show that the bundle is where OpenSSL looks.
     std::fs::copy(
         pem("ca.crt"),

@@ -1,7 +1,5 @@
 //! Signing in, rotating credentials, and being told what is wrong.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::process::Command;
 
 use base64::Engine;
@@ -9,6 +7,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
 use crate::secured::{PASSWORD, pem, secured};
 use crate::support::*;
+use crate::token_server;
 
 /// With all the logging there is, so that each test also shows that no secret gets out.
 pub fn talkative(listener: &str, flags: &[&str]) -> Command {
@@ -21,7 +20,7 @@ pub fn talkative(listener: &str, flags: &[&str]) -> Command {
 }
 
 #[track_caller]
-fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
+pub fn assert_discreet(lagtail: &Lagtail, secrets: &[&str]) {
     let everything = ["/metrics", "/readyz", "/", "/api/v1/groups"]
         .map(|path| lagtail.get(path).1)
         .concat()
@@ -162,40 +161,20 @@ fn strimzis_command_line_works_and_its_certificates_rotate() {
     assert_follows(&lagtail, "strimzi");
 }
 
+pub fn grant_to_the_client(request: &token_server::Request) -> (u16, String) {
+    let known = format!("Basic {}", STANDARD.encode(format!("client:{PASSWORD}")));
+    let is_right_form = request.body == "grant_type=client_credentials&scope=lag+more";
+    if request.header("authorization") == Some(&known) && is_right_form {
+        let token = json!({"access_token": jwt("admin", "lag", 5), "expires_in": 4});
+        (200, token.to_string())
+    } else {
+        (401, json!({"error": "invalid_client"}).to_string())
+    }
+}
+
 #[test]
 fn oauth_tokens_are_fetched_and_renewed() {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/token", server.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut socket in server.incoming().flatten().map(BufReader::new) {
-            let head: Vec<_> = (&mut socket)
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
-            let length = head
-                .iter()
-                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
-                .unwrap_or(0);
-            let form = std::io::read_to_string((&mut socket).take(length)).unwrap();
-            let known = head.contains(&format!(
-                "authorization: Basic {}",
-                STANDARD.encode(format!("client:{PASSWORD}"))
-            ));
-            let is_right_form = form == "grant_type=client_credentials&scope=lag+more";
-            let (status, body) = if known && is_right_form {
-                let token = jwt("admin", "lag", 5);
-                (200, json!({"access_token": token, "expires_in": 4}))
-            } else {
-                (401, json!({"error": "invalid_client"}))
-            };
-            write!(
-                socket.get_mut(),
-                "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}"
-            )
-            .ok();
-        }
-    });
+    let url = format!("http://{}/token", token_server::serve(grant_to_the_client));
     let login = |secret: &str| {
         let mut command = talkative(
             "SASL",

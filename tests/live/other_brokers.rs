@@ -7,18 +7,6 @@ use crate::support::*;
 
 const LIST_GROUPS: i16 = 16;
 
-/// Both have the same length.
-fn swap(frame: &mut [u8], one: &str, other: &str) {
-    for start in 0..frame.len() {
-        let rest = &mut frame[start..];
-        if rest.starts_with(one.as_bytes()) {
-            rest[..one.len()].copy_from_slice(other.as_bytes());
-        } else if rest.starts_with(other.as_bytes()) {
-            rest[..one.len()].copy_from_slice(one.as_bytes());
-        }
-    }
-}
-
 /// Event Hubs has no offsets topic, and lists only groups that are running.
 #[test]
 fn a_group_that_event_hubs_no_longer_lists_keeps_its_lag() {
@@ -43,9 +31,9 @@ fn a_group_that_event_hubs_no_longer_lists_keeps_its_lag() {
         proxy_port,
         &format!("127.0.0.1:{port}"),
         move |frame, key| {
-            swap(frame, "__consumer_offsets", "not_for_clients_00");
+            Proxy::hide_the_offsets_topic(frame);
             if key == Some(LIST_GROUPS) && hides_the_group.load(Relaxed) {
-                swap(frame, "hub-reader", "some-other");
+                Proxy::swap(frame, "hub-reader", "some-other");
             }
         },
     );
@@ -106,4 +94,58 @@ fn a_polled_kip_848_group_is_seen_to_rebalance_and_to_be_stuck() {
     drop(first);
     lagtail.shows("finding", &["stuck_rebalance"], None);
     lagtail.shows("state", &["Stable"], 1);
+}
+
+#[test]
+fn polling_tells_who_came_and_went_and_takes_a_static_restart_for_no_rebalance() {
+    let kafka = shared();
+    kafka.create_topic("inferred", 2);
+    for protocol in ["classic", "consumer"] {
+        let group = &format!("inferred-{protocol}");
+        let join = |name, options: Value| kafka.join(group, name, &["inferred"], options);
+        let join_as_static = || {
+            join(
+                "stays",
+                json!({"group.protocol": protocol, "group.instance.id": "pod-0"}),
+            )
+        };
+        let stays = join_as_static();
+        kafka.settled(group, 1);
+        let flags = ["--offsets.source=poll", "--group", group];
+        let lagtail = Lagtail::start(&mut command(&kafka.bootstrap, &flags)).ready();
+        lagtail.shows("rebalances_total", &[], 0);
+
+        let visitor = join("visitor", json!({"group.protocol": protocol}));
+        let joined = newest(&lagtail, group, "member_joined");
+        assert_eq!(
+            [
+                &joined["observed"],
+                &joined["to_generation"],
+                &joined["joined"][0]["client_id"]
+            ],
+            [&json!("poll"), &Value::Null, &json!("visitor")]
+        );
+        lagtail.shows("partitions_moved_total", &[], 1);
+        drop(visitor);
+        let left = newest(&lagtail, group, "member_left");
+        assert_eq!(left["left"][0]["probable_reason"], "unknown");
+
+        let member_id =
+            || lagtail.api(&format!("groups/{group}"))["members"][0]["member_id"].take();
+        let before = member_id();
+        drop(stays);
+        let _stays = join_as_static();
+        until(member_id, |id| *id != before);
+        let metrics = lagtail.refreshes(3);
+        let figures = [
+            "rebalances_total",
+            "members_joined_total",
+            "generation",
+            "rebalance_pause_seconds_total",
+        ];
+        assert_eq!(
+            figures.map(|name| metrics.get(name, &[])),
+            [Some(2.0), Some(1.0), None, None]
+        );
+    }
 }

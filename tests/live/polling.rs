@@ -117,7 +117,6 @@ fn polls_until_the_log_may_be_read() {
         );
         for unknowable in [
             "generation",
-            "rebalances_total",
             "commits_total",
             "last_commit_timestamp_seconds",
         ] {

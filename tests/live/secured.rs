@@ -188,6 +188,10 @@ pub fn secured() -> &'static Secured {
              listener.name.cloud.oauthbearer.sasl.server.callback.handler.class=ExtensionsValidator
              listener.name.cloud.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
                unsecuredLoginStringClaim_sub=\"broker\";
+             listener.name.managed.sasl.enabled.mechanisms=OAUTHBEARER
+             listener.name.managed.oauthbearer.sasl.server.callback.handler.class=CloudTokenValidator
+             listener.name.managed.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
+               unsecuredLoginStringClaim_sub=\"broker\";
              listener.name.iam.sasl.enabled.mechanisms=OAUTHBEARER
              listener.name.iam.oauthbearer.sasl.server.callback.handler.class=IamValidator
              listener.name.iam.oauthbearer.sasl.jaas.config={module}.oauthbearer.OAuthBearerLoginModule required \
@@ -198,6 +202,7 @@ pub fn secured() -> &'static Secured {
             ("MTLS", "SSL"),
             ("SASL", "SASL_PLAINTEXT"),
             ("BOTH", "SASL_SSL"),
+            ("MANAGED", "SASL_SSL"),
             ("IAM", "SASL_PLAINTEXT"),
             ("CLOUD", "SASL_PLAINTEXT"),
         ];

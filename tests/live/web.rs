@@ -8,7 +8,7 @@ use crate::secured::pem;
 use crate::support::*;
 
 /// The status, 000 if there was no reply, and the headers and body.
-fn curl(url: &str, arguments: &[&str]) -> (String, String) {
+pub fn curl(url: &str, arguments: &[&str]) -> (String, String) {
     let mut curl = Command::new("curl");
     curl.args([
         "-si",
@@ -158,4 +158,53 @@ fn idle_and_slow_clients_do_not_starve_a_scrape() {
         })
         .collect();
     assert_eq!(lagtail.scrape().get("lag", &["first"]), Some(0.0));
+}
+
+#[test]
+fn ciphers_curves_and_http2_follow_the_toolkit_file() {
+    const AES_128: &str = "ECDHE-RSA-AES128-GCM-SHA256";
+    const AES_256: &str = "ECDHE-RSA-AES256-GCM-SHA384";
+    let start = |prefers_its_own: bool, http2: bool| {
+        let tls = json!({
+            "cert_file": pem("chain.crt"),
+            "key_file": pem("server.key"),
+            "cipher_suites": ["TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"],
+            "prefer_server_cipher_suites": prefers_its_own,
+            "curve_preferences": ["CurveP384"],
+        });
+        let file = json!({"tls_server_config": tls, "http_server_config": {"http2": http2}});
+        let flags = [
+            "--web.config.file",
+            &write(file.to_string()),
+            "--group=first",
+        ];
+        Lagtail::start(&mut command(&shared().bootstrap, &flags))
+    };
+    for (is_on, cipher, protocol) in [
+        (true, AES_256, "HTTP/2 200"),
+        (false, AES_128, "HTTP/1.1 200"),
+    ] {
+        let lagtail = start(is_on, is_on);
+        let url = format!("https://{}/metrics", lagtail.address);
+        assert_has(curl(&url, &[]).1, &[protocol, "lagtail_build_info"]);
+        let ask = |offered: &str| curl(&url, &["--tls-max", "1.2", "--ciphers", offered]).0;
+        assert_eq!(
+            [ask(AES_128), ask("ECDHE-RSA-CHACHA20-POLY1305")],
+            ["200", "000"]
+        );
+        assert_eq!(curl(&url, &["--curves", "X25519"]).0, "000");
+
+        let mut client = Command::new("openssl");
+        client
+            .args(["s_client", "-tls1_2", "-connect", &lagtail.address])
+            .args(["-cipher", &format!("{AES_128}:{AES_256}")]);
+        assert_has(finish(&mut client).1, &[&format!("Cipher is {cipher}")]);
+    }
+
+    let weak = write("tls_server_config: {cipher_suites: [TLS_RSA_WITH_RC4_128_SHA]}");
+    let checked = finish(&mut command(
+        "localhost",
+        &["--config.check", "--web.config.file", &weak],
+    ));
+    assert_has(checked.1, &["cipher_suites", "TLS_RSA_WITH_RC4_128_SHA"]);
 }

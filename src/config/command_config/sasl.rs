@@ -12,8 +12,11 @@ const USUAL_CLASSES: [&str; 6] = [
     "DefaultJwtRetriever",
     "FileJwtRetriever",
 ];
-/// MSK's way of signing in with IAM under the OAUTHBEARER mechanism.
-const IAM_CLASS: &str = "IAMOAuthBearerLoginCallbackHandler";
+/// Classes that sign in to a cloud under the OAUTHBEARER mechanism, with lagtail's name for each.
+const CLOUD_CLASSES: [(&str, &str); 2] = [
+    ("IAMOAuthBearerLoginCallbackHandler", "awsiam"),
+    ("GcpLoginCallbackHandler", "gcp"),
+];
 const MODULES: [&str; 5] = [
     "PlainLoginModule",
     "ScramLoginModule",
@@ -44,13 +47,13 @@ impl Translator {
         let mechanism = self
             .take(&["sasl.mechanism", "sasl.mechanisms"])
             .or(protocol.map(|entry| entry.with_value("GSSAPI")));
-        let uses_iam = self.read_classes();
-        match mechanism {
-            Some(entry) if uses_iam || entry.value == "AWS_MSK_IAM" => {
-                self.set(&SASL_MECHANISM, entry.with_value("awsiam"))
-            }
-            Some(entry) => self.set(&SASL_MECHANISM, entry),
-            None => {}
+        let cloud = self.read_classes();
+        if let Some(entry) = mechanism {
+            let cloud = cloud.or((entry.value == "AWS_MSK_IAM").then_some("awsiam"));
+            self.set(
+                &SASL_MECHANISM,
+                entry.with_value(cloud.unwrap_or(&entry.value)),
+            );
         }
         if let Some(entry) = self.take(&["sasl.jaas.config"]) {
             self.read_login_module(&entry);
@@ -84,21 +87,21 @@ impl Translator {
         self.take(&["sasl.oauthbearer.method"]);
     }
 
-    /// Returns whether they call for MSK IAM.
-    fn read_classes(&mut self) -> bool {
+    /// Returns the cloud's mechanism, if they call for one.
+    fn read_classes(&mut self) -> Option<&'static str> {
         let keys = [
             "sasl.login.callback.handler.class",
             "sasl.client.callback.handler.class",
             "sasl.oauthbearer.jwt.retriever.class",
         ];
-        let mut uses_iam = false;
+        let mut cloud = None;
         for key in keys {
             let Some(entry) = self.take(&[key]) else {
                 continue;
             };
             let class = entry.value.rsplit('.').next().unwrap_or_default();
-            if class == IAM_CLASS {
-                uses_iam = true;
+            if let Some(&(_, mechanism)) = CLOUD_CLASSES.iter().find(|(name, _)| *name == class) {
+                cloud = Some(mechanism);
             } else if !USUAL_CLASSES.contains(&class) {
                 self.refuse(
                     &entry,
@@ -106,7 +109,7 @@ impl Translator {
                 );
             }
         }
-        uses_iam
+        cloud
     }
 
     fn read_login_module(&mut self, entry: &Entry) {
@@ -138,6 +141,18 @@ impl Translator {
                 "scope" | "oauth.scope" => self.set(&SASL_OAUTHBEARER_SCOPES, given),
                 "oauth.token.endpoint.uri" => self.use_token_source(given),
                 "oauth.access.token.location" => self.set(&SASL_OAUTHBEARER_TOKEN_FILE, given),
+                // In a login module, Kafka's own keys too are about the token endpoint.
+                "oauth.ssl.truststore.location" | "ssl.truststore.location" => {
+                    self.set(&SASL_OAUTHBEARER_CA_FILE, given)
+                }
+                "oauth.ssl.truststore.password" | "ssl.truststore.password" => {
+                    self.set(&SASL_OAUTHBEARER_CA_PASSWORD, given)
+                }
+                "oauth.ssl.truststore.certificates" | "ssl.truststore.certificates" => {
+                    self.set(&SASL_OAUTHBEARER_CA_PEM, given)
+                }
+                // A store's format is told by its content.
+                "oauth.ssl.truststore.type" | "ssl.truststore.type" => {}
                 "serviceName" => self.set(&SASL_SERVICE_NAME, given),
                 "keyTab" if may_use_keytab => self.use_keytab(given),
                 "keyTab" | "useKeyTab" => {}

@@ -1,5 +1,5 @@
 use crate::config::{Config, Flags};
-use crate::kafka::{Connection, Login};
+use crate::kafka::{Connection, Login, OAuthClient};
 
 const PLAIN: &str = "org.apache.kafka.common.security.plain.PlainLoginModule required";
 const OAUTH: &str = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required";
@@ -92,12 +92,13 @@ fn confluent_cloud_s_oauth_is_the_same_from_java_and_from_librdkafka() {
                       sasl.oauthbearer.extensions=logicalCluster=lkc-1,identityPoolId=pool-2";
     for own in [&java, librdkafka] {
         let connection = connection(format!("{common}{own}"));
-        let Some(Login::OAuthClient {
+        let Some(Login::OAuthClient(OAuthClient {
             url,
             id,
             secret,
             scopes,
-        }) = connection.login
+            ..
+        })) = connection.login
         else {
             panic!("expected OAuth")
         };

@@ -1,6 +1,7 @@
 //! Gathers each setting's text from flags, the environment and the files, and collects all that is
 //! wrong with it.
 
+mod credentials;
 mod file;
 
 use std::collections::BTreeMap;
@@ -92,11 +93,15 @@ impl Sources {
         inner.take_command_config();
 
         let mut defaults = self.given.clone();
+        let mut default_properties = self.file_properties.clone();
         if has_own_file {
             defaults.retain(|_, given| !given.is_from_command_config);
-        } else {
-            inner.file_properties = self.file_properties.clone();
+            default_properties.clear();
         }
+        if inner.has_other_servers_than(self) {
+            inner.withhold_credentials(&mut defaults, &mut default_properties);
+        }
+        inner.file_properties.extend(default_properties);
         inner.fall_back_on(defaults);
         if inner.policies.is_none() {
             inner.policies = self.policies.clone();
@@ -143,6 +148,10 @@ impl Sources {
     pub fn is_from_command_config<S>(&self, setting: &Setting<S>) -> bool {
         let given = self.given.get(setting.flag());
         given.is_some_and(|given| given.is_from_command_config)
+    }
+
+    pub fn is_from_its_fallback_variable<S>(&self, setting: &Setting<S>) -> bool {
+        Some(&*self.place(&setting.declaration)) == setting.declaration.fallback_variable
     }
 
     /// Where the setting was given, or else its flag.

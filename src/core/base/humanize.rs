@@ -122,6 +122,23 @@ pub fn gist(evidence: &[String]) -> String {
     evidence[..evidence.len().min(2)].join(" ")
 }
 
+/// Control characters and bidirectional overrides would let a name command the terminal.
+pub fn is_unprintable(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn printable(text: &str) -> String {
+    let mut safe = String::new();
+    for letter in text.chars() {
+        if is_unprintable(letter) {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
+
 #[test]
 fn spans_use_a_readable_unit() {
     let millis = [0, 1200, 4000, 29_000, 600_000, 10_800_000, 259_200_000];

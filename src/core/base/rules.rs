@@ -63,6 +63,8 @@ impl Rules {
 pub struct Permissions {
     pub may_tail: bool,
     pub may_poll: bool,
+    /// The requests about single groups that polling may make.
+    pub polls_per_second: u32,
     pub may_inspect_records: bool,
     pub probes_per_minute: u32,
     /// For each broker.

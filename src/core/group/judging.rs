@@ -105,6 +105,9 @@ impl Group {
                     of_its_offsets_partition: partition.commit_rate.per_second(facts.log_time),
                 });
             }
+        } else if let Some(polled_for) = self.tracker().inferred_for(rules, now) {
+            facts.rebalances = Some(self.tracker().history());
+            facts.rebalances_polled_for = Some(polled_for);
         }
         judge.judge(facts, partition.cluster.samples, &context);
         self.judge = judge;

@@ -2,6 +2,7 @@
 
 mod baselines;
 mod judging;
+mod polls;
 mod records;
 pub mod trends;
 pub mod view;
@@ -10,11 +11,12 @@ mod zookeeper;
 use std::sync::Arc;
 
 pub use self::judging::{ClusterFacts, PartitionFacts};
+use self::polls::Overlay;
 use self::view::LoggedView;
 use self::zookeeper::InZooKeeper;
-use crate::core::base::events::{Event, EventKind, Rewind};
+use crate::core::base::Name;
+use crate::core::base::events::{Event, EventKind};
 use crate::core::base::time::{BrokerTime, Instant, WallTime};
-use crate::core::base::{Name, TopicPartition};
 use crate::core::cluster::context::Context;
 use crate::core::frameworks::Origin;
 use crate::core::judge::Judge;
@@ -23,7 +25,6 @@ use crate::core::members::membership::Membership;
 use crate::core::members::membership::records::{Logged, MembershipRecords};
 use crate::core::members::rebalance::Tracker;
 use crate::core::progress::commit_rate::CommitRate;
-use crate::core::progress::committed::{CommitValue, CommittedOffset, NewCommit};
 use crate::core::progress::jumps::Jumps;
 use crate::core::progress::offsets::{Offsets, TopicOffsets};
 use crate::core::progress::pairing::{Commits, Pairing};
@@ -31,7 +32,6 @@ use crate::core::progress::read_topics::ReadTopics;
 use crate::core::progress::rewinds::Rewinds;
 use crate::core::progress::skips::Skips;
 use crate::core::record::member::{GroupType, State};
-use crate::core::sources::polled::PolledGroup;
 use crate::core::sources::share::{Redelivery, ShareProgress, ShareSources};
 
 /// What the log, polling and any other source say of a group, and the verdicts on it.
@@ -63,25 +63,10 @@ pub struct Group {
     judge: Judge,
 }
 
-/// The latest poll, which is served in place of the log while the tail cannot be trusted.
-struct Overlay {
-    polled_at: Instant,
-    offsets: Offsets,
-    pending: Option<Vec<TopicPartition>>,
-    membership: Option<Arc<Membership>>,
-    coordinator: Option<i32>,
-}
-
 /// The members as the coordinator last gave them, in place of a record that cannot be read.
 struct Described {
     membership: Arc<Membership>,
     at: Instant,
-}
-
-impl Overlay {
-    fn group_exists(&self) -> bool {
-        !self.offsets.is_empty() || self.coordinator.is_some()
-    }
 }
 
 impl Group {
@@ -149,9 +134,14 @@ impl Group {
         self.overlay.is_some() && !self.has_offsets_elsewhere()
     }
 
-    /// Whether its members' comings and goings are being followed.
-    pub fn has_history(&self, may_use_log: bool) -> bool {
+    /// Whether its commits are being counted.
+    pub fn is_logged(&self, may_use_log: bool) -> bool {
         self.has_offsets_from_zookeeper().unwrap_or(may_use_log)
+    }
+
+    /// Whether its members' comings and goings are being followed, in the log or by polling.
+    pub fn has_history(&self, may_use_log: bool) -> bool {
+        self.is_logged(may_use_log) || self.tracker.is_inferring()
     }
 
     fn members_in_zookeeper(&self) -> Option<&InZooKeeper> {
@@ -167,6 +157,11 @@ impl Group {
             Logged::Unreadable => None,
             Logged::Known(membership) => Some(membership.clone()),
         }
+    }
+
+    /// False where the log has a record of them that cannot be read.
+    pub fn has_readable_members(&self) -> bool {
+        self.members_in_zookeeper().is_some() || !matches!(self.logged_members, Logged::Unreadable)
     }
 
     pub fn membership(&self, may_use_log: bool) -> Option<Arc<Membership>> {
@@ -205,14 +200,6 @@ impl Group {
         }));
     }
 
-    pub fn polled_at(&self) -> Option<Instant> {
-        self.overlay.as_ref().map(|overlay| overlay.polled_at)
-    }
-
-    pub fn polled_coordinator(&self) -> Option<i32> {
-        self.overlay.as_ref()?.coordinator
-    }
-
     pub fn announce_creation(&mut self, name: &str, at: WallTime, context: &Context) {
         self.judge.note_creation();
         let summary = "The group was created.".into();
@@ -249,14 +236,11 @@ impl Group {
             Some(zookeeper) => zookeeper.membership.clone(),
             None => self.logged_membership(),
         };
-        let has_members_to_count = membership
-            .as_ref()
-            .is_some_and(|membership| membership.group_type != GroupType::Simple);
         let (commits, rewinds, commit_rate) = match &self.zookeeper {
             Some(own) if own.holds_offsets => (own.commits, own.rewinds, own.commit_rate),
             _ => (self.commits, self.rewinds, self.commit_rate),
         };
-        let mut view = LoggedView {
+        LoggedView {
             commits,
             rewinds,
             skipped: self.skips.counts(),
@@ -264,85 +248,12 @@ impl Group {
             generation: membership
                 .filter(|membership| membership.group_type != GroupType::ZooKeeper)
                 .and_then(|membership| membership.generation),
-            rebalances: None,
-            last_rebalance: None,
-        };
-        if has_members_to_count {
-            view.rebalances = Some(self.tracker().counters());
-            view.last_rebalance = self.tracker().last_completed().cloned();
         }
-        view
     }
 
     pub fn observe_listed_state(&mut self, state: State, asked_at: Instant, context: &Context) {
         self.tracker
             .observe_listed_state(state, asked_at, context.rules, context.now);
-    }
-
-    /// Call it before `overlay`. Only two polls in a row are sure to be in order.
-    pub fn announce_polled_rewinds(&self, name: &Name, poll: &PolledGroup, context: &Context) {
-        let Some(overlay) = &self.overlay else { return };
-        for (target, to) in &poll.offsets {
-            let before = overlay.offsets.get(&target.topic, target.partition);
-            if let Some(from) = before.and_then(CommittedOffset::offset)
-                && (0..from).contains(to)
-            {
-                context.events.add_rewind(Rewind {
-                    group: name.clone(),
-                    at: context.now.wall,
-                    target: target.clone(),
-                    from,
-                    to: *to,
-                    replayed: false,
-                });
-            }
-        }
-    }
-
-    pub fn overlay(&mut self, poll: PolledGroup, asked_at: Instant, context: &Context) {
-        if let Some(state) = poll
-            .membership
-            .as_ref()
-            .and_then(|membership| membership.state)
-        {
-            self.observe_listed_state(state, asked_at, context);
-        }
-
-        if let Some(membership) = &poll.membership {
-            self.note_origin(membership);
-        }
-
-        let mut offsets = Offsets::default();
-        for (target, offset) in poll.offsets {
-            let commit = NewCommit {
-                value: CommitValue::new(offset),
-                at: context.now.broker_time(),
-                round: None,
-            };
-            offsets.commit(&target.topic, None, target.partition, commit);
-        }
-        offsets.inherit(self.offsets_in_kafka_mut(), CommittedOffset::follow_by_poll);
-
-        let membership = poll
-            .membership
-            .map(|membership| match membership.group_type {
-                GroupType::Simple => Membership::simple(),
-                _ => Arc::new(membership),
-            });
-        self.overlay = Some(Box::new(Overlay {
-            polled_at: context.now.instant,
-            offsets,
-            pending: poll.pending,
-            membership,
-            coordinator: poll.coordinator,
-        }));
-    }
-
-    pub fn drop_overlay(&mut self) {
-        if let Some(mut overlay) = self.overlay.take() {
-            self.logged_offsets
-                .inherit(&mut overlay.offsets, CommittedOffset::inherit);
-        }
     }
 
     pub fn pair(

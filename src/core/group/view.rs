@@ -33,6 +33,9 @@ pub struct GroupView {
     pub rebalancing_for: Option<Span>,
     pub idle_members: Option<usize>,
     pub logged: Option<LoggedView>,
+    /// `None` for a group that only commits, or whose members are not being followed.
+    pub rebalances: Option<Counters>,
+    pub last_rebalance: Option<Arc<Rebalance>>,
     pub framework: Option<Framework>,
     pub status: Option<Status>,
     pub findings: Vec<Finding>,
@@ -61,9 +64,6 @@ pub struct LoggedView {
     pub skipped: [u64; Skip::ALL.len()],
     pub commit_rate: f64,
     pub generation: Option<i32>,
-    /// `None` for a group that only commits, or whose members cannot be read.
-    pub rebalances: Option<Counters>,
-    pub last_rebalance: Option<Arc<Rebalance>>,
 }
 
 /// A group's figures for one topic. A sum with an unknown part is unknown.

@@ -43,19 +43,7 @@ impl InZooKeeper {
 
     fn follow_members(&mut self, name: &Name, steps: &[Step], context: &Context) {
         for step in steps {
-            let operation = OperationContext {
-                group: name,
-                at: step.at,
-                now: context.now,
-                live: true,
-                holes: 0,
-                coordinator: None,
-                cluster: context.cluster,
-                settings: context.settings,
-                broker_log: context.broker_log,
-                rules: context.rules,
-                events: context.events,
-            };
+            let operation = OperationContext::outside_the_log(name, step.at, context);
             self.tracker
                 .observe(&step.membership, &mut self.offsets, &operation);
             self.membership = Some(step.membership.clone());

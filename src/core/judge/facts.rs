@@ -48,6 +48,8 @@ pub struct GroupFacts<'a> {
     pub membership: Option<&'a Membership>,
     /// Oldest first.
     pub rebalances: Option<&'a VecDeque<Arc<Rebalance>>>,
+    /// Only where they are inferred from polls, which know nothing from before lagtail came.
+    pub rebalances_polled_for: Option<Span>,
     pub fencings: Option<&'a VecDeque<Fencing>>,
     pub rewinds: Option<&'a Rewinds>,
     /// Up to when those are known, by the clock that dates them.
@@ -122,6 +124,7 @@ impl<'a> GroupFacts<'a> {
             baselines: baselines.topics().iter().filter(counts).collect(),
             membership,
             rebalances: None,
+            rebalances_polled_for: None,
             fencings: None,
             rewinds: None,
             log_time: now.broker_time(),
@@ -182,6 +185,11 @@ impl<'a> GroupFacts<'a> {
 
     pub fn is_rebalancing(&self) -> bool {
         self.rebalancing_for > Some(Span::ZERO) || self.membership.is_some_and(|it| !it.converged)
+    }
+
+    /// For a rule that has found nothing among the rebalances of this long a time.
+    pub fn clear_if_polled_for<T>(&self, window: Span) -> Verdict<T> {
+        Verdict::clear_unless(self.rebalances_polled_for.is_some_and(|it| it < window))
     }
 
     pub fn is_of_type(&self, group_type: GroupType) -> bool {

@@ -6,22 +6,24 @@ use super::OffsetsPartition;
 use super::admission::Seen;
 use super::source::Event;
 use crate::core::base::events;
+use crate::core::base::time::Instant;
 use crate::core::base::{Name, PartitionId};
 use crate::core::cluster::context::Context;
 use crate::core::cluster::placement::partition_for;
-use crate::core::sources::polled::{PollAnswer, PolledGroup};
+use crate::core::sources::polled::{Listing, PollAnswer, PolledGroup};
 
 /// Groups, each with the broker to ask about it if one is known.
 pub type GroupsToPoll = BTreeMap<Name, Option<i32>>;
 
 /// Sorts the groups that the brokers list, with their coordinators, by where they would be kept.
 pub fn place_listed_groups(
-    listed: &BTreeMap<Name, i32>,
+    listed: &Listing,
     context: &Context,
 ) -> BTreeMap<PartitionId, GroupsToPoll> {
     let partitions = context.cluster.offsets_partitions().len();
     let mut placed: BTreeMap<PartitionId, GroupsToPoll> = BTreeMap::new();
-    for (name, &coordinator) in listed {
+    for (name, group) in listed {
+        let coordinator = group.coordinator;
         if !context.scope.admits_group(name) {
             continue;
         }
@@ -63,6 +65,26 @@ impl OffsetsPartition {
         names.extend(context.scope.named.iter().map(|name| name.as_str().into()));
     }
 
+    /// Takes a look between two polls, which serves only to infer rebalances.
+    pub fn observe_look(
+        &mut self,
+        groups: &[(Name, PolledGroup)],
+        asked_at: Instant,
+        context: &Context,
+    ) {
+        if self.source.is_readable() {
+            return;
+        }
+        for (name, look) in groups {
+            if let Some(group) = self.groups.get_mut(name)
+                && let Some(state) = look.membership.as_ref().and_then(|it| it.state)
+            {
+                group.infer_rebalances(name, look, false, asked_at, context);
+                group.observe_listed_state(state, asked_at, context);
+            }
+        }
+    }
+
     pub fn observe_poll(&mut self, answer: PollAnswer, context: &Context) {
         let Some(groups) = answer.groups else {
             self.source.handle(Event::PollFailed, context.now);
@@ -77,6 +99,7 @@ impl OffsetsPartition {
         let progress = self.source.progress();
         let is_the_only_witness =
             self.source.serving().polled_offsets && progress.tail_lag.is_none();
+        let is_log_readable = self.source.is_readable();
         for (name, mut poll) in groups {
             poll.offsets
                 .retain(|(target, _)| context.scope.topics.admits(&target.topic));
@@ -96,6 +119,10 @@ impl OffsetsPartition {
             if let Some(group) = group {
                 if is_the_only_witness {
                     group.announce_polled_rewinds(&name, &poll, context);
+                }
+                if !is_log_readable {
+                    let is_new = is_new && is_the_only_witness;
+                    group.infer_rebalances(&name, &poll, is_new, answer.asked_at, context);
                 }
                 group.overlay(poll, answer.asked_at, context);
                 if is_the_only_witness && is_new && !group.is_empty() {

@@ -13,7 +13,7 @@ use crate::core::group::view::{
 };
 use crate::core::judge::alerts::AlertSeries;
 use crate::core::members::membership::{Membership, coverage};
-use crate::core::members::rebalance::Rebalance;
+use crate::core::members::rebalance::{Rebalance, Tracker};
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::progress::offsets::{Offsets, TopicOffsets};
 use crate::core::record::member::GroupType;
@@ -126,6 +126,12 @@ impl OffsetsPartition {
                 .state(membership, context.rules, context.now)
         });
         let outlook = group.judge().outlook();
+        let has_members_to_count = group.has_history(serving.logged_membership)
+            && group.has_readable_members()
+            && membership
+                .as_ref()
+                .is_some_and(|it| it.group_type != GroupType::Simple);
+        let tracker = has_members_to_count.then(|| group.tracker());
 
         let mut topics = committed_topics(group, membership.as_deref(), context);
         if let Some(membership) = &membership {
@@ -145,8 +151,10 @@ impl OffsetsPartition {
             idle_members: membership.as_deref().and_then(coverage::idle_members),
             membership,
             logged: group
-                .has_history(serving.logged_membership)
+                .is_logged(serving.logged_membership)
                 .then(|| group.logged_view(context.now.broker_time())),
+            rebalances: tracker.map(Tracker::counters),
+            last_rebalance: tracker.and_then(Tracker::last_completed).cloned(),
             framework: outlook.framework,
             status: group.judge().status(),
             findings: group.judge().findings(),

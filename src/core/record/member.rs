@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::base::humanize::list;
 use crate::core::base::time::Span;
-use crate::core::base::{Name, TopicId, labelled};
+use crate::core::base::{Name, TopicId, TopicPartition, labelled};
 
 /// The epoch that a static member is given when it closes.
 const EPOCH_ON_LEAVE: i32 = -2;
@@ -70,7 +70,7 @@ pub enum TopicRef {
 }
 
 /// The partitions of one topic that a member owns.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TopicAssignment {
     pub topic: TopicRef,
     pub partitions: Vec<i32>,
@@ -165,6 +165,14 @@ impl Member {
 
     pub fn owned(&self) -> &[TopicAssignment] {
         self.assignment.as_deref().unwrap_or_default()
+    }
+
+    /// Only where its topics go by name.
+    pub fn owns(&self, target: &TopicPartition) -> bool {
+        self.owned().iter().any(|owned| {
+            matches!(&owned.topic, TopicRef::Name(topic) if *topic == target.topic)
+                && owned.partitions.contains(&target.partition)
+        })
     }
 
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {

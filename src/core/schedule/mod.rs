@@ -2,6 +2,7 @@
 
 pub mod layout;
 pub mod observation;
+pub mod polls;
 pub mod probes;
 pub mod readiness;
 pub mod replay;

@@ -20,7 +20,7 @@ use crate::core::record::Batch;
 use crate::core::record::member::State;
 use crate::core::record::transaction::Producers;
 use crate::core::sources::cursor::TailFailure;
-use crate::core::sources::polled::PollAnswer;
+use crate::core::sources::polled::{PollAnswer, PolledGroup};
 use crate::core::sources::zookeeper::ZooKeeperNews;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +66,11 @@ pub enum Observation {
     Poll(PollAnswer),
     /// Every partition that needed it has been polled.
     PollEnded,
+    /// Of the groups that are changing, between two polls. It has no subscriptions.
+    Look {
+        asked_at: Instant,
+        groups: Vec<(Name, PolledGroup)>,
+    },
     /// `None` where a topic's settings may not be read.
     TopicStorage(BTreeMap<Name, Option<TopicSettings>>),
     /// The answer for these brokers and groups. Those that were refused are not in `settings`.

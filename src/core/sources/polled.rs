@@ -1,13 +1,26 @@
 //! What polling says of a group, where the log cannot be tailed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::core::base::time::Instant;
 use crate::core::base::{Name, PartitionId, TopicPartition};
 use crate::core::members::membership::Membership;
-use crate::core::record::member::TopicRef;
+use crate::core::record::member::{State, TopicRef};
+
+/// Every group that the brokers list, which takes a few requests to each broker.
+pub type Listing = BTreeMap<Name, ListedGroup>;
+
+#[derive(Clone, Debug)]
+pub struct ListedGroup {
+    pub coordinator: i32,
+    pub state: Option<State>,
+    /// Its members take a request of their own.
+    pub is_kip_848: bool,
+    /// Only for a classic group.
+    pub membership: Option<Membership>,
+}
 
 /// What the coordinators said of one offsets partition's groups.
 #[derive(Clone, Debug, Serialize, Deserialize)]

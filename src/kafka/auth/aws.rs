@@ -1,17 +1,14 @@
 //! The token for MSK IAM: a URL presigned with Signature Version 4.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use bytes::Bytes;
 use reqsign_aws_v4::Credential;
 use reqsign_core::hash::{hex_hmac_sha256, hex_sha256, hmac_sha256};
-use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv};
 
 use super::Token;
 use super::aws_credentials::find_credential;
+use super::transport::environment;
 use crate::core::base::percent::escape;
 use crate::core::base::time::{Span, WallTime};
 use crate::{VERSION, clock};
@@ -19,11 +16,7 @@ use crate::{VERSION, clock};
 const VALID_SECONDS: i64 = 900;
 
 pub fn token(region: &str) -> Result<Token> {
-    let context = Context::new()
-        .with_env(OsEnv)
-        .with_file_read(Blocking)
-        .with_http_send(Blocking);
-    let credential = find_credential(&context)?;
+    let credential = find_credential(&environment())?;
     let now = clock::now().wall;
     let host = format!("kafka.{region}.amazonaws.com");
     let request = Presign {
@@ -118,33 +111,6 @@ impl Presign<'_> {
             "https://{host}{path}?{query}&X-Amz-Signature={}",
             hex_hmac_sha256(&key, signed.as_bytes())
         )
-    }
-}
-
-/// Tokens are made on a client's event thread, which may block.
-#[derive(Debug)]
-struct Blocking;
-
-impl FileRead for Blocking {
-    async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
-        crate::files::read(path).map_err(|error| Error::unexpected(format!("{path}: {error}")))
-    }
-}
-
-impl HttpSend for Blocking {
-    async fn http_send(
-        &self,
-        request: http::Request<Bytes>,
-    ) -> reqsign_core::Result<http::Response<Bytes>> {
-        let failed = |error: ureq::Error| Error::unexpected(error.to_string());
-        let reply = super::http_client(Duration::from_secs(5))
-            .run(request.map(Vec::from))
-            .map_err(failed)?;
-        let (head, mut body) = reply.into_parts();
-        Ok(http::Response::from_parts(
-            head,
-            body.read_to_vec().map_err(failed)?.into(),
-        ))
     }
 }
 

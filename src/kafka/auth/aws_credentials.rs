@@ -7,6 +7,8 @@ use reqsign_aws_v4::{
 };
 use reqsign_core::{Context, ProvideCredentialDyn};
 
+use super::transport::wait_for;
+
 type Provider<'a> = &'a dyn ProvideCredentialDyn<Credential = Credential>;
 
 /// The library's own chain passes over a failure of the later sources, and so would sign in as the
@@ -37,12 +39,8 @@ pub fn find_credential(context: &Context) -> Result<Credential> {
             &IMDSv2CredentialProvider::new(),
         ),
     ];
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
     for (name, provider) in sources {
-        let found = runtime
-            .block_on(provider.provide_credential_dyn(context))
+        let found = wait_for(provider.provide_credential_dyn(context))
             .with_context(|| format!("no AWS credentials from {name}"))?;
         if let Some(credential) = found {
             return Ok(credential);

@@ -2,27 +2,32 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::Value;
+use ureq::tls::{Certificate, RootCerts};
 
 use super::Token;
+use super::transport::client_trusting;
 use crate::clock;
 use crate::core::base::percent::escape;
 use crate::core::base::time::{Span, WallTime};
+use crate::kafka::OAuthClient;
 
 /// For a token that does not say when it expires.
 const ASSUMED_LIFETIME: Span = Span::from_mins(5);
 const LONGEST_LIFETIME: Span = Span::from_hours(24);
 
-pub fn request(url: &str, id: &str, secret: &str, scopes: &[String]) -> Result<Token> {
-    let scope = scopes.join(" ");
+pub fn request(client: &OAuthClient) -> Result<Token> {
+    let (id, scope) = (&*client.id, client.scopes.join(" "));
+    let secret = &*client.secret.reveal().map_err(Error::msg)?;
     let mut form = vec![("grant_type", "client_credentials")];
     if !scope.is_empty() {
         form.push(("scope", &scope));
     }
-    let post = || super::http_client(Duration::from_secs(10)).post(url);
+    let agent = client_trusting(trusted_cas(client)?, Duration::from_secs(10));
+    let post = || agent.post(&client.url);
     let credentials = format!("{}:{}", escape(id), escape(secret));
     let basic = format!("Basic {}", STANDARD.encode(credentials));
 
@@ -55,6 +60,21 @@ pub fn request(url: &str, id: &str, secret: &str, scopes: &[String]) -> Result<T
         .as_str()
         .context("the token server's reply has no access_token")?;
     Ok(dated(token, seconds.map(Span::from_secs)))
+}
+
+fn trusted_cas(client: &OAuthClient) -> Result<RootCerts> {
+    let mut cas = client.ca_certificates.clone();
+    if let Some(file) = &client.ca {
+        cas.extend(file.certificates().map_err(Error::msg)?);
+    }
+    if cas.is_empty() {
+        return Ok(RootCerts::PlatformVerifier);
+    }
+    let mut roots = Vec::new();
+    for ca in cas {
+        roots.push(Certificate::from_der(&ca.to_der()?).to_owned());
+    }
+    Ok(roots.into())
 }
 
 /// Gives a token its expiry: by its lifetime if that is known, or else by its own claim.

@@ -75,8 +75,7 @@ impl Client {
         Ok(described)
     }
 
-    /// Reads the answer as that of a KIP-848 group, whose subscriptions librdkafka does not pass
-    /// on.
+    /// Only for a group of consumers. librdkafka does not pass on their subscriptions.
     pub fn describe_group(
         &self,
         name: &str,
@@ -97,7 +96,7 @@ impl Client {
                 request.queue(),
             )
         };
-        request.pending(read_kip_848_group)
+        request.pending(read_consumer_group)
     }
 
     /// # Panics
@@ -277,7 +276,7 @@ unsafe fn read_classic_member(
     member
 }
 
-fn read_kip_848_group(reply: &Reply) -> Result<Membership> {
+fn read_consumer_group(reply: &Reply) -> Result<Membership> {
     // SAFETY: this is a result getter.
     let result = unsafe { reply.result(rd_kafka_event_DescribeConsumerGroups_result) }?;
     // SAFETY: the result is of this kind, and owns its groups.
@@ -287,27 +286,55 @@ fn read_kip_848_group(reply: &Reply) -> Result<Membership> {
     unsafe { outcome_of(rd_kafka_ConsumerGroupDescription_error(group)) }?;
 
     // SAFETY: the group is live.
+    let kind = unsafe { rd_kafka_ConsumerGroupDescription_type(group) };
+    let is_kip_848 = kind == rd_kafka_consumer_group_type_t::RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER;
+    // SAFETY: the group is live.
     let count = unsafe { rd_kafka_ConsumerGroupDescription_member_count(group) };
-    let mut members = Vec::new();
+    let (mut members, mut converged) = (Vec::new(), true);
     for index in 0..count {
         // SAFETY: the index is below the count, and the group owns its members.
         let member = unsafe { rd_kafka_ConsumerGroupDescription_member(group, index).as_ref() };
-        members.extend(member.map(read_kip_848_member).map(Arc::new));
+        converged &= member.is_none_or(has_its_target);
+        if let Some(mut member) = member.map(read_consumer) {
+            // `describe_all_groups` cannot give it, and both must show a member as the same one.
+            member.who.instance_id.take_if(|_| !is_kip_848);
+            members.push(Arc::new(member));
+        }
     }
 
     // SAFETY: the group is live, and owns its assignor's name.
     let assignor = unsafe { text(rd_kafka_ConsumerGroupDescription_partition_assignor(group)) };
     // SAFETY: the group is live.
     let described_state = unsafe { rd_kafka_ConsumerGroupDescription_state(group) };
-    let state = state_of_kip_848_group(described_state);
+    let (group_type, state) = if is_kip_848 {
+        (GroupType::Consumer, state_of_kip_848_group(described_state))
+    } else {
+        (GroupType::Classic, state(described_state))
+    };
     Ok(Membership {
         state,
-        converged: !state.is_some_and(State::is_rebalancing),
-        ..Membership::new(GroupType::Consumer, "consumer", &assignor, members)
+        converged,
+        ..Membership::new(group_type, "consumer", &assignor, members)
     })
 }
 
-fn read_kip_848_member(info: &rd_kafka_MemberDescription_t) -> Member {
+/// A classic member has none, and so has it.
+fn has_its_target(info: &rd_kafka_MemberDescription_t) -> bool {
+    let getters = [
+        rd_kafka_MemberDescription_assignment,
+        rd_kafka_MemberDescription_target_assignment,
+    ];
+    let [current, target] = getters.map(|getter| {
+        // SAFETY: the member is live, and owns the assignment if it has one.
+        let assignment = unsafe { getter(info).as_ref() }?;
+        // SAFETY: that owns its list.
+        let entries = unsafe { read_partitions(rd_kafka_MemberAssignment_partitions(assignment)) };
+        Some(BTreeSet::from_iter(entries.into_iter().map(|it| it.target)))
+    });
+    target.is_none() || target == current
+}
+
+fn read_consumer(info: &rd_kafka_MemberDescription_t) -> Member {
     let getters = [
         rd_kafka_MemberDescription_consumer_id,
         rd_kafka_MemberDescription_group_instance_id,

@@ -1,5 +1,5 @@
 //! Safe wrappers for the parts of librdkafka that the rdkafka crate does not cover. All `unsafe`
-//! is in here.
+//! is in here, but for two calls in `keys`.
 //!
 //! Two rules of librdkafka's make them sound: a request copies its arguments before it returns, and
 //! whatever a reply points to lives as long as that reply. Parts of a reply are therefore passed
@@ -19,7 +19,6 @@ mod topics;
 
 pub use configs::{Config, ResourceKind};
 pub use fetch::Fetcher;
-pub use groups::DescribedGroup;
 pub use rdkafka::types::RDKafkaErrorCode as Code;
 pub use request::Pending;
 pub use topics::{Isolation, ListedOffset, OffsetSpec, Rights};

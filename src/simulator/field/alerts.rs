@@ -18,6 +18,9 @@ struct Incident {
     alert: &'static str,
 }
 
+/// docs/managed.md says why.
+pub const UNSEEN_BY_POLLING: [&str; 2] = ["reset", "long-batches"];
+
 /// Those of the script, without the faults that run beside it.
 fn incidents() -> Vec<Incident> {
     let mut incidents = Vec::new();
@@ -102,6 +105,15 @@ impl Fired {
             groups: store.group_names().len(),
             incidents: incidents(),
         }
+    }
+
+    /// Leaves out the alerts that these groups should raise, whether they fired or not.
+    pub fn without_incidents_of(mut self, groups: &[&str]) -> Self {
+        let is_unseen = |it: &mut Incident| groups.contains(&&*it.group);
+        for unseen in self.incidents.extract_if(.., is_unseen) {
+            self.fired.remove(&(unseen.group, unseen.alert.into()));
+        }
+        self
     }
 
     /// Prints the table, and returns how many alerts were false or missing.

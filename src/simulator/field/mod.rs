@@ -10,11 +10,11 @@ mod real;
 mod recording;
 mod script;
 
-use self::alerts::Fired;
+use self::alerts::{Fired, UNSEEN_BY_POLLING};
 use self::recording::{Recording, Verdicts};
 use self::script::Action;
 use super::Simulation;
-use super::kafka::Traffic;
+use super::kafka::{Right, Traffic};
 use crate::core::base::time::Span;
 
 #[test]
@@ -22,16 +22,20 @@ use crate::core::base::time::Span;
 fn on_a_real_broker() {
     let real::Outcome {
         recording,
+        polled,
         fired,
         faults,
     } = real::run_script();
     let path = harness::repository().join("target/field-test.json.gz");
     recording.save(&path);
     println!("The recording is in {}.", path.display());
+    polled.save(&path.with_file_name("field-test-polled.json.gz"));
     let wrong_alerts = fired.report();
     let failed_faults = faults.report();
+    println!("Through a proxy that hides the offsets topic:");
+    let wrong_by_polling = polled.replay_as_polled(&recording);
     recording.replay();
-    assert_eq!((wrong_alerts, failed_faults), (0, 0));
+    assert_eq!((wrong_alerts, failed_faults, wrong_by_polling), (0, 0, 0));
 }
 
 #[test]
@@ -42,7 +46,28 @@ fn in_the_kept_recording() {
 
 #[test]
 fn in_the_simulator() {
-    let mut sim = Simulation::new(1);
+    let mut verdicts = Verdicts::new();
+    let sim = simulate(Simulation::new(1), |sim| {
+        verdicts.check(sim.lagtail().store(), sim.elapsed(), sim.lagtail().now())
+    });
+    verdicts.finish();
+    assert_eq!(Fired::by(&sim.pager, sim.lagtail().store()).report(), 0);
+}
+
+#[test]
+fn in_the_simulator_by_polling() {
+    // With one poll in two or three refreshes and no looks, a stay cannot be timed.
+    for (budget, also_unseen) in [("250", &[][..]), ("5", &["evicted"])] {
+        let mut sim = Simulation::with_flags(1, &[("offsets.poll-budget", budget)]);
+        sim.kafka.revoke(Right::DescribeOffsetsTopic);
+        let sim = simulate(sim, |_| {});
+        let fired = Fired::by(&sim.pager, sim.lagtail().store());
+        let unseen = [&UNSEEN_BY_POLLING, also_unseen].concat();
+        assert_eq!(fired.without_incidents_of(&unseen).report(), 0, "{budget}");
+    }
+}
+
+fn simulate(mut sim: Simulation, mut check: impl FnMut(&Simulation)) -> Simulation {
     for topic in script::topics() {
         let created = sim
             .kafka
@@ -56,11 +81,8 @@ fn in_the_simulator() {
         }
     }
 
-    let mut verdicts = Verdicts::new();
     let mut run_to = |sim: &mut Simulation, time: Span| {
-        sim.run_while_checking(time - sim.elapsed(), |sim| {
-            verdicts.check(sim.lagtail().store(), sim.elapsed(), sim.lagtail().now())
-        });
+        sim.run_while_checking(time - sim.elapsed(), &mut check);
     };
     for (at, action) in script::actions() {
         if sim.elapsed() < script::LAGTAIL_STARTS && at >= script::LAGTAIL_STARTS {
@@ -91,6 +113,5 @@ fn in_the_simulator() {
         }
     }
     run_to(&mut sim, script::LENGTH);
-    verdicts.finish();
-    assert_eq!(Fired::by(&sim.pager, sim.lagtail().store()).report(), 0);
+    sim
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::Arc;
 
-use harness::{Driver, Kafka, Member, Process, Prometheus, Spec, json};
+use harness::{Driver, Kafka, Member, Process, Prometheus, Proxy, Spec, free_port, json};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
@@ -17,6 +17,7 @@ use crate::config::{Config, Flags};
 use crate::core::base::time::{BrokerTime, Instant, Span};
 use crate::monitor::Monitor;
 use crate::simulator::client::{Client, CommitHabit, Library, Protocol};
+use crate::simulator::truth::Truth;
 use crate::store::Store;
 use crate::web::{self, WebSecurity};
 
@@ -33,14 +34,21 @@ enum Consumer {
 /// What came of one run.
 pub struct Outcome {
     pub recording: Recording,
+    /// Of a second lagtail, from which a proxy hid the offsets topic.
+    pub polled: Recording,
     pub fired: Fired,
     pub faults: faults::Outcomes,
 }
 
 pub fn run_script() -> Outcome {
+    let [port, proxy_port] = [(); 2].map(|()| free_port());
     let kafka = Kafka::start(Spec {
         default_timings: true,
+        listeners: vec![("HIDING", "PLAINTEXT", port, proxy_port)],
         ..Spec::default()
+    });
+    let proxy = Proxy::start(proxy_port, &format!("127.0.0.1:{port}"), |frame, _| {
+        Proxy::hide_the_offsets_topic(frame)
     });
     let stage = faults::Stage::set_up();
     let filled_at = clock::now().broker_time();
@@ -61,17 +69,18 @@ pub fn run_script() -> Outcome {
     let mut jobs = stage.jobs();
     jobs.insert("lagtail".into(), vec![address]);
     let prometheus = Prometheus::start(&jobs, "15s");
-    let (consumers, faults, calls, fired) = std::thread::scope(|scope| {
+    let (consumers, faults, [calls, polled_calls], fired) = std::thread::scope(|scope| {
         let faults = scope.spawn(|| stage.play(&prometheus, began.instant));
         let lagtail = scope.spawn(|| {
             sleep_until(began.instant + script::LAGTAIL_STARTS);
-            start_lagtail(&kafka, &runtime, listener)
+            let polling = start_recording(&config_for(&proxy.address));
+            [start_lagtail(&kafka, &runtime, listener), polling]
         });
         let consumers = act(&kafka, began.instant, &mut expiring[0].deletions);
-        let store = lagtail.join().unwrap();
+        let stores = lagtail.join().unwrap();
         sleep_until(began.instant + script::LENGTH);
 
-        let calls = store.finish_recording();
+        let calls = stores.map(|store| store.finish_recording());
         let fired = Fired::in_prometheus(&prometheus, began.wall);
         (consumers, faults.join().unwrap(), calls, fired)
     });
@@ -84,6 +93,11 @@ pub fn run_script() -> Outcome {
             began,
             calls,
             truth,
+        },
+        polled: Recording {
+            began,
+            calls: polled_calls,
+            truth: Truth::default(),
         },
         fired,
         faults,
@@ -110,14 +124,22 @@ pub fn sleep_until(time: Instant) {
     std::thread::sleep(clock::time_until(time));
 }
 
-pub fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
-    let flags = Flags::from([("kafka.server", vec![kafka.bootstrap.clone()])]);
-    let config = Config::load(flags, |_| None, None).unwrap();
+fn config_for(server: &str) -> Config {
+    let flags = Flags::from([("kafka.server", vec![server.into()])]);
+    Config::load(flags, |_| None, None).unwrap()
+}
+
+fn start_recording(config: &Config) -> Arc<Store> {
     let cluster = &config.clusters[0];
     let store = Arc::new(cluster.new_store(clock::now()));
     store.start_recording();
     Monitor::new(cluster.inputs(), store.clone()).start();
+    store
+}
 
+pub fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) -> Arc<Store> {
+    let config = config_for(&kafka.bootstrap);
+    let store = start_recording(&config);
     let security = WebSecurity::new(config.web.security.clone()).unwrap();
     let router = web::router(
         &[web::Served {

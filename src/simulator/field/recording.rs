@@ -1,5 +1,6 @@
 //! What lagtail observed during the field test, with the truth.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Read};
 use std::path::Path;
@@ -9,9 +10,11 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
-use super::alerts::Fired;
+use super::alerts::{Fired, UNSEEN_BY_POLLING};
 use super::expectations::{Expectation, expectations};
 use crate::config::Config;
+use crate::core::base::Name;
+use crate::core::base::events::{EventFilter, EventKind};
 use crate::core::base::time::{Now, Span};
 use crate::core::progress::pairing::PROMPT;
 use crate::simulator::pager::Pager;
@@ -59,6 +62,33 @@ impl Recording {
             store.repeat(call.clone(), now);
         }
         store
+    }
+
+    /// Holds a lagtail that polled to the script's alerts, and to the rebalances that one which
+    /// tailed saw in the same run. Returns how many things were wrong.
+    pub fn replay_as_polled(&self, tailed: &Self) -> usize {
+        let mut pager = Pager::default();
+        let store = self.repeat(|store, elapsed, _| pager.scrape(store, elapsed));
+        let count = |store: &Store| {
+            let mut counts: BTreeMap<Name, usize> = BTreeMap::new();
+            for event in store.events(&EventFilter::default(), usize::MAX) {
+                let is_one = event.key.kind == EventKind::Rebalance && !event.replayed;
+                *counts.entry(event.key.group.clone()).or_default() += usize::from(is_one);
+            }
+            counts
+        };
+        let (polled, logged) = (count(&store), count(&tailed.repeat(|_, _, _| {})));
+        let too_many = |(group, count): &(&Name, &usize)| Some(*count) > logged.get(*group);
+        let overcounted = Vec::from_iter(polled.iter().filter(too_many));
+        let (seen, all) = (
+            polled.values().sum::<usize>(),
+            logged.values().sum::<usize>(),
+        );
+        println!("Polling saw {seen} of {all} rebalances, and too many in {overcounted:?}.");
+        overcounted.len()
+            + Fired::by(&pager, &store)
+                .without_incidents_of(&UNSEEN_BY_POLLING)
+                .report()
     }
 
     /// Holds lagtail to the truth and to the script.

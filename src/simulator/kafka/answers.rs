@@ -1,6 +1,7 @@
 //! What the simulated brokers answer to lagtail's requests.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::offsets_log::OffsetsLog;
 use super::{BROKERS, COORDINATOR, Kafka, Link, Right, encode};
@@ -13,8 +14,8 @@ use crate::core::cluster::settings::CoordinatorSettings;
 use crate::core::cluster::{Cluster, Partition, Topic};
 use crate::core::members::membership::Membership;
 use crate::core::partition::states::StatesRequest;
-use crate::core::record::member::{GroupType, State};
-use crate::core::sources::polled::PolledGroup;
+use crate::core::record::member::{GroupType, Member, State};
+use crate::core::sources::polled::{ListedGroup, Listing, PolledGroup};
 use crate::simulator::client::Protocol;
 use crate::simulator::truth::Content;
 
@@ -109,6 +110,39 @@ impl Kafka {
         names.retain(|name| !self.storage.all_committed(name).is_empty());
         names.extend(self.groups.keys().cloned());
         names
+    }
+
+    pub fn listing(&self) -> Listing {
+        let mut listing = Listing::new();
+        for name in self.group_names() {
+            let membership = self.poll_group(&name).and_then(|it| it.membership);
+            let is_kip_848 = membership
+                .as_ref()
+                .is_some_and(|it| it.group_type == GroupType::Consumer);
+            let listed = ListedGroup {
+                coordinator: COORDINATOR,
+                state: membership.as_ref().and_then(|it| it.state),
+                is_kip_848,
+                membership: membership.filter(|_| !is_kip_848),
+            };
+            listing.insert(name, listed);
+        }
+        listing
+    }
+
+    /// As a poll, but without subscriptions.
+    pub fn look_at_group(&self, name: &str) -> Option<PolledGroup> {
+        let mut group = self.poll_group(name)?;
+        let membership = group.membership.as_mut()?;
+        let without_its_subscription = |member: &Arc<Member>| {
+            Arc::new(Member {
+                subscription: None,
+                ..Member::clone(member)
+            })
+        };
+        membership.members =
+            Vec::from_iter(membership.members.iter().map(without_its_subscription)).into();
+        Some(group)
     }
 
     /// Listing takes a right on the cluster or on each group, and shows only consumers.

@@ -137,7 +137,7 @@ impl Group {
     fn join(&mut self, index: usize, storage: &mut Storage) {
         self.ids_given += 1;
         let client = self.members[index].client.clone();
-        let id = format!("{}-{}", client.name, self.ids_given);
+        let id = format!("{}-{:036}", client.name, self.ids_given);
 
         let is_former_self =
             |member: &&mut Member| client.is_static && member.client.name == client.name;
@@ -259,7 +259,7 @@ impl Group {
         if self.open_rebalance.is_some() {
             Some(State::PreparingRebalance)
         } else if self.is_reconciling {
-            None
+            Some(State::Reconciling)
         } else if self.seats().next().is_none() {
             Some(State::Empty)
         } else {
@@ -271,10 +271,13 @@ impl Group {
     pub fn described(&self) -> Membership {
         let mut members = Vec::new();
         for (client, seat) in self.seats() {
-            let mut member = member::Member::new(&seat.id, None, &client.name, client.host);
-            if self.open_rebalance.is_none() {
+            let instance_id = (client.is_static && !self.is_classic()).then_some(&*client.name);
+            let mut member = member::Member::new(&seat.id, instance_id, &client.name, client.host);
+            if self.open_rebalance.is_none() || !self.is_classic() {
                 member.assignment = Some(seat.owned.iter().map(as_assignment).collect());
-                member.subscription = self.is_classic().then(|| client.topics.clone());
+                let mut topics = client.topics.clone();
+                topics.sort();
+                member.subscription = self.is_classic().then_some(topics);
             }
             members.push(Arc::new(member));
         }
@@ -285,6 +288,7 @@ impl Group {
         };
         Membership {
             state: self.listed_state(),
+            converged: !self.is_reconciling,
             ..Membership::new(group_type, "consumer", self.assignor(), members)
         }
     }

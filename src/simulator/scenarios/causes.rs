@@ -104,7 +104,7 @@ fn a_group_s_first_rebalance_is_a_join_and_its_last_leave_is_not_counted() {
             .map(|rebalance| (rebalance.cause, rebalance.members))
             .collect();
         assert_eq!(told, [(Some(MemberJoined), 1), (Some(MemberLeft), 0)]);
-        let counters = sim.view(GROUP).logged.unwrap().rebalances.unwrap();
+        let counters = sim.view(GROUP).rebalances.unwrap();
         assert_eq!(counters.rebalances(), 1);
         assert_eq!(counters.left.iter().sum::<u64>(), 1);
     }
@@ -127,10 +127,7 @@ fn a_static_member_that_restarts_neither_leaves_nor_joins() {
             after.membership, before.membership,
             "it has a new member id"
         );
-        assert_eq!(
-            after.logged.unwrap().rebalances,
-            before.logged.unwrap().rebalances
-        );
+        assert_eq!(after.rebalances, before.rebalances);
     }
 }
 

@@ -43,7 +43,7 @@ fn each_ending_has_its_reason_live_and_in_a_replay() {
                 live.probable_reason, reason,
                 "{library:?}, {protocol:?}: {live:?}"
             );
-            let counters = sim.view(GROUP).logged.unwrap().rebalances.unwrap();
+            let counters = sim.view(GROUP).rebalances.unwrap();
             assert_eq!(counters.left[reason as usize], 1);
 
             sim.restart_lagtail();

@@ -133,7 +133,7 @@ fn an_unreadable_record_is_counted_and_its_members_are_polled_where_that_is_allo
         sim.run_until(|sim| sim.view(GROUP).membership.is_none()),
         25..=40,
     );
-    assert!(sim.view(GROUP).logged.unwrap().rebalances.is_none());
+    assert!(sim.view(GROUP).rebalances.is_none());
     assert!(sim.lag().is_some());
 
     sim.kafka.join(GROUP, java("two"));

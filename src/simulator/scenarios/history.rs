@@ -54,18 +54,10 @@ fn a_skipped_generation_is_one_rebalance() {
     let rebalance = sim.newest_rebalance();
     assert_eq!(
         (rebalance.from_generation, rebalance.to_generation),
-        (Some(1), 3)
+        (Some(1), Some(3))
     );
     assert_eq!(rebalance.cause, Some(Cause::MemberJoined));
-    assert_eq!(
-        sim.view(GROUP)
-            .logged
-            .unwrap()
-            .rebalances
-            .unwrap()
-            .rebalances(),
-        2
-    );
+    assert_eq!(sim.view(GROUP).rebalances.unwrap().rebalances(), 2);
 }
 
 #[test]
@@ -89,7 +81,7 @@ fn overlapping_epochs_are_one_rebalance_that_lasts_until_all_have_moved() {
     let rebalance = sim.newest_rebalance();
     assert_eq!(
         (rebalance.from_generation, rebalance.to_generation),
-        (Some(2), 5)
+        (Some(2), Some(5))
     );
     assert_eq!(rebalance.joined.len(), 2);
     assert_within(rebalance.duration, 40..=55);
@@ -110,27 +102,19 @@ fn the_last_fifty_are_kept_and_come_back_as_replayed() {
             .map(|rebalance| rebalance.to_generation)
             .collect()
     };
-    assert_eq!(generations(&sim), Vec::from_iter(12..=61));
+    assert_eq!(generations(&sim), Vec::from_iter((12..=61).map(Some)));
     assert!(!sim.newest_rebalance().replayed);
 
     sim.restart_lagtail();
     sim.run(seconds(1));
-    assert_eq!(generations(&sim), Vec::from_iter(12..=61));
+    assert_eq!(generations(&sim), Vec::from_iter((12..=61).map(Some)));
     assert!(
         sim.detail(GROUP)
             .history
             .iter()
             .all(|rebalance| rebalance.replayed)
     );
-    assert_eq!(
-        sim.view(GROUP)
-            .logged
-            .unwrap()
-            .rebalances
-            .unwrap()
-            .rebalances(),
-        0
-    );
+    assert_eq!(sim.view(GROUP).rebalances.unwrap().rebalances(), 0);
 }
 
 #[test]
@@ -179,7 +163,10 @@ fn the_streamed_list_of_rebalances_is_the_same_json_in_chunks_of_any_size() {
         );
 
         let picked = PickedRebalances::of(history.clone(), &query, now).unwrap();
-        let streamed: Vec<u8> = picked.into_json(chunk_size).flatten().collect();
+        let streamed: Vec<u8> = picked
+            .into_json(chunk_size, Default::default())
+            .flatten()
+            .collect();
         assert_eq!(streamed, serde_json::to_vec(&whole).unwrap());
     }
 }

@@ -24,6 +24,7 @@ mod losses;
 mod moves;
 mod offsets;
 mod pauses;
+mod polled_rebalances;
 mod polling;
 mod probes;
 mod reasons;

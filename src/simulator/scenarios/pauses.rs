@@ -3,7 +3,7 @@
 use super::*;
 
 fn counted_pause(sim: &Simulation) -> Span {
-    sim.view(GROUP).logged.unwrap().rebalances.unwrap().pause
+    sim.view(GROUP).rebalances.unwrap().pause
 }
 
 #[test]

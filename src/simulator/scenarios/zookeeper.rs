@@ -66,12 +66,7 @@ impl Simulation {
     }
 
     fn rebalances_counted(&self) -> u64 {
-        self.view(GROUP)
-            .logged
-            .unwrap()
-            .rebalances
-            .unwrap()
-            .rebalances()
+        self.view(GROUP).rebalances.unwrap().rebalances()
     }
 }
 

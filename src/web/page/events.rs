@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use axum::Extension;
 use axum::extract::State;
 use axum::response::Html;
 use maud::{Markup, html};
@@ -12,14 +13,27 @@ use super::parts::{Column, Row, group_link, table, text};
 use crate::clock;
 use crate::core::base::events::EventKind;
 use crate::core::base::humanize::count;
+use crate::hosts::Hosts;
 use crate::report::{Event, EventList, EventQuery, to_the_second};
 use crate::web::{Served, aside};
 
-pub async fn timeline(State(served): State<Served>, parameters: Parameters) -> Html<String> {
-    aside(move || frame(&served.store, "Timeline", "./", draw(&served, &parameters))).await
+pub async fn timeline(
+    State(served): State<Served>,
+    Extension(hosts): Extension<Hosts>,
+    parameters: Parameters,
+) -> Html<String> {
+    aside(move || {
+        frame(
+            &served.store,
+            "Timeline",
+            "./",
+            draw(&served, &hosts, &parameters),
+        )
+    })
+    .await
 }
 
-fn draw(served: &Served, parameters: &Parameters) -> Markup {
+fn draw(served: &Served, hosts: &Hosts, parameters: &Parameters) -> Markup {
     let query = EventQuery {
         since: parameters.time("since"),
         until: parameters.time("until"),
@@ -51,7 +65,7 @@ fn draw(served: &Served, parameters: &Parameters) -> Markup {
             }
         } }
         (parameters.filters(&filters))
-        @match list {
+        @match list.map(|list| hosts.report(list)) {
             Ok(list) => {
                 (history_problem(list.history_problem.as_deref()))
                 @if list.events.is_empty() { p.quiet { "There are no such events." } }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Html;
@@ -16,6 +17,7 @@ use crate::core::base::humanize::list;
 use crate::core::base::percent::escape;
 use crate::core::base::time::{Now, Span};
 use crate::core::group::view::GroupDetail;
+use crate::hosts::Hosts;
 use crate::report::{
     Event, EventList, EventQuery, Group, LagHistory, LagQuery, Member, Rebalance, RebalanceList,
     RebalanceQuery, or_dash, span, to_the_second,
@@ -25,12 +27,14 @@ use crate::web::{Served, aside};
 
 pub async fn group(
     State(served): State<Served>,
+    Extension(hosts): Extension<Hosts>,
     GroupName(name): GroupName,
     parameters: Parameters,
 ) -> (StatusCode, Html<String>) {
     aside(move || {
         let page = GroupPage {
             served: &served,
+            hosts,
             name: &name,
             parameters: &parameters,
             now: clock::now(),
@@ -50,6 +54,7 @@ pub async fn group(
 
 struct GroupPage<'a> {
     served: &'a Served,
+    hosts: Hosts,
     name: &'a str,
     parameters: &'a Parameters,
     now: Now,
@@ -57,13 +62,15 @@ struct GroupPage<'a> {
 
 impl GroupPage<'_> {
     fn draw(&self, detail: &GroupDetail) -> Markup {
-        let group = Group::of(detail, &self.served.store, self.now);
+        let group = self
+            .hosts
+            .report(Group::of(detail, &self.served.store, self.now));
         let history = RebalanceList::of(
             detail.named_history(),
             &RebalanceQuery::default(),
             self.now.wall,
         );
-        let history = history.map_or(Vec::new(), |list| list.rebalances);
+        let history = history.map_or(Vec::new(), |list| self.hosts.report(list.rebalances));
         let findings = group.summary.findings.iter().map(|finding| finding.finding);
         html! {
             h1 { bdi { (group.summary.name) } " " (badges(group.summary.status, findings)) }
@@ -99,6 +106,7 @@ impl GroupPage<'_> {
             return html! {};
         };
 
+        let events = self.hosts.report(events);
         let first_times = [
             events.last().map(|event| &event.at),
             lag.samples.first().map(|sample| &sample.at),

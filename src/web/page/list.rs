@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
 use axum::response::Html;
 use maud::{Markup, html};
@@ -15,15 +16,20 @@ use crate::core::base::humanize::{self, count};
 use crate::core::base::time::Now;
 use crate::core::group::view::GroupView;
 use crate::core::judge::status::Status;
+use crate::hosts::Hosts;
 use crate::report::{GroupList, GroupQuery, Sort, Summary, or_dash, page_size, span};
 use crate::store::Store;
 use crate::web::aside;
 
-pub async fn list(State(store): State<Arc<Store>>, parameters: Parameters) -> Html<String> {
-    aside(move || draw(&store, &parameters)).await
+pub async fn list(
+    State(store): State<Arc<Store>>,
+    Extension(hosts): Extension<Hosts>,
+    parameters: Parameters,
+) -> Html<String> {
+    aside(move || draw(&store, &hosts, &parameters)).await
 }
 
-fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
+fn draw(store: &Store, hosts: &Hosts, parameters: &Parameters) -> Html<String> {
     let query = GroupQuery {
         search: parameters.text("search"),
         status: parameters.choice("status"),
@@ -76,7 +82,7 @@ fn draw(store: &Store, parameters: &Parameters) -> Html<String> {
     let rows = list
         .groups
         .iter()
-        .map(|group| row(group, store, parameters, now));
+        .map(|group| row(group, store, hosts, parameters, now));
     let content = html! {
         .title { h1 { (count(list.total, "group")) } (parameters.search_form("Group or topic")) }
         (troubles)
@@ -118,7 +124,7 @@ fn troubles(views: &[GroupView], parameters: &Parameters) -> Markup {
     } }
 }
 
-fn row(group: &Summary, store: &Store, parameters: &Parameters, now: Now) -> Row {
+fn row(group: &Summary, store: &Store, hosts: &Hosts, parameters: &Parameters, now: Now) -> Row {
     let name = html! {
         (group_link("", &group.name))
         @for label in humanize::pairs(&group.labels) {
@@ -129,7 +135,7 @@ fn row(group: &Summary, store: &Store, parameters: &Parameters, now: Now) -> Row
     let trouble = html! {
         (alert_badges(&group.alerts))
         (badges(group.status, group.findings.iter().map(|finding| finding.finding)))
-        @if let Some(reason) = reason(group, store, now) { .reason { (reason) } }
+        @if let Some(reason) = reason(group, store, now) { .reason { (hosts.sentence(&reason)) } }
     };
     let rebalanced_at = group.last_rebalance_at.as_deref().and_then(clock::parse);
     let ago = rebalanced_at.map(|at| format!("{} ago", humanize::span(now.wall.since(at))));

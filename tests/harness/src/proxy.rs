@@ -43,6 +43,23 @@ impl Proxy {
         proxy
     }
 
+    /// As managed services do.
+    pub fn hide_the_offsets_topic(frame: &mut [u8]) {
+        Self::swap(frame, "__consumer_offsets", "not_for_clients_00");
+    }
+
+    /// Both have the same length.
+    pub fn swap(frame: &mut [u8], one: &str, other: &str) {
+        for start in 0..frame.len() {
+            let rest = &mut frame[start..];
+            if rest.starts_with(one.as_bytes()) {
+                rest[..one.len()].copy_from_slice(other.as_bytes());
+            } else if rest.starts_with(other.as_bytes()) {
+                rest[..one.len()].copy_from_slice(one.as_bytes());
+            }
+        }
+    }
+
     /// While it is cut, each connection ends at its next frame.
     pub fn set_cut(&self, is_cut: bool) {
         self.is_cut.store(is_cut, Relaxed);

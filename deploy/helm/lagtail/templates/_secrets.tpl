@@ -8,7 +8,7 @@
 {{- else if kindIs "slice" .value }}
   {{- range .value }}{{ include "lagtail.refuseSecrets" (dict "path" $.path "value" .) }}{{ end }}
 {{- else if not (has (toString .value) (list "" "<nil>")) }}
-  {{- if has $key (list "sasl.password" "tls.key_password" "tls.store_password" "tls.ca_password") }}
+  {{- if has $key (list "sasl.password" "sasl.oauthbearer_ca_password" "tls.key_password" "tls.store_password" "tls.ca_password") }}
     {{- fail (printf "config's %s would be stored in a ConfigMap; use sasl.secret, or secrets and %s_file" $key $key) }}
   {{- end }}
   {{- if eq $key "kafka.properties" }}

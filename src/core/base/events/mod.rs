@@ -3,11 +3,17 @@
 mod stream;
 
 use std::cell::RefCell;
+use std::ops::RangeInclusive;
 
 pub use stream::{EventFilter, EventStream, LogBudget};
 
-use super::time::WallTime;
+use super::time::{CLOCK_SKEW, Span, WallTime};
 use super::{Name, TopicPartition, labelled};
+
+/// The distinction of a rebalance that was inferred from polls, in place of its generation.
+pub const POLLED: &str = "poll";
+/// Polling sees a rebalance within this long of its end, or not at all.
+const SEEN_BY_POLLING_WITHIN: Span = Span::from_secs(30);
 
 labelled! {
     /// What an event is about.
@@ -76,6 +82,13 @@ impl Event {
         self.key.distinction = subject.into();
         self.subject = Some(subject.into());
         self
+    }
+
+    /// For a rebalance that a replay found, when polling would have told of it already.
+    pub fn times_if_polled(&self) -> Option<RangeInclusive<WallTime>> {
+        let at = self.key.at;
+        (self.replayed && self.key.kind == EventKind::Rebalance)
+            .then(|| at - CLOCK_SKEW..=at + SEEN_BY_POLLING_WITHIN)
     }
 
     pub fn replayed_if(mut self, replayed: bool) -> Self {

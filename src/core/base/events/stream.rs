@@ -1,9 +1,10 @@
 //! The latest events of one cluster, in order and each once.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::{Event, EventKey, EventKind};
+use super::{Event, EventKey, EventKind, POLLED};
+use crate::core::base::Name;
 use crate::core::base::time::{Instant, Span, WallTime};
 
 const CAPACITY: usize = 10_000;
@@ -32,6 +33,8 @@ impl EventFilter {
 #[derive(Default)]
 pub struct EventStream {
     events: BTreeMap<EventKey, Arc<Event>>,
+    /// Those of them that are polled rebalances.
+    polled: BTreeSet<(Name, WallTime)>,
     /// What the history file has yet to take. `None` without one.
     unsaved: Option<VecDeque<Arc<Event>>>,
 }
@@ -39,12 +42,19 @@ pub struct EventStream {
 impl EventStream {
     /// Returns whether it was not there yet. The oldest makes room for it.
     pub fn add(&mut self, event: &Arc<Event>) -> bool {
-        if self.events.contains_key(&event.key) {
+        let key = &event.key;
+        if self.events.contains_key(key) || self.was_polled(event) {
             return false;
         }
-        self.events.insert(event.key.clone(), event.clone());
-        if self.events.len() > CAPACITY {
-            self.events.pop_first();
+        self.events.insert(key.clone(), event.clone());
+        if key.kind == EventKind::Rebalance && key.distinction == POLLED {
+            self.polled.insert((key.group.clone(), key.at));
+        }
+        if self.events.len() > CAPACITY
+            && let Some((oldest, _)) = self.events.pop_first()
+            && oldest.kind == EventKind::Rebalance
+        {
+            self.polled.remove(&(oldest.group, oldest.at));
         }
         if let Some(unsaved) = &mut self.unsaved {
             if unsaved.len() == CAPACITY {
@@ -53,6 +63,14 @@ impl EventStream {
             unsaved.push_back(event.clone());
         }
         true
+    }
+
+    fn was_polled(&self, event: &Event) -> bool {
+        let of_the_group = |at: &WallTime| (event.key.group.clone(), *at);
+        event.times_if_polled().is_some_and(|times| {
+            let keys = of_the_group(times.start())..=of_the_group(times.end());
+            self.polled.range(keys).next().is_some()
+        })
     }
 
     pub fn newest(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
@@ -66,6 +84,7 @@ impl EventStream {
 
     pub fn clear(&mut self) {
         self.events.clear();
+        self.polled.clear();
         self.take_unsaved();
     }
 

@@ -266,8 +266,11 @@ fn served_unseen(kind: AlertKind, condition: Condition, group: &GroupFacts) -> S
     let head_start = kind.hold(group.rules) - group.rules.alert_minutes(MINUTES_TO_FIRE_AGAIN);
     let at_a_guess = group.measures.watched_for + head_start;
     // A sidecar starts with its application, whose new members get a window and the whole hold.
+    // Polling does not show their age, so they count as no older than lagtail.
     let has_rebalanced = group.rebalances.is_some_and(|all| !all.is_empty());
-    let members_age = if has_rebalanced && !condition.outlasts_rebalances {
+    let may_be_new =
+        has_rebalanced || group.are_offsets_polled && group.has_members() == Some(true);
+    let members_age = if may_be_new && !condition.outlasts_rebalances {
         group.measures.assigned_for
     } else {
         Span::FOREVER

@@ -82,6 +82,7 @@ impl Rule for MemberFlapping {
             )));
             all.extend(run);
         }
+        clients.push(group.clear_if_polled_for(group.rules.churn_window));
         Verdict::from_iter(clients).map(|clients| Self {
             clients,
             advice: advice(&all, group),

@@ -8,6 +8,7 @@ use crate::core::base::time::Span;
 use crate::core::frameworks::Client;
 use crate::core::judge::measures::stays::{Stay, advice, one_after_another, stays};
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
+use crate::core::members::rebalance::Departure;
 
 /// The loop has ended once this many percent of its cycle have passed without a timeout.
 const OVERDUE_PERCENT: u32 = 200;
@@ -17,14 +18,19 @@ pub struct NoProgressLoop {
     times: usize,
     /// From the first of those timeouts to the last.
     length: Span,
-    /// Each timeout that fits, with its name. There are two where they are close to each other.
+    /// Each timeout that fits, with its name. There are two where they are close to each other, and
+    /// none where members are polled.
     timeouts: Vec<(Span, &'static str)>,
+    last_stay: Span,
     /// Otherwise the members die, which a poison record can cause.
     is_a_slow_handler: bool,
     advice: &'static str,
 }
 
 fn timeouts_that_fit(stay: &Stay) -> Vec<(Span, &'static str)> {
+    if stay.looks_timed_out {
+        return Vec::new();
+    }
     let mut timeouts = Vec::new();
     if stay.outlasted_its_poll_limit() {
         let name = Client::name_of_the_limit(stay.departure.client());
@@ -55,8 +61,10 @@ impl Rule for NoProgressLoop {
             return Verdict::Unknown;
         };
         let moves = || group.committed().map(|(_, it)| it.moved_at());
-        let last_rebalance = rebalances.back();
-        if last_rebalance.is_none_or(|last| moves().any(|at| at >= last.at)) {
+        let Some(last_rebalance) = rebalances.back() else {
+            return group.clear_if_polled_for(group.rules.churn_window);
+        };
+        if moves().any(|at| at >= last_rebalance.at) {
             return Verdict::Clear;
         }
         let progress_at = moves().max();
@@ -65,7 +73,9 @@ impl Rule for NoProgressLoop {
             all.filter(|it| Some(it.until) > progress_at && it.ended_in_a_timeout()),
         );
         let [.., before, last] = &run[..] else {
-            return Verdict::Clear;
+            // Polling does not show whether the members that have left so far timed out.
+            let is_a_doubt = |it: &Departure| it.stint.is_some() && !it.made_progress();
+            return Verdict::clear_unless(last_rebalance.left.iter().any(is_a_doubt));
         };
 
         // Two crashes can be chance. Nothing but a slow handler outlasts a poll limit.
@@ -88,6 +98,7 @@ impl Rule for NoProgressLoop {
             times: run.len(),
             length: last.until.since(run[0].until),
             timeouts: timeouts_that_fit(last),
+            last_stay: last.length(),
             is_a_slow_handler: last.ended_in_a_slow_handler(),
             advice: advice(&run, group),
         })
@@ -97,10 +108,13 @@ impl Rule for NoProgressLoop {
         let (times, length) = (count(self.times, "time"), span(self.length));
         let named = |(length, name): &(Span, &str)| format!("their {} {name}", exact_span(*length));
         let timeouts = Vec::from_iter(self.timeouts.iter().map(named)).join(" or ");
+        let what = if timeouts.is_empty() {
+            format!("left {} after they joined,", span(self.last_stay))
+        } else {
+            format!("run into {timeouts}")
+        };
         vec![
-            format!(
-                "Members have run into {timeouts} {times} in {length}, and no offset has moved."
-            ),
+            format!("Members have {what} {times} in {length}, and no offset has moved."),
             "Each time, they come back and start on the same records again.".into(),
         ]
     }

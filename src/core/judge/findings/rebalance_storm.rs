@@ -67,7 +67,7 @@ impl Rule for RebalanceStorm {
         }
         let now = group.log_time;
         let Some(mut storm) = Self::until(now, group) else {
-            return Verdict::Clear;
+            return group.clear_if_polled_for(group.rules.churn_window);
         };
         if storm.hold == Hold::Watched && Self::until(now - group.rules.hold, group).is_some() {
             storm.hold = Hold::Logged(group.rules.hold);

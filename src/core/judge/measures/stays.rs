@@ -9,13 +9,19 @@ use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Span};
 use crate::core::frameworks::Client;
 use crate::core::judge::{GroupFacts, Hold};
-use crate::core::members::rebalance::{Departure, Reason, Rebalance};
+use crate::core::members::rebalance::{Departure, Reason, Rebalance, Stint};
 use crate::core::record::member::GroupType;
 
 /// A stay is as long as a poll limit if it differs by no more than this part.
 const LIMIT_MATCHES_WITHIN: u32 = 20;
 /// A session runs from the last heartbeat, and the others take one more to hear of its end.
 const SESSION_MATCHES_WITHIN: Span = Span::from_secs(8);
+/// Each end of a polled stay is seen up to a refresh late.
+const POLLED_STAYS_MATCH_WITHIN: Span = Span::from_secs(10);
+/// A member that fails on its first record is gone sooner, and no common timeout is shorter.
+const SHORTEST_TIMEOUT: Span = Span::from_secs(20);
+/// That of the Java client, and of librdkafka.
+const DEFAULT_POLL_LIMIT: Span = Span::from_mins(5);
 
 /// One member's time in the group, from a join to a departure that are both in the history.
 #[derive(Clone, Copy)]
@@ -23,11 +29,23 @@ pub struct Stay<'a> {
     pub from: BrokerTime,
     pub until: BrokerTime,
     pub departure: &'a Departure,
+    /// Polling shows no timeouts. What stands for one is that a stay came to nothing, and was as
+    /// long as another such.
+    pub looks_timed_out: bool,
 }
 
 impl Stay<'_> {
+    pub fn length(&self) -> Span {
+        self.until.since(self.from)
+    }
+
+    /// For a polled stay, its length stands in.
     pub fn poll_limit(&self) -> Span {
-        Span::from_secs_f64(self.departure.poll_timeout_seconds.unwrap_or(0.0))
+        match self.departure.poll_timeout_seconds {
+            Some(seconds) => Span::from_secs_f64(seconds),
+            None if self.looks_timed_out => self.length(),
+            None => Span::ZERO,
+        }
     }
 
     /// A member that hangs on its first batch makes no commit to time it by, but its stay is as
@@ -36,9 +54,10 @@ impl Stay<'_> {
         let (limit, margin) = (self.poll_limit(), self.poll_limit() / LIMIT_MATCHES_WITHIN);
         let session = self.session_timeout();
         match self.departure.probable_reason {
-            Reason::Unknown => {
-                (limit - margin..=limit + margin + session).contains(&self.until.since(self.from))
+            Reason::Unknown if self.departure.poll_timeout_seconds.is_none() => {
+                self.looks_timed_out && are_alike(self.length(), DEFAULT_POLL_LIMIT)
             }
+            Reason::Unknown => (limit - margin..=limit + margin + session).contains(&self.length()),
             reason => reason == Reason::PollTimeout,
         }
     }
@@ -51,22 +70,38 @@ impl Stay<'_> {
     pub fn may_have_outlasted_its_session(&self) -> bool {
         let session = self.session_timeout();
         match self.departure.probable_reason {
+            Reason::Unknown if self.departure.session_timeout_seconds.is_none() => false,
             Reason::Unknown => (session - SESSION_MATCHES_WITHIN
                 ..=session + SESSION_MATCHES_WITHIN)
-                .contains(&self.until.since(self.from)),
+                .contains(&self.length()),
             reason => reason == Reason::SessionTimeout,
         }
     }
 
     pub fn ended_in_a_slow_handler(&self) -> bool {
         let stops_heartbeats = Client::heartbeats_between_records(self.departure.client());
-        self.outlasted_its_poll_limit()
+        self.looks_timed_out
+            || self.outlasted_its_poll_limit()
             || (stops_heartbeats && self.may_have_outlasted_its_session())
     }
 
     pub fn ended_in_a_timeout(&self) -> bool {
         self.departure.probable_reason == Reason::SessionTimeout || self.ended_in_a_slow_handler()
     }
+
+    /// A job that keeps its offsets elsewhere also runs for a fixed time, and commits nothing.
+    fn came_to_nothing(&self) -> bool {
+        match self.departure.stint {
+            Some(Stint::LeftRecordsWaiting) => self.length() >= SHORTEST_TIMEOUT,
+            Some(Stint::WithoutCommits) => are_alike(self.length(), DEFAULT_POLL_LIMIT),
+            _ => false,
+        }
+    }
+}
+
+fn are_alike(one: Span, other: Span) -> bool {
+    let (shorter, longer) = (one.min(other), one.max(other));
+    longer - shorter <= POLLED_STAYS_MATCH_WITHIN.max(longer / LIMIT_MATCHES_WITHIN)
 }
 
 /// When the group's last rebalance was, if a slow handler caused it.
@@ -86,6 +121,7 @@ pub fn last_eviction(group: &GroupFacts) -> Option<BrokerTime> {
 pub fn stays<'a>(rebalances: impl Iterator<Item = &'a Rebalance>) -> Vec<Stay<'a>> {
     let mut joined_at: BTreeMap<&Name, BrokerTime> = BTreeMap::new();
     let mut stays = Vec::new();
+    let mut emptied_at = None;
     for rebalance in rebalances {
         joined_at.extend(rebalance.joined.iter().map(|who| (who.key(), rebalance.at)));
         for departure in &rebalance.left {
@@ -94,14 +130,29 @@ pub fn stays<'a>(rebalances: impl Iterator<Item = &'a Rebalance>) -> Vec<Stay<'a
                     from,
                     until: rebalance.at,
                     departure,
+                    looks_timed_out: false,
                 });
             }
         }
         if rebalance.members == 0 {
-            stays.retain(Stay::ended_in_a_timeout);
+            emptied_at = Some(rebalance.at);
         }
     }
+    mark_those_that_look_timed_out(&mut stays);
+    stays.retain(|stay| Some(stay.until) > emptied_at || stay.ended_in_a_timeout());
     stays
+}
+
+fn mark_those_that_look_timed_out(stays: &mut [Stay]) {
+    // Members that came and went together are one piece of evidence.
+    let mut fruitless = Vec::from_iter(stays.iter().copied().filter(Stay::came_to_nothing));
+    fruitless.dedup_by_key(|stay| (stay.from, stay.until));
+    for stay in stays.iter_mut().filter(|it| it.came_to_nothing()) {
+        stay.looks_timed_out = fruitless.iter().any(|other| {
+            let is_apart = other.until <= stay.from || other.from >= stay.until;
+            is_apart && are_alike(other.length(), stay.length())
+        });
+    }
 }
 
 /// The longest run of stays of which each began after the one before had ended. Replicas that came
@@ -138,6 +189,12 @@ pub fn advice(stays: &[Stay], group: &GroupFacts) -> &'static str {
     if group.is_of_type(GroupType::ZooKeeper) {
         "Members restart, or lose their ZooKeeper session. Look for crashes and long pauses, or \
          raise zookeeper.session.timeout.ms."
+    } else if most(|stay| stay.looks_timed_out) {
+        "Members leave after the same time, having committed nothing. If that is their poll limit \
+         or session timeout, have them take fewer records at a time, or raise it. Otherwise look \
+         for what ends them, such as a failed probe."
+    } else if most(|stay| stay.departure.stint.is_some()) {
+        "Look in the members' logs for why they leave: a restart, a crash or a timeout."
     } else if most(|stay| stay.ended_in_a_slow_handler()) {
         Client::advice_if_slow(client)
     } else if most(is_a_session_timeout) && group.habits.silence_means.is_some() {

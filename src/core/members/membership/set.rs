@@ -37,6 +37,10 @@ impl Members {
         self.0.values()
     }
 
+    pub fn get(&self, member_id: &str) -> Option<&Arc<Member>> {
+        self.0.get(member_id)
+    }
+
     /// Returns the member that had this id before.
     pub fn insert(&mut self, member: Arc<Member>) -> Option<Arc<Member>> {
         self.0.insert(member.who.member_id.clone(), member)

@@ -117,6 +117,12 @@ impl Change {
         change
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.moves.is_empty()
+            && self.released.is_empty()
+            && self.cause(&[], &[]) == Cause::Unexplained
+    }
+
     pub fn cause(&self, joined: &[Identity], left: &[Departure]) -> Cause {
         if !joined.is_empty() && !left.is_empty() {
             Cause::MemberReplaced

@@ -1,7 +1,7 @@
 //! Rebalances, as events.
 
 use super::{Cause, OperationContext, Reason, Rebalance};
-use crate::core::base::events::{Event, EventKind};
+use crate::core::base::events::{Event, EventKind, POLLED};
 use crate::core::base::humanize::{count, list};
 use crate::core::record::member::Identity;
 
@@ -27,12 +27,12 @@ pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
     if changes.is_empty() {
         changes.push(format!("It rebalanced ({})", cause.unwrap_or("unknown")));
     }
-    let summary = format!(
-        "{}. Generation {} has {}.",
-        changes.join(", and "),
-        rebalance.to_generation,
-        count(rebalance.members, "member")
-    );
+    let whole = match rebalance.to_generation {
+        Some(generation) => format!("Generation {generation}"),
+        None => "The group".into(),
+    };
+    let (changes, members) = (changes.join(", and "), count(rebalance.members, "member"));
+    let summary = format!("{changes}. {whole} has {members}.");
 
     let mut event = Event::new(
         context.group,
@@ -41,7 +41,10 @@ pub fn announce_rebalance(rebalance: &Rebalance, context: &OperationContext) {
         summary,
     );
     // A replay may no longer know the cause, and must still find the same event.
-    event.key.distinction = format!("{:010}", rebalance.to_generation);
+    event.key.distinction = match rebalance.to_generation {
+        Some(generation) => format!("{generation:010}"),
+        None => POLLED.into(),
+    };
     event.subject = cause.map(String::from);
     context.events.add(event.replayed_if(rebalance.replayed));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::departure::judge_as_a_loop;
 use super::{Departure, Rebalance};
-use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, CLOCK_SKEW, Now, Span};
 
 /// Oldest first.
 #[derive(Default)]
@@ -16,11 +16,26 @@ impl History {
         &self.0
     }
 
+    /// The log can turn up a rebalance that is older than some which polling has told of.
     pub fn push(&mut self, rebalance: Rebalance, most_kept: usize) {
-        if self.0.len() >= most_kept {
+        let is_later = |it: &&Arc<Rebalance>| it.polled_between.is_some() && it.at > rebalance.at;
+        let place = self.0.len() - self.0.iter().rev().take_while(is_later).count();
+        self.0.insert(place, Arc::new(rebalance));
+        if self.0.len() > most_kept {
             self.0.pop_front();
         }
-        self.0.push_back(Arc::new(rebalance));
+    }
+
+    /// Whether polling has told of what the log says happened at this time. Of what is older than a
+    /// full history, it may have.
+    pub fn was_polled(&self, at: BrokerTime, most_kept: usize, now: Now) -> bool {
+        let at = now.instant_at(at);
+        self.0.iter().enumerate().any(|(index, rebalance)| {
+            let is_the_oldest_of_all = index == 0 && self.0.len() == most_kept;
+            rebalance.polled_between.is_some_and(|(before, after)| {
+                (is_the_oldest_of_all || at >= before - CLOCK_SKEW) && at <= after + CLOCK_SKEW
+            })
+        })
     }
 
     pub fn add_pause(&mut self, rebalance_at: BrokerTime, pause: Span) {

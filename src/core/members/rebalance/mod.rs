@@ -5,6 +5,7 @@ mod departure;
 mod events;
 mod handover;
 mod history;
+mod inference;
 mod operation;
 mod pending;
 mod polled_state;
@@ -15,13 +16,14 @@ mod tracker;
 pub use change::{Cause, Move, SubscriptionChange};
 #[cfg(test)]
 pub use departure::{Clues, Evidence};
-pub use departure::{Departure, Reason};
+pub use departure::{Departure, Reason, Stint};
+pub use inference::Poll;
 pub use operation::OperationContext;
 pub use takeovers::Fencing;
 pub use tracker::Tracker;
 
 use crate::core::base::Name;
-use crate::core::base::time::{BrokerTime, Span};
+use crate::core::base::time::{BrokerTime, Instant, Span};
 use crate::core::record::member::Identity;
 
 /// One completed rebalance.
@@ -30,7 +32,7 @@ pub struct Rebalance {
     /// When it ended.
     pub at: BrokerTime,
     pub from_generation: Option<i32>,
-    pub to_generation: i32,
+    pub to_generation: Option<i32>,
     /// `None` where compaction removed what came before.
     pub cause: Option<Cause>,
     pub joined: Vec<Identity>,
@@ -46,6 +48,8 @@ pub struct Rebalance {
     /// Why it began, in the words of the broker's log.
     pub broker_reason: Option<Name>,
     pub replayed: bool,
+    /// For one that was inferred from polls, the two between which it happened.
+    pub polled_between: Option<(Instant, Instant)>,
 }
 
 impl Rebalance {

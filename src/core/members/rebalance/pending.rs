@@ -6,11 +6,12 @@ use super::change::{Change, Owners};
 use super::{Cause, Departure, OperationContext, Rebalance};
 use crate::core::base::Name;
 use crate::core::base::time::{BrokerTime, Span};
+use crate::core::cluster::Cluster;
 use crate::core::members::membership::Membership;
 use crate::core::record::member::Identity;
 
 /// A rebalance lists at most this many arrivals, departures and moves. The counters count all.
-pub const MAX_LISTED: usize = 500;
+const MAX_LISTED: usize = 500;
 
 /// What has happened since the last rebalance ended.
 #[derive(Default)]
@@ -19,8 +20,8 @@ pub struct Pending {
     pub baseline: Option<Arc<Membership>>,
     /// The partitions that it left without an owner.
     released: Owners,
-    pub joined: Vec<Identity>,
-    pub left: Vec<Departure>,
+    joined: Vec<Identity>,
+    left: Vec<Departure>,
     /// When a newer protocol's epoch rose.
     pub opened_at: Option<BrokerTime>,
     /// The epoch that it rose to.
@@ -39,11 +40,35 @@ impl Pending {
         }
     }
 
+    pub fn add_arrival(&mut self, who: &Identity) {
+        if self.joined.len() < MAX_LISTED {
+            self.joined.push(who.clone());
+        }
+    }
+
+    pub fn add_departure(&mut self, departure: Departure) {
+        if self.left.len() < MAX_LISTED {
+            self.left.push(departure);
+        }
+    }
+
+    pub fn has_turnover(&self) -> bool {
+        !self.joined.is_empty() || !self.left.is_empty()
+    }
+
+    /// Whether only a rebalance can have led to this membership.
+    pub fn differs_from(&self, after: &Membership, cluster: &Cluster) -> bool {
+        let has_changed = |before: &Arc<Membership>| {
+            before.members != after.members
+                && !Change::between(before, &self.released, after, cluster).is_empty()
+        };
+        self.has_turnover() || self.baseline.as_ref().is_some_and(has_changed)
+    }
+
     /// Gives the rebalance that ended with this membership, and starts again from there.
     pub fn close(
         &mut self,
         after: &Arc<Membership>,
-        generation: i32,
         duration: Option<Span>,
         context: &OperationContext,
     ) -> Rebalance {
@@ -54,7 +79,7 @@ impl Pending {
                 .baseline
                 .as_ref()
                 .and_then(|baseline| baseline.generation),
-            to_generation: generation,
+            to_generation: after.generation,
             members: after.members.len(),
             pause: pending.pause,
             replayed: !context.live,

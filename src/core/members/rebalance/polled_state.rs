@@ -74,6 +74,14 @@ impl PolledState {
         (!is_of_an_earlier_one).then_some(sighting)
     }
 
+    /// Without the log, one rebalance cannot be told from the next. So a wait counts only from the
+    /// last sign of movement.
+    pub fn restart_the_wait(&mut self, now: Now) {
+        if let Some(sighting) = &mut self.sighting {
+            sighting.since = now.instant;
+        }
+    }
+
     pub fn state(&self, rules: &Rules, now: Now) -> Option<State> {
         let (state, listed_at) = self.latest?;
         rules.is_fresh(listed_at, now).then_some(state)

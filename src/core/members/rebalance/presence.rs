@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::core::base::Name;
 use crate::core::base::time::BrokerTime;
-use crate::core::members::membership::Difference;
+use crate::core::members::membership::{Difference, Members};
 use crate::core::record::member::{Identity, Member};
 
 /// One member's time in the group so far.
@@ -34,6 +34,13 @@ struct Place {
 }
 
 impl Presences {
+    /// All of them are first seen at this time.
+    pub fn of(members: &Members, at: BrokerTime) -> Self {
+        let mut presences = Self::default();
+        presences.follow(&Members::default().difference(members), at);
+        presences
+    }
+
     pub fn follow<'a>(&mut self, difference: &Difference<'a>, at: BrokerTime) -> Turnover<'a> {
         let mut turnover = Turnover::default();
         for member in &difference.after {

@@ -7,7 +7,8 @@ use super::departure::{Clues, DepartureContext};
 use super::events::announce_rebalance;
 use super::handover::{self, Handovers};
 use super::history::History;
-use super::pending::{MAX_LISTED, Pending};
+use super::inference::{Inference, Poll};
+use super::pending::Pending;
 use super::polled_state::{PolledState, Sighting};
 use super::presence::Presences;
 use super::takeovers::{Fencing, note_takeovers};
@@ -15,7 +16,7 @@ use super::{Counters, Departure, OperationContext, Rebalance};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, CLOCK_SKEW, Instant, Now, Span};
 use crate::core::cluster::context::Context;
-use crate::core::members::membership::{Difference, Members, Membership};
+use crate::core::members::membership::{Difference, Membership};
 use crate::core::progress::committed::CommittedOffset;
 use crate::core::progress::offsets::Offsets;
 use crate::core::record::member::{GroupType, State};
@@ -31,6 +32,8 @@ pub struct Tracker {
     /// The count of holes at the last operation.
     holes: u64,
     polled: PolledState,
+    /// Only while the log cannot be read.
+    inference: Option<Box<Inference>>,
     /// The membership after the last operation.
     previous: Option<Arc<Membership>>,
     presences: Presences,
@@ -95,6 +98,46 @@ impl Tracker {
         self.polled.observe(state, asked_at, rules, now);
     }
 
+    /// For how long rebalances have been inferred without a break. `None` unless they are.
+    pub fn inferred_for(&self, rules: &Rules, now: Now) -> Option<Span> {
+        let inference = self.inference.as_ref()?;
+        let is_current = rules.is_fresh(inference.polled_at, now);
+        is_current.then(|| now.since(inference.began))
+    }
+
+    /// Takes a poll of a group whose log cannot be read. Returns whether it shows a rebalance.
+    pub fn infer(&mut self, poll: &Poll, is_new_group: bool, context: &OperationContext) -> bool {
+        let is_open = poll.membership.state.is_some_and(State::is_rebalancing);
+        if self.inferred_for(context.rules, context.now).is_none() {
+            let start = |from| Box::new(Inference::starting_from(from, poll.asked_at, context));
+            let nobody = Membership::simple();
+            self.inference = if is_new_group {
+                Some(start(&nobody))
+            } else {
+                (!is_open).then(|| start(poll.membership))
+            };
+        }
+        let Some(inference) = &mut self.inference else {
+            return is_open;
+        };
+        if is_open && inference.shows_movement(poll.membership) {
+            self.polled.restart_the_wait(context.now);
+        }
+        let Some(rebalance) = inference.observe(poll, &mut self.counters, context) else {
+            return is_open;
+        };
+        self.tell(rebalance, context);
+        true
+    }
+
+    pub fn is_inferring(&self) -> bool {
+        self.inference.is_some()
+    }
+
+    pub fn stop_inferring(&mut self) {
+        self.inference = None;
+    }
+
     /// The group has no membership any more.
     pub fn forget_members(&mut self) {
         self.polled = PolledState::default();
@@ -107,8 +150,7 @@ impl Tracker {
     /// Takes the members as they are, with nothing known of how they came to be so.
     pub fn resume_from(&mut self, membership: &Arc<Membership>, at: BrokerTime) {
         self.forget_members();
-        self.presences
-            .follow(&Members::default().difference(&membership.members), at);
+        self.presences = Presences::of(&membership.members, at);
         self.previous = Some(membership.clone());
         self.pending = Pending::from_baseline(membership);
     }
@@ -186,21 +228,16 @@ impl Tracker {
 
         match self.pending.opened_at {
             Some(opened_at) if after.converged => {
-                self.complete(
-                    after,
-                    generation,
-                    Some(context.at.since(opened_at)),
-                    context,
-                );
+                self.complete(after, Some(context.at.since(opened_at)), context);
             }
             Some(_) => {}
             None if is_classic && rose => {
                 let duration = self.classic_duration(&before, sighting, context);
-                self.complete(after, generation, duration, context);
+                self.complete(after, duration, context);
             }
             None if self.pending.incomplete => self.pending = Pending::from_baseline(after),
             None => {
-                if self.pending.joined.is_empty() && self.pending.left.is_empty() {
+                if !self.pending.has_turnover() {
                     self.pending.baseline = Some(after.clone());
                 }
             }
@@ -211,16 +248,10 @@ impl Tracker {
     /// ends once every member has reached its epoch, and the next begins with the next epoch.
     fn complete_if_overtaken(&mut self, before: &Arc<Membership>, context: &OperationContext) {
         if let Some(opened_at) = self.pending.opened_at
-            && let Some(generation) = before.generation
             && context.at.since(opened_at) >= ONE_BURST
             && before.lowest_epoch >= Some(self.pending.opening_epoch)
         {
-            self.complete(
-                before,
-                generation,
-                Some(context.at.since(opened_at)),
-                context,
-            );
+            self.complete(before, Some(context.at.since(opened_at)), context);
         }
     }
 
@@ -261,15 +292,13 @@ impl Tracker {
         context: &OperationContext,
     ) {
         let Step { before, after, .. } = *step;
-        let is_news = context.live && !self.pending.incomplete;
+        let is_news = context.live && !self.pending.incomplete && !self.was_polled(context);
         let turnover = self.presences.follow(&step.difference, context.at);
         for who in turnover.joined {
             if is_news {
                 self.counters.joined += 1;
             }
-            if self.pending.joined.len() < MAX_LISTED {
-                self.pending.joined.push(who.clone());
-            }
+            self.pending.add_arrival(who);
         }
 
         for (member, presence) in turnover.left {
@@ -291,9 +320,7 @@ impl Tracker {
             if is_news {
                 self.counters.left[departure.probable_reason as usize] += 1;
             }
-            if self.pending.left.len() < MAX_LISTED {
-                self.pending.left.push(departure);
-            }
+            self.pending.add_departure(departure);
         }
     }
 
@@ -356,12 +383,22 @@ impl Tracker {
     fn complete(
         &mut self,
         after: &Arc<Membership>,
-        generation: i32,
         duration: Option<Span>,
         context: &OperationContext,
     ) {
-        let rebalance = self.pending.close(after, generation, duration, context);
+        let rebalance = self.pending.close(after, duration, context);
         self.handovers.rebalance_ended(context.at);
+        if !self.was_polled(context) {
+            self.tell(rebalance, context);
+        }
+    }
+
+    fn was_polled(&self, context: &OperationContext) -> bool {
+        self.history
+            .was_polled(context.at, context.rules.history, context.now)
+    }
+
+    fn tell(&mut self, rebalance: Rebalance, context: &OperationContext) {
         if context.live && rebalance.members > 0 {
             self.counters.count(&rebalance);
         }

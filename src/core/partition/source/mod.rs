@@ -312,7 +312,7 @@ impl SourceState {
         &self.cursor
     }
 
-    fn is_readable(&self) -> bool {
+    pub fn is_readable(&self) -> bool {
         !matches!(self.tail, Tail::Off | Tail::Denied { .. })
     }
 

@@ -37,13 +37,24 @@ labelled! {
     }
 }
 
+/// What polls show of a member's work in the group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stint {
+    MadeProgress,
+    /// None of its offsets moved, although records waited.
+    LeftRecordsWaiting,
+    /// It owned partitions, in a group that has never committed.
+    WithoutCommits,
+    Unknown,
+}
+
 /// A member that left, with the evidence for why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Departure {
     #[serde(flatten)]
     pub who: Identity,
     pub probable_reason: Reason,
-    /// ZooKeeper gives none.
+    /// ZooKeeper and polling give none.
     pub evidence: Option<Evidence>,
     pub since_last_commit_seconds: Option<f64>,
     pub session_timeout_seconds: Option<f64>,
@@ -52,6 +63,9 @@ pub struct Departure {
     /// Kept so that it can be judged again when more is known.
     #[serde(skip)]
     clues: Clues,
+    /// Only for one that was seen by polling.
+    #[serde(skip)]
+    pub stint: Option<Stint>,
 }
 
 /// A reason, and the words that argue for it.
@@ -68,19 +82,38 @@ impl Departure {
 
     /// Its node goes in the same way however it ends, and it commits too seldom to be timed.
     pub fn from_zookeeper(who: Identity, clues: &Clues) -> Self {
+        let how = "left ZooKeeper: it closed, or lost its session through a crash, a long pause \
+                   or the network";
         Self {
-            explanation: format!(
-                "{} left ZooKeeper: it closed, or lost its session through a crash, a long pause \
-                 or the network.",
-                who.describe()
-            ),
+            since_last_commit_seconds: clues.has_committed.then_some(clues.silence.as_secs_f64()),
+            ..Self::without_a_reason(who, how)
+        }
+    }
+
+    /// A poll shows neither its timeouts nor the time of its last commit.
+    pub fn from_a_poll(who: Identity, stint: Stint, client: Option<Client>) -> Self {
+        Self {
+            stint: Some(stint),
+            clues: Clues {
+                made_progress: stint == Stint::MadeProgress,
+                client,
+                ..Clues::default()
+            },
+            ..Self::without_a_reason(who, "left, and polling does not show why")
+        }
+    }
+
+    fn without_a_reason(who: Identity, how: &str) -> Self {
+        Self {
+            explanation: format!("{} {how}.", who.describe()),
             who,
             probable_reason: Reason::Unknown,
             evidence: None,
-            since_last_commit_seconds: clues.has_committed.then_some(clues.silence.as_secs_f64()),
+            since_last_commit_seconds: None,
             session_timeout_seconds: None,
             poll_timeout_seconds: None,
             clues: Clues::default(),
+            stint: None,
         }
     }
 
@@ -113,6 +146,7 @@ impl Departure {
             session_timeout_seconds: Some(clues.session_timeout.as_secs_f64()),
             poll_timeout_seconds: clues.poll_limit.map(Span::as_secs_f64),
             clues,
+            stint: None,
         }
     }
 }
