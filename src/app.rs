@@ -105,8 +105,8 @@ fn start(
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_name(WEB_THREADS)
         .worker_threads(2)
-        // A page, a password check and a scrape never wait for one another.
-        .max_blocking_threads(3)
+        // A page, a password check, a scrape and each cluster's history never wait for one another.
+        .max_blocking_threads(3 + config.clusters.len())
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(async {
@@ -166,6 +166,7 @@ fn watch(cluster: &ClusterConfig) -> Served {
         .history
         .clone()
         .map(|config| History::start(config, store.clone()));
+    store.announce_start(clock::now());
     monitor.start();
-    Served { store, history }
+    Served::new(store, history)
 }

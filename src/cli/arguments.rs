@@ -341,6 +341,7 @@ fn read_task(name: &str, matches: &ArgMatches) -> Option<Task> {
                 until: get(matches, "until"),
                 group,
                 kind: get(matches, "kind"),
+                label: None,
                 limit,
                 offset,
             };

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::printable;
 use super::source::Source;
-use crate::report::{Event, EventQuery, to_the_second};
+use crate::report::{Event, EventQuery, or_dash, to_the_second};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
@@ -62,7 +62,7 @@ fn line(event: &Event) -> String {
     let when = to_the_second(&event.at);
     printable(&format!(
         "{when}  {}  {}  {}",
-        event.group,
+        or_dash(event.group.as_ref()),
         event.kind_in_words(),
         event.summary
     ))

@@ -64,7 +64,7 @@ fn groups(all: &GroupList) -> String {
         "MEMBERS",
         "STATE",
         "COMMITS/S",
-        "PARTITION",
+        "OFFSETS-PARTITION",
         "FINDINGS",
     ];
     let has_policies = all
@@ -207,7 +207,7 @@ fn events(all: &EventList) -> String {
     let rows = all.events.iter().map(|event| {
         [
             to_the_second(&event.at),
-            event.group.to_string(),
+            or_dash(event.group.as_ref()),
             event.kind_in_words(),
             event.summary.clone(),
         ]

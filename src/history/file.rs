@@ -1,7 +1,9 @@
 //! The SQLite file. It is written to only once it is known to be lagtail's, whole, and of this
 //! version.
 
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Read};
+use std::ops::ControlFlow;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -22,7 +24,13 @@ const VERSION: i64 = 1;
 /// Its events name the hosts of clients. SQLite gives a journal the mode of its file.
 const OWNER_ONLY: u32 = 0o600;
 
-pub struct HistoryFile(Connection);
+/// A transaction changes at most this many rows, so that its journal fits in what is set aside.
+pub const ROWS_AT_ONCE: usize = 200;
+const JOURNAL_BYTES: u64 = 4 << 20;
+/// Two lagtails see the same change within this long of each other.
+pub const SEEN_BY_BOTH_WITHIN: Span = Span::from_mins(1);
+
+pub struct HistoryFile(pub(super) Connection);
 
 impl HistoryFile {
     /// Creates it if there is none.
@@ -48,6 +56,17 @@ impl HistoryFile {
         let mode = fs::metadata(path)?.permissions().mode();
         fs::set_permissions(path, Permissions::from_mode(mode & OWNER_ONLY)).ok();
         Ok(file)
+    }
+
+    /// Even deleting takes a journal, so on a full volume there must be one already. Call it only
+    /// while no other lagtail writes.
+    pub fn set_aside_a_journal(&self, path: &Path) -> Result<()> {
+        self.0.pragma_update(None, "journal_mode", "persist")?;
+        let mut journal = open_beside(path, "-journal")?;
+        let missing = JOURNAL_BYTES.saturating_sub(journal.metadata()?.len());
+        // Whatever room there is for it will have to do.
+        io::copy(&mut io::repeat(0).take(missing), &mut journal).ok();
+        Ok(())
     }
 
     pub fn open_to_read(path: &Path) -> Result<Self> {
@@ -80,7 +99,7 @@ impl HistoryFile {
         Ok(self)
     }
 
-    fn pragma<T: FromSql>(&self, name: &str) -> Result<T> {
+    pub(super) fn pragma<T: FromSql>(&self, name: &str) -> Result<T> {
         Ok(self.0.pragma_query_value(None, name, |row| row.get(0))?)
     }
 
@@ -150,63 +169,49 @@ impl HistoryFile {
         Ok(transaction.commit()?)
     }
 
-    /// Deletes what is too old, and then the oldest until the rest fits. Freed pages are used
-    /// again.
-    pub fn prune(&self, oldest: WallTime, most_bytes: i64) -> Result<()> {
-        for table in ["events", "lag"] {
-            self.0.execute(
-                &format!("DELETE FROM {table} WHERE at < ?"),
-                [oldest.unix_millis()],
-            )?;
-        }
-        while self.used_bytes()? > most_bytes {
-            let rows_of = |table| {
-                self.0
-                    .query_row(&format!("SELECT count(*) FROM {table}"), [], |row| {
-                        row.get(0)
-                    })
-            };
-            // The larger gives way, so that neither crowds the other out.
-            let (rows, table): (i64, _) =
-                (rows_of("events")?, "events").max((rows_of("lag")?, "lag"));
-            let oldest_tenth = format!(
-                "DELETE FROM {table} WHERE at <=
-                 (SELECT at FROM {table} ORDER BY at LIMIT 1 OFFSET ?)"
-            );
-            let deleted = self.0.execute(&oldest_tenth, [rows / 10])?;
-            if deleted == 0 {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn used_bytes(&self) -> Result<i64> {
-        let pages = self.pragma::<i64>("page_count")? - self.pragma::<i64>("freelist_count")?;
-        Ok(pages * self.pragma::<i64>("page_size")?)
+    /// Whether it has an event just like this one, at about the same time.
+    pub fn has_the_like_of(&self, event: &Event) -> Result<bool> {
+        let mut select = self.0.prepare(
+            "SELECT 1 FROM events
+             WHERE group_name = ? AND at BETWEEN ? AND ? AND kind = ? AND subject IS ?",
+        )?;
+        let EventKey {
+            at, group, kind, ..
+        } = &event.key;
+        let [from, until] =
+            [*at - SEEN_BY_BOTH_WITHIN, *at + SEEN_BY_BOTH_WITHIN].map(WallTime::unix_millis);
+        Ok(select.exists(params![&**group, from, until, kind.label(), event.subject])?)
     }
 
     /// Newest first.
-    pub fn events(&self, filter: &EventFilter, limit: usize) -> Result<Vec<Event>> {
+    pub fn visit_events(
+        &self,
+        filter: &EventFilter,
+        mut visit: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<()> {
         // An equality lets SQLite use the index by group.
         let of_the_group = if filter.group.is_some() {
-            "group_name = :group"
+            "group_name = :group AND kind != 'lagtail_started'"
         } else {
             ":group IS NULL"
         };
         let mut select = self.0.prepare(&format!(
             "SELECT at, group_name, kind, distinction, subject, summary, replayed FROM events
              WHERE at BETWEEN :since AND :until AND {of_the_group} AND kind = coalesce(:kind, kind)
-             ORDER BY at DESC, group_name DESC, kind DESC, distinction DESC LIMIT :limit"
+             ORDER BY at DESC, group_name DESC, kind DESC, distinction DESC"
         ))?;
         let parameters = named_params! {
             ":since": filter.since.map_or(i64::MIN, WallTime::unix_millis),
             ":until": filter.until.map_or(i64::MAX, WallTime::unix_millis),
             ":group": filter.group,
             ":kind": filter.kind.map(EventKind::label),
-            ":limit": i64::try_from(limit).unwrap_or(i64::MAX),
         };
-        select.query_and_then(parameters, read_event)?.collect()
+        for event in select.query_and_then(parameters, read_event)? {
+            if visit(event?).is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Oldest first.
@@ -246,10 +251,21 @@ impl HistoryFile {
     }
 }
 
+/// Opens a file whose name is the history's with this ending, to add to it.
+pub fn open_beside(path: &Path, ending: &str) -> io::Result<File> {
+    let mut name = path.as_os_str().to_owned();
+    name.push(ending);
+    OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(OWNER_ONLY)
+        .open(name)
+}
+
 /// After a restart lagtail finds a verdict again, which the file may say already holds.
 fn is_known_to_hold(event: &Event, transaction: &Transaction) -> Result<bool> {
     let same_matter = match event.key.kind {
-        EventKind::Status if event.replayed => "kind = 'status'",
+        EventKind::Status if event.replayed || event.may_be_known => "kind = 'status'",
         EventKind::FindingRaised if event.replayed => "kind LIKE 'finding_%' AND subject = ?3",
         EventKind::AlertRaised if event.replayed => "kind LIKE 'alert_%' AND subject = ?3",
         _ => return Ok(false),
@@ -303,6 +319,7 @@ fn read_event(row: &Row) -> Result<Event> {
         },
         subject: row.get(4)?,
         summary: row.get(5)?,
+        may_be_known: false,
         replayed: row.get(6)?,
     })
 }

@@ -38,7 +38,17 @@ fn add(file: &mut HistoryFile, events: impl IntoIterator<Item = Event>) {
 }
 
 fn all_events(file: &HistoryFile) -> Vec<Event> {
-    file.events(&EventFilter::default(), usize::MAX).unwrap()
+    matching(file, &EventFilter::default())
+}
+
+fn matching(file: &HistoryFile, filter: &EventFilter) -> Vec<Event> {
+    let mut events = Vec::new();
+    let keep = |event| {
+        events.push(event);
+        ControlFlow::Continue(())
+    };
+    file.visit_events(filter, keep).unwrap();
+    events
 }
 
 /// Newest first, as tests/fixtures/history-1.db holds them.
@@ -116,7 +126,7 @@ fn what_a_restart_finds_again_is_kept_once() {
 fn events_are_filtered_by_time_group_and_kind() {
     let (_, mut file) = new_file();
     add(&mut file, one_of_each_kind());
-    let found = |filter| file.events(&filter, 3).unwrap().len();
+    let found = |filter| matching(&file, &filter).len();
     let any = EventFilter::default;
     assert_eq!(
         found(EventFilter {
@@ -131,7 +141,7 @@ fn events_are_filtered_by_time_group_and_kind() {
             group: Some("billing'; --".into()),
             ..any()
         }),
-        3
+        9
     );
     assert_eq!(
         found(EventFilter {
@@ -149,26 +159,91 @@ fn events_are_filtered_by_time_group_and_kind() {
     );
 }
 
-#[test]
-fn the_oldest_go_for_their_age_and_for_the_file_s_size() {
-    const LIMIT: i64 = 200_000;
-    let (path, mut file) = new_file();
-    add(&mut file, one_of_each_kind());
-    file.prune(at(5), LIMIT).unwrap();
-    assert_eq!(all_events(&file).len(), 4);
-
-    for round in 0..50 {
-        let points =
-            Vec::from_iter((0..500).map(|second| ("busy".into(), point(round * 500 + second))));
-        file.add(&[], &points).unwrap();
-        file.prune(at(0), LIMIT).unwrap();
+/// Busy groups, with a point a minute for a week, and an event an hour. The first has one spike, in
+/// the 100th minute.
+fn fill_for_a_week(groups: usize, most_bytes: i64) -> (HistoryFile, Cuts) {
+    let (_, mut file) = new_file();
+    file.0.pragma_update(None, "synchronous", "off").unwrap();
+    let mut pruning = pruning::Pruning::default();
+    for hour in 0..7 * 24 {
+        let mut points = Vec::new();
+        for minute in hour * 60..(hour + 1) * 60 {
+            for group in 0..groups {
+                let age = Some(Span::from_secs(if (group, minute) == (0, 100) {
+                    900
+                } else {
+                    minute % 7
+                }));
+                let point = LagPoint {
+                    age,
+                    read: Some(12.3),
+                    written: Some(12.4),
+                    ..point(minute * 60)
+                };
+                points.push((format!("payments-enricher-{group:04}").into(), point));
+            }
+        }
+        let events = [Arc::new(event(EventKind::Rewind, hour * 3600, "orders"))];
+        file.add(&events, &points).unwrap();
+        let (week, now) = (Span::from_hours(7 * 24), at((hour + 1) * 3600));
+        while pruning.step(&file, week, most_bytes, now).unwrap() {}
+        assert!(file.used_bytes().unwrap() <= most_bytes);
     }
-    assert!(path.metadata().unwrap().len() < LIMIT as u64 * 3 / 2);
-    assert_eq!(
-        file.lag_points("busy", at(0)).unwrap().last(),
-        Some(&point(24_999))
+    (file, pruning.cuts)
+}
+
+/// A hundredth of 2,000 groups, in a hundredth of the default size.
+#[test]
+fn a_week_fits_because_older_lag_keeps_only_the_worst_of_each_interval() {
+    let (file, cuts) = fill_for_a_week(20, 2_560_000);
+    assert_eq!((cuts, all_events(&file).len()), (Cuts::default(), 7 * 24));
+    let points = file.lag_points("payments-enricher-0000", at(0)).unwrap();
+    assert_eq!(LagPoint::worst(&points).unwrap().at, at(100 * 60));
+    assert!(
+        points
+            .windows(2)
+            .all(|pair| pair[1].at.since(pair[0].at) < Span::from_hours(2))
     );
+    assert_eq!(points[points.len() - 120].at, at((7 * 24 - 2) * 3600));
+}
+
+#[test]
+fn where_it_does_not_fit_events_outlast_lag_and_the_cut_is_known() {
+    let (file, cuts) = fill_for_a_week(5, 140_000);
+    assert_eq!((cuts.events, all_events(&file).len()), (None, 7 * 24));
+    let points = file.lag_points("payments-enricher-0000", at(0)).unwrap();
+    assert!(
+        cuts.lag > Some(at(0)) && cuts.lag <= Some(points[0].at),
+        "{cuts:?}"
+    );
+}
+
+#[test]
+fn with_room_to_spare_rows_go_only_for_their_age() {
+    let (_, mut file) = new_file();
+    add(&mut file, one_of_each_kind());
+    let points = Vec::from_iter((0..1000).map(|minute| ("busy".into(), point(minute * 60))));
+    file.add(&[], &points).unwrap();
+    let (mut pruning, day) = (pruning::Pruning::default(), Span::from_hours(24));
+    while pruning.step(&file, day, i64::MAX, at(5) + day).unwrap() {}
     assert_eq!(all_events(&file).len(), 4);
+    assert_eq!(file.lag_points("busy", at(0)).unwrap().len(), 999);
+}
+
+#[test]
+fn a_status_that_takes_long_to_be_known_again_after_a_restart_is_not_told_twice() {
+    let (_, mut file) = new_file();
+    let behind = |second, may_be_known| Event {
+        may_be_known,
+        ..event(EventKind::Status, second, "falling_behind")
+    };
+    add(
+        &mut file,
+        [behind(0, true), Event::start(at(10)), behind(400, true)],
+    );
+    assert_eq!(all_events(&file).len(), 2);
+    add(&mut file, [behind(900, false)]);
+    assert_eq!(all_events(&file).len(), 3);
 }
 
 #[test]

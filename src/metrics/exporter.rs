@@ -64,6 +64,22 @@ pub const FAMILIES: &[Family] = &[
         }),
     ),
     family(
+        "lagtail_history_dropped_events_total",
+        &[],
+        "Events that never reached the history file, as too many were waiting for it.",
+        Custom(|snapshot, out| {
+            let health = &snapshot.health;
+            out.series(
+                &[],
+                health
+                    .activity
+                    .history
+                    .as_ref()
+                    .map(|_| whole(health.dropped_events)),
+            )
+        }),
+    ),
+    family(
         "lagtail_groups",
         &[],
         "Groups served.",

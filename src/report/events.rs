@@ -1,23 +1,20 @@
-//! Events and past lag: what is in memory, together with what the history file holds.
+//! Events. They come from the history file where there is one, and otherwise from memory.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::list::has_label;
 use super::{moment, page_size};
 use crate::clock;
 use crate::core::base::Name;
 use crate::core::base::events::{self, EventFilter, EventKind};
-use crate::core::base::time::{Span, WallTime};
-use crate::core::group::trends::LagPoint;
+use crate::core::base::time::WallTime;
 use crate::history::History;
 use crate::store::Store;
-
-/// Further back than this, ask with `until`.
-const LARGEST_OFFSET: usize = 50_000;
-const MOST_SAMPLES: usize = 1500;
 
 /// Which events to list.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +27,8 @@ pub struct EventQuery {
     /// The group's exact name.
     pub group: Option<String>,
     pub kind: Option<EventKind>,
+    /// Of the group: `name=value`, or only a name for any value.
+    pub label: Option<String>,
     pub limit: Option<usize>,
     /// How many to pass over.
     pub offset: Option<usize>,
@@ -49,7 +48,8 @@ pub struct EventList {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub at: String,
-    pub group: Name,
+    /// None for `lagtail_started`.
+    pub group: Option<Name>,
     pub kind: EventKind,
     /// The cause, status, finding, alert, way of skipping, instance id or topic that it is about.
     pub subject: Option<String>,
@@ -71,112 +71,142 @@ impl EventList {
             group: query.group.clone(),
             kind: query.kind,
         };
-        let offset = query.offset.unwrap_or(0);
-        if offset > LARGEST_OFFSET {
-            return Err(format!(
-                "offset: at most {LARGEST_OFFSET}; go further back with until"
-            ));
+        let mut page = Page::new(query, store);
+        let mut problem = None;
+        let mut is_from_the_file = false;
+        if let Some(history) = history {
+            // First, so that an event which is saved meanwhile is not missed.
+            let own = store.filter(|_| !history.is_another_s());
+            page.merge_with(own.map_or(Vec::new(), |it| it.unsaved_events(&filter, usize::MAX)));
+            match history.visit_events(&filter, |event| page.take(&event)) {
+                Ok(is_open) => is_from_the_file = is_open,
+                Err(error) => problem = Some(format!("cannot read the history: {error}")),
+            }
+            problem = problem.or(cut_short("events", history.cuts().events, filter.since));
         }
-        let end = offset + page_size(query.limit);
+        if !is_from_the_file {
+            page = Page::new(query, store);
+            page.merge_with(store.map_or(Vec::new(), |it| it.events(&filter, usize::MAX)));
+        }
 
-        let mut found = store.map_or(Vec::new(), |store| store.events(&filter, end + 1));
-        let mut history_problem = store.and_then(history_problem);
-        match history.map(|history| history.events(&filter, end + 1)) {
-            Some(Ok(stored)) => found.extend(stored.into_iter().map(Arc::new)),
-            Some(Err(error)) => history_problem = Some(format!("cannot read the history: {error}")),
-            None => {}
-        }
-        // The file's copy comes later and wins: it may have been seen live, and so say more.
-        let in_order: BTreeMap<_, _> = found.iter().map(|event| (&event.key, event)).collect();
-        let page = in_order.values().rev().take(end).skip(offset);
-        Ok(Self {
-            events: page.map(|event| Event::of(event)).collect(),
-            next_offset: (in_order.len() > end).then_some(end),
-            history_problem,
-        })
+        let dropped = store.map_or(0, Store::dropped_events);
+        let dropped = (dropped > 0)
+            .then(|| format!("{dropped} events were dropped, as too many waited for the file"));
+        Ok(page.finish(store.and_then(history_problem).or(problem).or(dropped)))
     }
 }
 
-fn history_problem(store: &Store) -> Option<String> {
+/// Takes events newest first, and keeps only those of one page, however far back that is.
+struct Page<'a> {
+    query: &'a EventQuery,
+    store: Option<&'a Store>,
+    /// Whether each group has the label that is asked for.
+    is_labelled: BTreeMap<Name, bool>,
+    /// Still to be taken, oldest first.
+    from_memory: Vec<Arc<events::Event>>,
+    passed: usize,
+    events: Vec<Event>,
+}
+
+impl<'a> Page<'a> {
+    fn new(query: &'a EventQuery, store: Option<&'a Store>) -> Self {
+        Self {
+            query,
+            store,
+            is_labelled: BTreeMap::new(),
+            from_memory: Vec::new(),
+            passed: 0,
+            events: Vec::new(),
+        }
+    }
+
+    fn merge_with(&mut self, events: Vec<Arc<events::Event>>) {
+        self.from_memory = events;
+        self.from_memory
+            .sort_by(|one, other| one.key.cmp(&other.key));
+    }
+
+    /// The file's copy of an event wins: it may have been seen live, and so say more.
+    fn take(&mut self, stored: &events::Event) -> ControlFlow<()> {
+        while let Some(newer) = self.from_memory.pop_if(|it| it.key >= stored.key) {
+            if newer.key != stored.key {
+                self.add(&newer)?;
+            }
+        }
+        self.add(stored)
+    }
+
+    /// It keeps one more than a page, to know whether another follows.
+    fn add(&mut self, event: &events::Event) -> ControlFlow<()> {
+        if self.events.len() > page_size(self.query.limit) {
+            return ControlFlow::Break(());
+        }
+        if !self.has_the_label(event) {
+            return ControlFlow::Continue(());
+        }
+        if self.passed < self.query.offset.unwrap_or(0) {
+            self.passed += 1;
+        } else {
+            self.events.push(Event::of(event));
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// A gap concerns every team.
+    fn has_the_label(&mut self, event: &events::Event) -> bool {
+        let (Some(label), Some(group)) = (&self.query.label, event.group()) else {
+            return true;
+        };
+        let look_up = || {
+            self.store
+                .is_some_and(|it| has_label(&it.labels_of(group), label))
+        };
+        *self
+            .is_labelled
+            .entry(group.clone())
+            .or_insert_with(look_up)
+    }
+
+    fn finish(mut self, history_problem: Option<String>) -> EventList {
+        while let Some(older) = self.from_memory.pop()
+            && self.add(&older).is_continue()
+        {}
+        let size = page_size(self.query.limit);
+        let next_offset = (self.events.len() > size).then_some(self.passed + size);
+        self.events.truncate(size);
+        EventList {
+            events: self.events,
+            next_offset,
+            history_problem,
+        }
+    }
+}
+
+pub(super) fn history_problem(store: &Store) -> Option<String> {
     store.health().activity.history?.err()
+}
+
+/// `None` unless the cut falls in the period that was asked for.
+pub(super) fn cut_short(
+    what: &str,
+    cut: Option<WallTime>,
+    since: Option<WallTime>,
+) -> Option<String> {
+    let until = clock::format(cut.filter(|&cut| Some(cut) >= since)?);
+    Some(format!(
+        "the file had no room for {what} up to {until}; give it a larger volume or --history.max-megabytes"
+    ))
 }
 
 impl Event {
     fn of(event: &events::Event) -> Self {
         Self {
             at: clock::format(event.key.at),
-            group: event.key.group.clone(),
+            group: event.group().cloned(),
             kind: event.key.kind,
             subject: event.subject.clone(),
             summary: event.summary.clone(),
             replayed: event.replayed,
-        }
-    }
-}
-
-/// How far back to go.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-pub struct LagQuery {
-    /// RFC 3339, or a duration that means "ago". An hour by default.
-    pub since: Option<String>,
-}
-
-/// The reply of a group's `lag` route, oldest first. A long period is thinned to its worst samples.
-#[derive(Serialize, JsonSchema)]
-pub struct LagHistory {
-    pub samples: Vec<LagSample>,
-    /// Why older samples may be missing.
-    pub history_problem: Option<String>,
-}
-
-/// A group at one moment.
-#[derive(Serialize, JsonSchema)]
-pub struct LagSample {
-    pub at: String,
-    pub lag: Option<i64>,
-    pub lag_seconds: Option<f64>,
-    pub read_per_second: Option<f32>,
-    pub written_per_second: Option<f32>,
-}
-
-impl LagHistory {
-    pub fn of(
-        group: &str,
-        store: &Store,
-        history: Option<&History>,
-        query: &LagQuery,
-        now: WallTime,
-    ) -> Result<Self, String> {
-        let since =
-            moment("since", query.since.as_ref(), now)?.unwrap_or(now - Span::from_hours(1));
-        let mut history_problem = history_problem(store);
-        let mut points = store.lag_points(group);
-        match history.map(|history| history.lag_points(group, since)) {
-            Some(Ok(stored)) => points.extend(stored),
-            Some(Err(error)) => history_problem = Some(format!("cannot read the history: {error}")),
-            None => {}
-        }
-        points.retain(|point| point.at >= since);
-        points.sort_by_key(|point| point.at);
-        points.dedup_by_key(|point| point.at);
-
-        let runs = points.chunks(points.len().div_ceil(MOST_SAMPLES).max(1));
-        let worst = runs.filter_map(|run| run.iter().max_by_key(|point| (point.age, point.lag)));
-        Ok(Self {
-            samples: worst.map(LagSample::of).collect(),
-            history_problem,
-        })
-    }
-}
-
-impl LagSample {
-    fn of(point: &LagPoint) -> Self {
-        Self {
-            at: clock::format(point.at),
-            lag: point.lag,
-            lag_seconds: point.age.map(Span::as_secs_f64),
-            read_per_second: point.read,
-            written_per_second: point.written,
         }
     }
 }

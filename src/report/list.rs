@@ -1,6 +1,7 @@
 //! The list of groups.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -111,7 +112,7 @@ impl GroupQuery {
             views.retain(|view| view.topics.iter().any(|topic| *topic.name == **name));
         }
         if let Some(label) = &self.label {
-            views.retain(|view| has_label(view, label));
+            views.retain(|view| view.labels().is_some_and(|labels| has_label(labels, label)));
         }
         if let Some(muted) = self.muted {
             views.retain(|view| view.is_muted() == muted);
@@ -122,10 +123,7 @@ impl GroupQuery {
     }
 }
 
-fn has_label(view: &GroupView, label: &str) -> bool {
-    let Some(labels) = view.labels() else {
-        return false;
-    };
+pub(super) fn has_label(labels: &BTreeMap<String, String>, label: &str) -> bool {
     match label.split_once('=') {
         Some((name, wanted)) => labels.get(name).is_some_and(|value| value == wanted),
         None => labels.contains_key(label),

@@ -5,6 +5,7 @@ mod clusters;
 mod connectors;
 mod events;
 mod group;
+mod lag;
 mod list;
 mod rebalances;
 mod text;
@@ -13,12 +14,13 @@ mod topics;
 
 pub use clusters::{ClusterList, ClusterSummary};
 pub use connectors::ConnectorList;
-pub use events::{Event, EventList, EventQuery, LagHistory, LagQuery, LagSample};
+pub use events::{Event, EventList, EventQuery};
 pub use group::{Alert, Group, Location, Member, Partition, Summary, Topic};
+pub use lag::{LagHistory, LagQuery, LagSample};
 pub use list::{GroupList, GroupQuery, Sort};
 pub use topics::{TopicDetail, TopicList, TopicQuery, TopicSummary};
 
-pub use rebalances::{PickedRebalances, Rebalance, RebalanceList, RebalanceQuery};
+pub use rebalances::{Observed, PickedRebalances, Rebalance, RebalanceList, RebalanceQuery};
 
 pub use text::{or_dash, span, to_the_second};
 

@@ -1,5 +1,6 @@
 //! Keeps and logs the events, and the trends that are drawn beside them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tracing::info;
@@ -7,7 +8,7 @@ use tracing::info;
 use super::Store;
 use crate::core::base::Name;
 use crate::core::base::events::{Event, EventFilter, EventKind};
-use crate::core::base::time::Now;
+use crate::core::base::time::{Now, WallTime};
 use crate::core::group::trends::{LagPoint, Reading};
 
 impl Store {
@@ -71,8 +72,11 @@ impl Store {
         self.learnt().trends.with(|trends| trends.points(group))
     }
 
-    pub fn latest_lag_points(&self) -> Vec<(Name, LagPoint)> {
-        self.learnt().trends.with(|trends| trends.latest_points())
+    /// Each group's worst point after this time, by name.
+    pub fn worst_lag_points(&self, after: Option<WallTime>) -> Vec<(Name, LagPoint)> {
+        self.learnt()
+            .trends
+            .with(|trends| trends.worst_points(after))
     }
 
     pub fn written_per_second(&self, topic: &str) -> Option<f32> {
@@ -87,8 +91,29 @@ impl Store {
         self.events.with(|stream| stream.keep_unsaved());
     }
 
-    pub fn take_unsaved_events(&self) -> Vec<Arc<Event>> {
-        self.events.with(|stream| stream.take_unsaved())
+    /// Oldest first.
+    pub fn unsaved_events(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
+        self.events.with(|stream| stream.unsaved(filter, limit))
+    }
+
+    pub fn mark_events_saved(&self, count: usize) {
+        self.events.with(|stream| stream.mark_saved(count));
+    }
+
+    /// Those that never reached the history file.
+    pub fn dropped_events(&self) -> u64 {
+        self.events.with(|stream| stream.dropped())
+    }
+
+    pub fn announce_start(&self, now: Now) {
+        self.events
+            .with(|stream| stream.add(&Arc::new(Event::start(now.wall))));
+    }
+
+    /// For any name, whether or not there is such a group.
+    pub fn labels_of(&self, group: &str) -> BTreeMap<String, String> {
+        let policy = self.policies.get().resolve(group);
+        policy.map(|it| it.labels).unwrap_or_default()
     }
 
     /// Returns whether this differs from the last attempt's outcome.

@@ -21,6 +21,7 @@ pub struct Health {
     /// Why Kafka does not answer, in words for the operator.
     pub problem: Option<String>,
     pub activity: Activity,
+    pub dropped_events: u64,
     pub probes: ProbeCost,
     pub share_topic_is_denied: bool,
     pub zookeeper: Link,
@@ -168,10 +169,12 @@ impl Store {
         let probes = self.learnt().probes.with(|planner| planner.cost());
         let share_topic_is_denied = self.share_log.get().tail.is_denied();
         let registry = self.zookeeper.get();
+        let dropped_events = self.dropped_events();
         self.connectivity.with(|connectivity| Health {
             up: connectivity.is_up(),
             problem: connectivity.problem().map(String::from),
             activity,
+            dropped_events,
             probes,
             share_topic_is_denied,
             zookeeper: registry.link().clone(),

@@ -17,6 +17,7 @@ use super::server::Connection;
 use super::{Served, Stores, aside, openapi};
 use crate::clock;
 use crate::core::group::view::GroupDetail;
+use crate::history::History;
 use crate::hosts::Hosts;
 use crate::report::{
     ClusterList, ConnectorList, EventList, EventQuery, Group, GroupList, GroupQuery, LagHistory,
@@ -254,17 +255,11 @@ async fn events(
     State(served): State<Served>,
     query: Asked<EventQuery>,
 ) -> Response {
-    let Served { store, history } = served;
-    reply_aside(hosts, move || {
-        EventList::of(
-            Some(&store),
-            history.as_deref(),
-            &query?.0,
-            clock::now().wall,
-        )
-        .map_err(ApiError::bad_request)
-    })
-    .await
+    let work = move |store: &Store, history: Option<&History>| {
+        let events = EventList::of(Some(store), history, &query?.0, clock::now().wall);
+        Ok::<_, ApiError>(as_json(&hosts, events.map_err(ApiError::bad_request)?))
+    };
+    served.with_the_history(work).await.into_response()
 }
 
 /// A group that was deleted can still have its past.
@@ -274,18 +269,11 @@ async fn lag(
     GroupName(name): GroupName,
     query: Asked<LagQuery>,
 ) -> Response {
-    let Served { store, history } = served;
-    reply_aside(hosts, move || {
-        LagHistory::of(
-            &name,
-            &store,
-            history.as_deref(),
-            &query?.0,
-            clock::now().wall,
-        )
-        .map_err(ApiError::bad_request)
-    })
-    .await
+    let work = move |store: &Store, history: Option<&History>| {
+        let lag = LagHistory::of(&name, store, history, &query?.0, clock::now().wall);
+        Ok::<_, ApiError>(as_json(&hosts, lag.map_err(ApiError::bad_request)?))
+    };
+    served.with_the_history(work).await.into_response()
 }
 
 async fn topics(
@@ -327,10 +315,11 @@ async fn reply_aside<T: Serialize>(
     hosts: Hosts,
     work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
 ) -> Response {
-    let as_json = move |report| {
-        let mut body = Vec::new();
-        hosts.write(&report, &mut body);
-        ([(header::CONTENT_TYPE, "application/json")], body)
-    };
-    aside(move || work().map(as_json).into_response()).await
+    aside(move || work().map(|report| as_json(&hosts, report)).into_response()).await
+}
+
+fn as_json(hosts: &Hosts, report: impl Serialize) -> Response {
+    let mut body = Vec::new();
+    hosts.write(&report, &mut body);
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
 }

@@ -11,7 +11,7 @@ mod security;
 mod server;
 mod tls;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -41,6 +41,30 @@ pub type Stores = Arc<[Arc<Store>]>;
 pub struct Served {
     pub store: Arc<Store>,
     pub history: Option<Arc<History>>,
+    /// Those who read the history take turns among themselves, so a slow disk holds up no other.
+    history_turn: Arc<Semaphore>,
+}
+
+impl Served {
+    pub fn new(store: Arc<Store>, history: Option<Arc<History>>) -> Self {
+        Self {
+            store,
+            history,
+            history_turn: Arc::new(Semaphore::new(1)),
+        }
+    }
+
+    async fn with_the_history<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store, Option<&History>) -> T + Send + 'static,
+    ) -> T {
+        let Self {
+            store,
+            history,
+            history_turn,
+        } = self.clone();
+        in_turn(&history_turn, move || work(&store, history.as_deref())).await
+    }
 }
 
 impl FromRef<Served> for Arc<Store> {
@@ -63,6 +87,9 @@ pub fn router(
     }
     if stores.iter().any(|store| store.name().is_some()) {
         router = router.merge(routes_of_all_clusters(&stores, &selection, web));
+    }
+    if web.ui {
+        router = router.fallback(page::wrong_address);
     }
     let audience = Audience {
         show_hosts: web.show_hosts,
@@ -122,7 +149,10 @@ fn routes_of_all_clusters(stores: &Stores, selection: &Selection, web: &WebConfi
         return router;
     }
     router
-        .route("/api/v1/openapi.json", get(openapi::document))
+        .route(
+            "/api/v1/openapi.json",
+            get(openapi::document_of_all_clusters),
+        )
         .route("/api/v1/clusters", get(api::clusters))
         .route("/api/v1/{*route}", get(api::ask_for_a_cluster))
 }
@@ -189,16 +219,16 @@ async fn forbid_foreign_content(mut response: Response) -> Response {
 /// Work on a page or on the API stays off the threads that serve connections. Requests take turns
 /// at it, since each may copy every group.
 async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    static TURN: Semaphore = Semaphore::const_new(1);
+    static TURN: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Arc::new(Semaphore::new(1)));
     in_turn(&TURN, work).await
 }
 
 /// The work keeps the turn until it ends, even if its client has gone by then.
 async fn in_turn<T: Send + 'static>(
-    turns: &'static Semaphore,
+    turns: &Arc<Semaphore>,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> T {
-    let turn = turns.acquire().await;
+    let turn = turns.clone().acquire_owned().await;
     blocking(move || {
         let _turn = turn;
         work()
@@ -214,14 +244,14 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
 
 #[tokio::test]
 async fn a_client_that_goes_away_does_not_free_its_turn() {
-    static TURN: Semaphore = Semaphore::const_new(1);
+    let turn = Arc::new(Semaphore::new(1));
     let (finish, finished) = std::sync::mpsc::channel::<()>();
-    let request = in_turn(&TURN, move || finished.recv());
+    let request = in_turn(&turn, move || finished.recv());
     assert!(futures_util::FutureExt::now_or_never(request).is_none());
-    assert_eq!(TURN.available_permits(), 0);
+    assert_eq!(turn.available_permits(), 0);
 
     drop(finish);
-    assert_eq!(in_turn(&TURN, || "the next").await, "the next");
+    assert_eq!(in_turn(&turn, || "the next").await, "the next");
 }
 
 #[tokio::test]

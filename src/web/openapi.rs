@@ -1,12 +1,12 @@
 //! The API's description, made from its routes and the types that they send and take.
 
-use axum::Json;
 use axum::routing::MethodRouter;
+use axum::{Extension, Json};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::{Served, api};
+use super::{Served, Stores, api};
 
 /// The query of a route that takes no parameters.
 #[derive(JsonSchema)]
@@ -20,7 +20,20 @@ pub struct Route {
     reply: fn(&mut SchemaGenerator) -> Schema,
 }
 
+/// The address of the routes is relative to the document's, so that it holds under any prefix.
 pub async fn document() -> Json<Value> {
+    describe_api(json!({"url": "../v1"}))
+}
+
+pub async fn document_of_all_clusters(Extension(stores): Extension<Stores>) -> Json<Value> {
+    let names = Vec::from_iter(stores.iter().filter_map(|store| store.name()));
+    describe_api(json!({
+        "url": "../../clusters/{cluster}/api/v1",
+        "variables": {"cluster": {"enum": names, "default": names.first()}},
+    }))
+}
+
+fn describe_api(server: Value) -> Json<Value> {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.definitions_path = "/components/schemas".into();
     let mut schemas = settings.into_generator();
@@ -35,7 +48,7 @@ pub async fn document() -> Json<Value> {
     Json(json!({
         "openapi": "3.1.0",
         "info": {"title": "lagtail", "version": crate::VERSION},
-        "servers": [{"url": "."}],
+        "servers": [server],
         "paths": paths,
         "components": {"schemas": schemas.take_definitions(true)},
     }))
@@ -56,6 +69,15 @@ impl Route {
         }
     }
 
+    /// What a generated client calls it, such as `get_group_lag`.
+    fn operation(&self) -> String {
+        let path = self
+            .path
+            .replace("groups/{group}", "group")
+            .replace("topics/{topic}", "topic");
+        format!("get{}", path.replace('/', "_"))
+    }
+
     fn describe(&self, schemas: &mut SchemaGenerator) -> Value {
         let mut parameters = Vec::new();
         let in_path = self.path.split('/');
@@ -63,6 +85,11 @@ impl Route {
             parameters.push(
                 json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
             );
+        }
+        if self.path.contains("{group}") {
+            let description =
+                "The group's name, if that is empty or only dots. The path then has a dash.";
+            parameters.push(json!({"name": "name", "in": "query", "description": description, "schema": {"type": "string"}}));
         }
         let query = (self.query)(schemas);
         let in_query = query.get("properties").and_then(Value::as_object);
@@ -83,6 +110,6 @@ impl Route {
                 "content": {"application/json": {"schema": error}},
             },
         });
-        json!({"summary": self.summary, "parameters": parameters, "responses": responses})
+        json!({"operationId": self.operation(), "summary": self.summary, "parameters": parameters, "responses": responses})
     }
 }

@@ -1,7 +1,7 @@
 //! TLS and basic auth, following their files as these change.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
@@ -24,7 +24,7 @@ use crate::config::WebSecurityConfig;
 const CHECK_FILES_EVERY: Duration = Duration::from_secs(1);
 
 /// bcrypt is slow by design, so wrong guesses get one core between them.
-static HASHING: Semaphore = Semaphore::const_new(1);
+static HASHING: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Arc::new(Semaphore::new(1)));
 
 type Digest = [u8; 32];
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::*;
 
 /// Oldest first.
-fn events(lagtail: &Lagtail, query: &str) -> Vec<Value> {
+pub fn events(lagtail: &Lagtail, query: &str) -> Vec<Value> {
     let reply = lagtail.api(&format!("events?limit=5000&{query}"));
     reply["events"]
         .as_array()
@@ -17,12 +17,12 @@ fn events(lagtail: &Lagtail, query: &str) -> Vec<Value> {
         .collect()
 }
 
-fn flag(file: &Path) -> String {
+pub fn flag(file: &Path) -> String {
     format!("--history.path={}", file.display())
 }
 
 /// What the command reads from the file alone.
-fn stored(file: &Path, kind: &str) -> Vec<Value> {
+pub fn stored(file: &Path, kind: &str) -> Vec<Value> {
     let arguments = [
         "events",
         "--output=json",
@@ -42,14 +42,14 @@ fn stored(file: &Path, kind: &str) -> Vec<Value> {
         .clone()
 }
 
-fn rewind(kafka: &Kafka, name: &str) {
+pub fn rewind(kafka: &Kafka, name: &str) {
     for offset in [5, 0] {
         kafka.commit(name, name, 0, offset);
     }
 }
 
 /// Makes a topic and a group of this name.
-fn watch_until_a_rewind_is_stored(kafka: &Kafka, name: &str, file: &Path) -> Lagtail {
+pub fn watch_until_a_rewind_is_stored(kafka: &Kafka, name: &str, file: &Path) -> Lagtail {
     kafka.create_topic(name, 1);
     kafka.commit(name, name, 0, 0);
     let lagtail = watch(kafka, name, &[&flag(file)]);
@@ -129,7 +129,9 @@ fn events_reach_the_api_the_log_and_a_follower_and_outlast_their_group() {
     assert_eq!(status, 404);
     assert_has(page, &[went_back]);
 
-    let page = lagtail.api("events?limit=2&offset=1");
+    let starts = events(&lagtail, "kind=lagtail_started");
+    assert_eq!((starts.len(), &starts[1]["group"]), (2, &Value::Null));
+    let page = lagtail.api("events?group=told&limit=2&offset=1");
     assert_eq!(page["events"][0], before[before.len() - 2]);
     assert_eq!(page["next_offset"], 3);
     assert_has(

@@ -19,6 +19,7 @@ mod faults;
 mod findings;
 mod fixtures;
 mod history;
+mod history_limits;
 mod hosts;
 mod lag;
 mod lifecycle;

@@ -53,6 +53,11 @@ fn every_route_s_reply_fits_its_schema() {
         );
         assert_has(&manual, &[&format!("`/api/v1{path}`")]);
     }
+    assert_eq!(
+        paths["/groups/{group}/lag"]["get"]["operationId"],
+        "get_group_lag"
+    );
+    assert_eq!(document["servers"][0]["url"], "../v1");
     assert_eq!(paths.len(), manual.matches("\n| `/api/v1/").count() - 1);
     assert_has(
         &paths["/events"]["get"]["parameters"],

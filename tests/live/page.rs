@@ -1,16 +1,19 @@
 //! The page, in Chromium. These tests stage the groups, and tests/clients/node/page.mjs uses the
 //! page. Screenshots are left in target/screenshots.
 
+use std::process::Command;
+
 use crate::support::*;
 
-fn browse(lagtail: &Lagtail, scene: &str) {
+fn browser(lagtail: &Lagtail, scene: &str) -> Command {
     let screenshots = repository().join("target/screenshots");
-    output(
-        tools::node("page.mjs")
-            .arg(&lagtail.url)
-            .arg(screenshots)
-            .arg(scene),
-    );
+    let mut node = tools::node("page.mjs");
+    node.arg(&lagtail.url).arg(screenshots).arg(scene);
+    node
+}
+
+fn browse(lagtail: &Lagtail, scene: &str) {
+    output(&mut browser(lagtail, scene));
 }
 
 #[test]
@@ -72,6 +75,70 @@ fn it_copes_with_many_groups_partitions_and_members() {
     assert_eq!(group["topics"][0]["partitions"][137]["lost_offsets"], 5);
     assert_has(&group["status_explanation"], &["crowd-wide 137"]);
     browse(&lagtail, "crowd");
+}
+
+#[test]
+fn it_holds_still_among_several_clusters_and_through_a_restart() {
+    let _turn = heavy();
+    let kafka = shared();
+    kafka.create_topic("way-full", 1);
+    kafka.produce("way-full", 0, 1000);
+    let mut connection = load::Connection::new(&kafka.bootstrap);
+    let mut commit = |kind: &str, number: i64, offset: i64| {
+        connection.commit(&format!("way-{kind}-{number}"), "way-full", 0..1, |_| {
+            offset
+        })
+    };
+    for (kind, groups, offset) in [
+        ("stopped", 15, 0),
+        ("quiet", 2, 0),
+        ("done", 100, 1000),
+        ("shuffled", 120, 0),
+    ] {
+        // One commit alone could be a job's first checkpoint.
+        for number in (0..groups).chain(0..groups) {
+            commit(kind, number, offset);
+        }
+    }
+    let configuration = json!({
+        "refresh.offsets": "500ms",
+        "lag.status_window": "2s",
+        "group.filter": "^way-",
+        "history.path": scratch().join("history.db"),
+        "policies": [
+            {"match": "quiet", "labels": {"team": "night"}, "alerts": false},
+            {"match": "shuffled", "labels": {"team": "day"}, "alerts": false},
+        ],
+        "clusters": [
+            {"name": "east", "kafka.server": kafka.bootstrap},
+            {"name": "down", "kafka.server": format!("127.0.0.1:{}", free_port())},
+        ],
+    });
+    let mut command = Lagtail::command(BINARY);
+    command
+        .args(["--config.file", &write(configuration.to_string())])
+        .arg(format!("--web.listen-address=127.0.0.1:{}", free_port()));
+    let mut lagtail = Lagtail::start(&mut command).ready();
+    lagtail.shows("status", &["way-quiet-1", "stopped"], 1);
+
+    let browser = Process::start(&mut browser(&lagtail, "clusters"));
+    let has_said = |words: &str| {
+        let log = browser.log();
+        assert!(!log.contains("Error"), "{log}");
+        log.contains(words)
+    };
+    // Each group stays within 40 places of its own, so the page can always scroll to follow it.
+    let mut random = fastrand::Rng::with_seed(1);
+    while !has_said("the-stop") {
+        for number in 0..120 {
+            commit("shuffled", number, (number + random.i64(0..40)) * 5);
+        }
+        lagtail.refreshes(1);
+    }
+    lagtail.process.terminate();
+    until(|| has_said("the-start"), |&has| has);
+    let _restarted = Lagtail::start(&mut command);
+    until(|| has_said("the-end"), |&has| has);
 }
 
 #[test]

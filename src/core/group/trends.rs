@@ -1,6 +1,7 @@
 //! The last quarter of an hour of each group, and how fast each topic is written. Only people read
 //! these; no verdict rests on them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use super::view::GroupView;
@@ -12,6 +13,8 @@ use crate::core::cluster::samples::Samples;
 
 const REFRESHES_PER_POINT: u32 = 4;
 const MOST_POINTS: usize = 45;
+/// How many of the groups that were deleted last keep their points.
+const MOST_DELETED: usize = 1000;
 
 /// A group at one moment. The rates are offsets a second since the point before.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +27,14 @@ pub struct LagPoint {
 }
 
 impl LagPoint {
+    /// Of equally bad ones, the last.
+    pub fn worst<'a>(points: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        points
+            .into_iter()
+            .max_by_key(|it| (it.age, it.lag))
+            .copied()
+    }
+
     /// Whether nothing was read or written since the point before.
     pub fn is_still(&self) -> bool {
         self.read == Some(0.0) && self.written == Some(0.0)
@@ -92,6 +103,18 @@ impl Trends {
             trend.extend(&reading, elapsed, now);
             self.groups.insert(reading.name, trend);
         }
+        let mut deleted = Vec::from_iter(earlier);
+        deleted.sort_by_key(|(_, trend)| Reverse(trend.points.back().map(|it| it.at)));
+        for (name, trend) in deleted.into_iter().take(MOST_DELETED) {
+            let points = trend.points;
+            self.groups.insert(
+                name,
+                GroupTrend {
+                    points,
+                    ..GroupTrend::default()
+                },
+            );
+        }
 
         let earlier = std::mem::take(&mut self.topics);
         for (name, topic) in &cluster.topics {
@@ -117,10 +140,12 @@ impl Trends {
         trend.map_or(Vec::new(), |trend| trend.points.clone().into())
     }
 
-    pub fn latest_points(&self) -> Vec<(Name, LagPoint)> {
-        let latest =
-            |(name, trend): (&Name, &GroupTrend)| Some((name.clone(), *trend.points.back()?));
-        self.groups.iter().filter_map(latest).collect()
+    pub fn worst_points(&self, after: Option<WallTime>) -> Vec<(Name, LagPoint)> {
+        let worst = |(name, trend): (&Name, &GroupTrend)| {
+            let new = trend.points.iter().filter(|it| Some(it.at) > after);
+            Some((name.clone(), LagPoint::worst(new)?))
+        };
+        self.groups.iter().filter_map(worst).collect()
     }
 
     pub fn written_per_second(&self, topic: &str) -> Option<f32> {

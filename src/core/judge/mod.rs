@@ -239,9 +239,10 @@ impl Judge {
         {
             summary = format!("{summary} {line}");
         }
-        let event = Event::new(group.name, EventKind::Status, group.now.wall, summary)
+        let mut event = Event::new(group.name, EventKind::Status, group.now.wall, summary)
             .about(self.status.map_or("unknown", Status::label))
             .replayed_if(is_the_first && self.was_at_the_start(group.now, group));
+        event.may_be_known = is_the_first;
         context.events.add(event);
     }
 

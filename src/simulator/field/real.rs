@@ -142,10 +142,7 @@ pub fn start_lagtail(kafka: &Kafka, runtime: &Runtime, listener: TcpListener) ->
     let store = start_recording(&config);
     let security = WebSecurity::new(config.web.security.clone()).unwrap();
     let router = web::router(
-        &[web::Served {
-            store: store.clone(),
-            history: None,
-        }],
+        &[web::Served::new(store.clone(), None)],
         config.metrics,
         &config.web,
         security.clone(),

@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use crate::clock;
 use crate::core::base::events::EventKind;
-use crate::core::base::humanize::{self, rate};
+use crate::core::base::humanize::rate;
 use crate::core::base::time::{Span, WallTime};
 use crate::core::group::trends::LagPoint;
-use crate::report::{Event, LagSample, or_dash, span, to_the_second};
+use crate::report::{Event, LagSample, span, to_the_second};
 
 /// How many parts of the axis can be pointed at, or reached by keyboard.
-const SLICES: u32 = 24;
-/// A sample without rates after this long means that lagtail was not watching in between.
-const OUTAGE: Span = Span::from_mins(3);
+const SLICES: u32 = 48;
+/// How many times are written under the axis.
+const TIMES: u32 = 4;
 
 /// The time that the width of a chart stands for.
 pub struct Axis {
@@ -42,11 +42,15 @@ impl Axis {
     }
 
     fn draw(&self) -> Markup {
-        html! { .axis {
-            span { (humanize::span(self.length)) " ago" }
-            span { (humanize::span(self.length / 2)) " ago" }
-            span { "now" }
-        } }
+        let digits = match self.length {
+            length if length < Span::from_mins(10) => 11..19,
+            length if length < Span::from_hours(24) => 11..16,
+            _ => 5..16,
+        };
+        html! { .axis { @for step in 0..TIMES {
+            @let at = clock::format(self.from + self.length * step / (TIMES - 1));
+            span { (at[digits.clone()].replace('T', " ")) @if step == TIMES - 1 { " UTC" } }
+        } } }
     }
 }
 
@@ -94,46 +98,107 @@ pub fn trend(points: &[LagPoint]) -> Markup {
     plot("trend", line(&series, highest(&series).max(30.0), "behind"))
 }
 
-fn series(axis: &Axis, samples: &[LagSample], value: fn(&LagSample) -> Option<f64>) -> Series {
+/// The line breaks at each gap.
+fn series(
+    axis: &Axis,
+    samples: &[LagSample],
+    gaps: &[Gap],
+    value: fn(&LagSample) -> Option<f64>,
+) -> Series {
     let mut series = Series::new();
-    let mut previous = None;
     for sample in samples {
-        let at = clock::parse(&sample.at).unwrap_or(axis.from);
-        let is_after_a_gap = previous
-            .replace(at)
-            .is_some_and(|previous| at.since(previous) > OUTAGE);
-        if is_after_a_gap && sample.read_per_second.is_none() {
+        let x = axis.percent_of_text(&sample.at);
+        series.push(value(sample).map(|value| (x, value)));
+        if gaps.iter().any(|gap| gap.from == x) {
             series.push(None);
         }
-        series.push(value(sample).map(|value| (axis.percent(at), value)));
     }
     series
 }
 
-pub fn over_time(axis: &Axis, samples: &[LagSample], events: &[Event], lanes: Markup) -> Markup {
-    let behind = series(axis, samples, |sample| sample.lag_seconds);
-    let read = series(axis, samples, |sample| {
-        sample.read_per_second.map(f64::from)
-    });
-    let written = series(axis, samples, |sample| {
-        sample.written_per_second.map(f64::from)
-    });
-    let top_rate = highest(&read).max(highest(&written));
-    let is_known = |series: &Series| series.iter().any(Option::is_some);
-    html! { figure.chart {
-        @if is_known(&behind) {
-            .label { "Behind, up to " (span(Some(highest(&behind)))) }
-            (plot("plot", line(&behind, highest(&behind), "behind")))
+/// A time in which lagtail did not run, in percents of the axis.
+struct Gap {
+    from: f64,
+    until: f64,
+}
+
+fn gaps(axis: &Axis, samples: &[LagSample], events: &[Event]) -> Vec<Gap> {
+    let starts = events
+        .iter()
+        .filter(|it| it.kind == EventKind::LagtailStarted);
+    let gap = |start: &Event| Gap {
+        from: samples
+            .iter()
+            .rfind(|it| it.at < start.at)
+            .map_or(0.0, |it| axis.percent_of_text(&it.at)),
+        until: axis.percent_of_text(&start.at),
+    };
+    starts.map(gap).collect()
+}
+
+/// The least round number that is not below this one, and whose half is round too.
+fn round_up(highest: f64) -> f64 {
+    let power = 10f64.powf(highest.max(0.1).log10().floor());
+    let mut steps = [1.0, 2.0, 4.0, 6.0, 8.0]
+        .into_iter()
+        .map(|step| step * power);
+    steps.find(|&top| top >= highest).unwrap_or(power * 10.0)
+}
+
+fn highest_of(lines: &[(&Series, &str)]) -> f64 {
+    lines
+        .iter()
+        .map(|(series, _)| highest(series))
+        .fold(0.0, f64::max)
+}
+
+/// Nothing if no value is known. `unit` is its symbol, and how many of the values make one.
+fn panel(title: Markup, lines: &[(&Series, &str)], (symbol, size): (&str, f64)) -> Markup {
+    let top = round_up((highest_of(lines) / size).max(1.0));
+    let is_known = lines
+        .iter()
+        .any(|(series, _)| series.iter().any(Option::is_some));
+    html! { @if is_known {
+        .label { (title) }
+        .panel {
+            .scale { @for value in [top, top / 2.0, 0.0] { span { (short(value)) (symbol) } } }
+            (plot("plot", html! { @for (series, class) in lines { (line(series, top * size, class)) } }))
         }
-        @if is_known(&read) || is_known(&written) {
-            .label {
-                "Offsets a second, up to " (rate(top_rate)) ": "
-                span.key.good { "── read" } " " span.key.warn { "╌╌ written" }
-            }
-            (plot("plot", html! {
-                (line(&read, top_rate, "read"))
-                (line(&written, top_rate, "written"))
-            }))
+    } }
+}
+
+fn short(number: f64) -> String {
+    match number {
+        1e9.. => format!("{}G", number / 1e9),
+        1e6.. => format!("{}M", number / 1e6),
+        1e3.. => format!("{}k", number / 1e3),
+        _ => number.to_string(),
+    }
+}
+
+fn unit_of_time(seconds: f64) -> (&'static str, f64) {
+    match seconds {
+        ..120.0 => (" s", 1.0),
+        ..7200.0 => (" min", 60.0),
+        ..172_800.0 => (" h", 3600.0),
+        _ => (" d", 86_400.0),
+    }
+}
+
+pub fn over_time(axis: &Axis, samples: &[LagSample], events: &[Event], lanes: Markup) -> Markup {
+    let gaps = gaps(axis, samples, events);
+    let series = |value| series(axis, samples, &gaps, value);
+    let behind = series(|sample| sample.lag_seconds);
+    let lag = series(|sample| sample.lag.map(|lag| lag as f64));
+    let read = series(|sample| sample.read_per_second.map(f64::from));
+    let written = series(|sample| sample.written_per_second.map(f64::from));
+    let rates = html! { "Offsets a second: " span.key.good { "── read" } " " span.key.warn { "╌╌ written" } };
+    html! { figure.chart {
+        (panel(html! { "Time behind" }, &[(&behind, "behind")], unit_of_time(highest(&behind))))
+        (panel(html! { "Lag in offsets" }, &[(&lag, "behind")], ("", 1.0)))
+        (panel(rates, &[(&read, "read"), (&written, "written")], ("/s", 1.0)))
+        @for Gap { from, until } in &gaps {
+            .gap style=(format!("left: {from:.2}%; width: {:.2}%", until - from)) {}
         }
         .label { "Events" }
         .lane { @for event in events {
@@ -157,6 +222,7 @@ fn tone(event: &Event) -> &'static str {
         EventKind::FindingCleared | EventKind::AlertCleared => "good",
         EventKind::FindingLapsed
         | EventKind::AlertLapsed
+        | EventKind::LagtailStarted
         | EventKind::Rebalance
         | EventKind::StaticRestart
         | EventKind::GroupCreated => "unsure",
@@ -177,17 +243,37 @@ fn readout(slice: u32, axis: &Axis, samples: &[LagSample], events: &[Event]) -> 
             .filter(|event| axis.slice_of(&event.at) == slice),
     );
     let has_any = worst.is_some() || !events.is_empty();
-    let per_second = |figure: Option<f32>| or_dash(figure.map(|figure| rate(figure.into())));
     html! { .slice tabindex=[has_any.then_some(0)] { @if has_any { .readout {
         @if let Some(sample) = worst { div {
-            strong { (to_the_second(&sample.at)) " UTC" } " "
-            (span(sample.lag_seconds)) " behind, lag "
-            (or_dash(sample.lag)) ", " (per_second(sample.read_per_second)) " read and "
-            (per_second(sample.written_per_second)) " written a second"
+            strong { (to_the_second(&sample.at)) " UTC" } " " (in_words(sample))
         } }
         @for event in events.iter().take(MOST_EVENTS) {
             div { strong { (&event.at[11..19]) } " " (event.summary) }
         }
         @if events.len() > MOST_EVENTS { div { "and " (events.len() - MOST_EVENTS) " more" } }
     } } } }
+}
+
+fn in_words(sample: &LagSample) -> String {
+    let per_second =
+        |figure: Option<f32>, what| figure.map(|it| format!("{} {what} a second", rate(it.into())));
+    let known = [
+        sample
+            .lag_seconds
+            .map(|seconds| format!("{} behind", span(Some(seconds)))),
+        Some(
+            sample
+                .lag
+                .map_or("lag unknown".into(), |lag| format!("lag {lag}")),
+        ),
+        per_second(sample.read_per_second, "read"),
+        per_second(sample.written_per_second, "written"),
+    ];
+    Vec::from_iter(known.into_iter().flatten()).join(", ")
+}
+
+#[test]
+fn a_scale_ends_on_a_round_number() {
+    let tops = [1.0, 3.2, 41.0, 800.0, 801.0, 1_700_000.0].map(|it| short(round_up(it)));
+    assert_eq!(tops, ["1", "4", "60", "800", "1k", "2M"]);
 }

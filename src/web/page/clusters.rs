@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::document;
 use super::parts::{Column, Row, alert_badges, badges, group_link, table, text};
+use super::unknown::Why;
 use crate::clock;
 use crate::core::base::humanize::count;
 use crate::report::{ClusterList, ClusterSummary, or_dash, span};
@@ -38,6 +39,11 @@ fn draw(cluster: &ClusterSummary) -> Markup {
     ];
     let rows = cluster.worst_groups.iter().map(|group| Row {
         key: group.name.to_string(),
+        why: Why {
+            has_lag: group.lag.is_some(),
+            source: Some(group.source),
+            ..Why::default()
+        },
         cells: vec![
             group_link(&home, &group.name),
             html! {
@@ -51,12 +57,16 @@ fn draw(cluster: &ClusterSummary) -> Markup {
     html! {
         h2 {
             a href=(home) { (cluster.name) } " "
-            @if !cluster.up { span.badge.bad { "no answer" } }
-            @else if let Some((all, in_trouble)) = counts {
-                span.quiet { (count(all, "group")) ", " (in_trouble) " in trouble" }
-            }
+            @if !cluster.up { span.badge.bad { "no answer" } " " }
+            span.quiet { @match counts {
+                Some((all, in_trouble)) => { (count(all, "group")) ", " (in_trouble) " in trouble" },
+                None => "its groups are unknown",
+            } }
         }
         @if let Some(problem) = &cluster.problem { p.notice role="status" { (problem) } }
         @if !cluster.worst_groups.is_empty() { (table(&columns, &Vec::from_iter(rows))) }
+        @if let Some(more @ 1..) = cluster.groups_in_trouble.map(|all| all - cluster.worst_groups.len()) {
+            p { a href=(home) { (more) " more in trouble" } }
+        }
     }
 }

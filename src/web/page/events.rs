@@ -2,81 +2,55 @@
 
 use std::collections::BTreeSet;
 
-use axum::Extension;
 use axum::extract::State;
-use axum::response::Html;
 use maud::{Markup, html};
 
-use super::frame;
-use super::parameters::Parameters;
-use super::parts::{Column, Row, group_link, table, text};
+use super::parameters::Control;
+use super::parts::{Column, Row, group_link, table, team_picker, text};
+use super::past::periods;
+use super::unknown::Why;
+use super::{Page, Visit};
 use crate::clock;
 use crate::core::base::events::EventKind;
 use crate::core::base::humanize::count;
-use crate::hosts::Hosts;
+use crate::history::History;
 use crate::report::{Event, EventList, EventQuery, to_the_second};
-use crate::web::{Served, aside};
+use crate::store::Store;
+use crate::web::Served;
 
-pub async fn timeline(
-    State(served): State<Served>,
-    Extension(hosts): Extension<Hosts>,
-    parameters: Parameters,
-) -> Html<String> {
-    aside(move || {
-        frame(
-            &served.store,
-            "Timeline",
-            "./",
-            draw(&served, &hosts, &parameters),
-        )
-    })
-    .await
+pub async fn timeline(State(served): State<Served>, visit: Visit) -> Page {
+    let work = move |store: &Store, history: Option<&History>| {
+        visit.page(store, "Timeline", "./", draw(store, history, &visit))
+    };
+    served.with_the_history(work).await
 }
 
-fn draw(served: &Served, hosts: &Hosts, parameters: &Parameters) -> Markup {
-    let query = EventQuery {
-        since: parameters.time("since"),
-        until: parameters.time("until"),
-        group: parameters.text("group"),
-        kind: parameters.choice("kind"),
-        limit: parameters.parsed("limit"),
-        offset: parameters.parsed("offset"),
-    };
-    let filters = [
-        ("since", query.since.is_some()),
-        ("until", query.until.is_some()),
-        ("group", query.group.is_some()),
-        ("kind", query.kind.is_some()),
+fn draw(store: &Store, history: Option<&History>, visit: &Visit) -> Result<Markup, Markup> {
+    let (parameters, now) = (&visit.parameters, clock::now());
+    let query: EventQuery = parameters.read()?;
+    let list = EventList::of(Some(store), history, &query, now.wall);
+    let list = visit
+        .hosts
+        .report(list.map_err(|why| parameters.refusal(&why))?);
+    let controls = [
+        Control::text("group", "The group's exact name"),
+        team_picker(&store.group_totals(now)),
+        Control::picker("kind", "Kind", EventKind::ALL.iter().map(|it| it.label())),
+        Control::text("since", "Since, as in 90m"),
+        Control::text("until", "Until"),
     ];
-    let list = EventList::of(
-        Some(&served.store),
-        served.history.as_deref(),
-        &query,
-        clock::now().wall,
-    );
-    html! {
+    Ok(html! {
         .title {
             h1 { "Timeline" }
-            (parameters.periods(query.since.as_deref().unwrap_or_default()))
+            (periods(query.since.as_deref().unwrap_or_default(), history, parameters))
         }
-        p.chips.kinds { @for &kind in EventKind::ALL {
-            a.chip.on[query.kind == Some(kind)] href=(parameters.with("kind", kind.label())) {
-                (kind.label())
-            }
-        } }
-        (parameters.filters(&filters))
-        @match list.map(|list| hosts.report(list)) {
-            Ok(list) => {
-                (history_problem(list.history_problem.as_deref()))
-                @if list.events.is_empty() { p.quiet { "There are no such events." } }
-                @for events in list.events.chunk_by(|a, b| minute_of(a) == minute_of(b)) {
-                    (minute(events))
-                }
-                (parameters.pager(list.next_offset))
-            }
-            Err(why) => p.notice { (why) },
-        }
-    }
+        (parameters.form(&controls))
+        (parameters.filters())
+        (history_problem(list.history_problem.as_deref()))
+        @if list.events.is_empty() { p.quiet { "There are no such events." } }
+        @for events in list.events.chunk_by(|a, b| minute_of(a) == minute_of(b)) { (minute(events)) }
+        (parameters.page_links(list.next_offset))
+    })
 }
 
 pub fn history_problem(problem: Option<&str>) -> Markup {
@@ -91,7 +65,7 @@ fn minute_of(event: &Event) -> &str {
 
 /// Many groups in one minute point to one cause.
 fn minute(events: &[Event]) -> Markup {
-    let groups = BTreeSet::from_iter(events.iter().map(|event| &event.group));
+    let groups = BTreeSet::from_iter(events.iter().flat_map(|event| &event.group));
     let columns = [
         Column::word("When (UTC)"),
         Column::word("Kind"),
@@ -100,10 +74,14 @@ fn minute(events: &[Event]) -> Markup {
     ];
     let rows = events.iter().map(|event| Row {
         key: key(event),
+        why: Why::default(),
         cells: vec![
             text(&event.at[11..19]),
             text(event.kind_in_words()),
-            group_link("", &event.group),
+            match &event.group {
+                Some(group) => group_link("", group),
+                None => html! { span.badge.gap { "gap" } },
+            },
             text(&event.summary),
         ],
     });
@@ -118,5 +96,7 @@ fn minute(events: &[Event]) -> Markup {
 }
 
 pub fn key(event: &Event) -> String {
-    format!("{} {} {}", event.at, event.kind.label(), event.group)
+    let [group, subject] =
+        [event.group.as_deref(), event.subject.as_deref()].map(Option::unwrap_or_default);
+    format!("{} {} {subject} {group}", event.at, event.kind.label())
 }

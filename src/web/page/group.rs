@@ -2,135 +2,81 @@
 
 use std::cmp::Reverse;
 
-use axum::Extension;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::Html;
 use maud::{Markup, html};
+use serde::Deserialize;
 
-use super::charts::{self, Axis};
-use super::parameters::Parameters;
+use super::partitions::{self, Order};
 use super::parts::{Column, Row, badges, facts, folded_table, missing, text};
-use super::{events, frame, lanes, partitions};
+use super::past::Past;
+use super::unknown::Why;
+use super::{Page, Visit};
 use crate::clock;
 use crate::core::base::humanize::list;
-use crate::core::base::percent::escape;
-use crate::core::base::time::{Now, Span};
+use crate::core::base::time::Span;
 use crate::core::group::view::GroupDetail;
-use crate::hosts::Hosts;
+use crate::core::sources::Source;
 use crate::report::{
-    Event, EventList, EventQuery, Group, LagHistory, LagQuery, Member, Rebalance, RebalanceList,
-    RebalanceQuery, or_dash, span, to_the_second,
+    Group, Member, Observed, Rebalance, RebalanceList, RebalanceQuery, or_dash, span,
 };
+use crate::store::Store;
 use crate::web::api::{GroupName, find};
 use crate::web::{Served, aside};
 
-pub async fn group(
-    State(served): State<Served>,
-    Extension(hosts): Extension<Hosts>,
-    GroupName(name): GroupName,
-    parameters: Parameters,
-) -> (StatusCode, Html<String>) {
-    aside(move || {
-        let page = GroupPage {
-            served: &served,
-            hosts,
-            name: &name,
-            parameters: &parameters,
-            now: clock::now(),
-        };
-        let (status, content) = match find(&served.store, &name) {
-            Ok(detail) => (StatusCode::OK, page.draw(&detail)),
-            // A group that was deleted can still have its past.
-            Err(error) => (
-                error.status,
-                html! { (missing(&error)) (page.past(&[], &[])) },
-            ),
-        };
-        (status, frame(&served.store, &name, "../", content))
+/// With more evidence above it, the advice would be off a phone's first screen.
+const LINES_BEFORE_THE_ADVICE: usize = 2;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    /// `GroupName` has read it.
+    #[serde(rename = "name")]
+    _name: Option<String>,
+    since: Option<String>,
+    sort: Option<Order>,
+}
+
+pub async fn group(State(served): State<Served>, GroupName(name): GroupName, visit: Visit) -> Page {
+    let asked = async {
+        let query: Query = visit.parameters.read()?;
+        let past = Past::read(&name, query.since, &served).await;
+        Ok((
+            past.map_err(|why| visit.parameters.refusal(&why))?,
+            query.sort.unwrap_or(Order::Worst),
+        ))
+    };
+    let (asked, store) = (asked.await, served.store);
+    aside(move || match (find(&store, &name), asked) {
+        (_, Err(refusal)) => visit.page(&store, &name, "../", Err(refusal)),
+        (Ok(detail), Ok((past, order))) => visit.page(
+            &store,
+            &name,
+            "../",
+            Ok(draw(&detail, past, order, &store, &visit)),
+        ),
+        // A group that was deleted can still have its past.
+        (Err(error), Ok((past, _))) => {
+            let content = html! { (missing(&error, &name)) (past.draw(&[], &[], &visit)) };
+            (error.status, visit.frame(&store, &name, "../", content))
+        }
     })
     .await
 }
 
-struct GroupPage<'a> {
-    served: &'a Served,
-    hosts: Hosts,
-    name: &'a str,
-    parameters: &'a Parameters,
-    now: Now,
-}
-
-impl GroupPage<'_> {
-    fn draw(&self, detail: &GroupDetail) -> Markup {
-        let group = self
-            .hosts
-            .report(Group::of(detail, &self.served.store, self.now));
-        let history = RebalanceList::of(
-            detail.named_history(),
-            &RebalanceQuery::default(),
-            self.now.wall,
-        );
-        let history = history.map_or(Vec::new(), |list| self.hosts.report(list.rebalances));
-        let findings = group.summary.findings.iter().map(|finding| finding.finding);
-        html! {
-            h1 { bdi { (group.summary.name) } " " (badges(group.summary.status, findings)) }
-            (diagnosis(&group))
-            (facts(group.facts()))
-            (self.past(&group.members, &history))
-            @for topic in &group.topics { (partitions::section(topic, self.parameters)) }
-            @if !history.is_empty() { (rebalances(&history)) }
-            @if !group.members.is_empty() { (members(&group.members)) }
-        }
-    }
-
-    /// Lag, rates, events and members on one time axis, and the events in words.
-    fn past(&self, members: &[Member], rebalances: &[Rebalance]) -> Markup {
-        let Served { store, history } = self.served;
-        let now = self.now.wall;
-        let period = self.parameters.time("since").unwrap_or("1h".into());
-        let since = Some(period.clone());
-        let event_query = EventQuery {
-            since: since.clone(),
-            group: Some(self.name.into()),
-            ..EventQuery::default()
-        };
-        let events = EventList::of(Some(store), history.as_deref(), &event_query, now);
-        let lag = LagHistory::of(
-            self.name,
-            store,
-            history.as_deref(),
-            &LagQuery { since },
-            now,
-        );
-        let (Ok(EventList { events, .. }), Ok(lag)) = (events, lag) else {
-            return html! {};
-        };
-
-        let events = self.hosts.report(events);
-        let first_times = [
-            events.last().map(|event| &event.at),
-            lag.samples.first().map(|sample| &sample.at),
-        ];
-        let first = first_times
-            .into_iter()
-            .flatten()
-            .min()
-            .and_then(|at| clock::parse(at));
-        html! { section data-key="past" {
-            .title { h2 { "Over time" } (self.parameters.periods(&period)) }
-            (events::history_problem(lag.history_problem.as_deref()))
-            @if let Some(first) = first {
-                @let axis = Axis::new(first, now);
-                @let lanes = lanes::draw(&axis, members, rebalances);
-                (charts::over_time(&axis, &lag.samples, &events, lanes))
-            } @else {
-                p.quiet { "Nothing is known of this period." }
-            }
-            @if !events.is_empty() {
-                (event_table(&events))
-                p { a href={ "../events?group=" (escape(self.name)) } { "All of its events" } }
-            }
-        } }
+fn draw(detail: &GroupDetail, past: Past, order: Order, store: &Store, visit: &Visit) -> Markup {
+    let (now, why) = (clock::now(), Why::of(&detail.view));
+    let group = visit.hosts.report(Group::of(detail, store, now));
+    let history = RebalanceList::of(detail.named_history(), &RebalanceQuery::default(), now.wall);
+    let history = history.map_or(Vec::new(), |list| visit.hosts.report(list.rebalances));
+    let findings = group.summary.findings.iter().map(|finding| finding.finding);
+    html! {
+        h1 { bdi { (group.summary.name) } " " (badges(group.summary.status, findings)) }
+        (diagnosis(&group))
+        (facts(group.facts(), why))
+        (past.draw(&group.members, &history, visit))
+        @for topic in &group.topics { (partitions::section(topic, order, why, &visit.parameters)) }
+        @if !history.is_empty() { (rebalances(&history)) }
+        @if !group.members.is_empty() { (members(&group.members, why)) }
     }
 }
 
@@ -140,10 +86,12 @@ fn diagnosis(group: &Group) -> Markup {
             p.notice.alert data-key=(alert.alert.label()) { (alert.in_words()) }
         }
         @for note in group.notes() {
+            @let (first, rest) = note.evidence.split_at(note.evidence.len().min(LINES_BEFORE_THE_ADVICE));
             section.finding data-key=(note.title) {
                 h2 { (note.title) }
-                @for line in note.evidence { p { (line) } }
+                @for line in first { p { (line) } }
                 @if let Some(advice) = note.advice { p.advice { (advice) } }
+                @for line in rest { p.further { (line) } }
             }
         }
         @if !group.rebalance_waits_for.is_empty() {
@@ -151,23 +99,6 @@ fn diagnosis(group: &Group) -> Markup {
             p.notice.waits { "The open rebalance waits for " (names) "." }
         }
     }
-}
-
-fn event_table(events: &[Event]) -> Markup {
-    let columns = [
-        Column::word("When (UTC)"),
-        Column::word("Kind"),
-        Column::wide("What happened"),
-    ];
-    let rows = events.iter().map(|event| Row {
-        key: events::key(event),
-        cells: vec![
-            text(to_the_second(&event.at)),
-            text(event.kind_in_words()),
-            text(&event.summary),
-        ],
-    });
-    folded_table(&columns, &Vec::from_iter(rows), 5)
 }
 
 fn rebalances(history: &[Rebalance]) -> Markup {
@@ -178,6 +109,10 @@ fn rebalances(history: &[Rebalance]) -> Markup {
         cells.push(html! { @for line in rebalance.story() { div { (line) } } });
         Row {
             key: rebalance.at.clone(),
+            why: Why {
+                source: (rebalance.observed == Observed::Poll).then_some(Source::Poll),
+                ..Why::default()
+            },
             cells,
         }
     });
@@ -188,7 +123,7 @@ fn rebalances(history: &[Rebalance]) -> Markup {
 }
 
 /// Furthest behind first.
-fn members(members: &[Member]) -> Markup {
+fn members(members: &[Member], why: Why) -> Markup {
     let mut columns = Vec::from(["Member", "Subscribes to", "Owns"].map(Column::labelled));
     columns.extend(["Behind", "Lag", "Read/s", "Written/s"].map(Column::number));
     let mut members = Vec::from_iter(members);
@@ -201,6 +136,11 @@ fn members(members: &[Member]) -> Markup {
         cells.extend(member.throughput.cells().map(text));
         Row {
             key: member.who.member_id.to_string(),
+            why: Why {
+                has_commits: None,
+                has_lag: member.lag.is_some(),
+                ..why
+            },
             cells,
         }
     });

@@ -3,67 +3,51 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::Extension;
 use axum::extract::State;
-use axum::response::Html;
 use maud::{Markup, html};
 
-use super::parameters::Parameters;
-use super::parts::{Column, Row, alert_badges, badges, group_link, table, text, tone};
-use super::{charts, frame};
+use super::parameters::{Control, Parameters};
+use super::parts::{
+    Column, Row, alert_badges, badges, count_if_known, group_link, table, team_picker, text, tone,
+};
+use super::unknown::Why;
+use super::{Page, Visit, charts};
 use crate::clock;
-use crate::core::base::humanize::{self, count};
+use crate::core::base::humanize;
 use crate::core::base::time::Now;
+use crate::core::frameworks::Framework;
 use crate::core::group::view::GroupView;
+use crate::core::judge::alerts::AlertKind;
 use crate::core::judge::status::Status;
-use crate::hosts::Hosts;
 use crate::report::{GroupList, GroupQuery, Sort, Summary, or_dash, page_size, span};
 use crate::store::Store;
 use crate::web::aside;
 
-pub async fn list(
-    State(store): State<Arc<Store>>,
-    Extension(hosts): Extension<Hosts>,
-    parameters: Parameters,
-) -> Html<String> {
-    aside(move || draw(&store, &hosts, &parameters)).await
+pub async fn list(State(store): State<Arc<Store>>, visit: Visit) -> Page {
+    aside(move || visit.page(&store, "Groups", "./", draw(&store, &visit))).await
 }
 
-fn draw(store: &Store, hosts: &Hosts, parameters: &Parameters) -> Html<String> {
-    let query = GroupQuery {
-        search: parameters.text("search"),
-        status: parameters.choice("status"),
-        finding: parameters.choice("finding"),
-        framework: parameters.choice("framework"),
-        alert: parameters.choice("alert"),
-        alerting: parameters.parsed("alerting"),
-        topic: parameters.text("topic"),
-        offsets_partition: parameters.parsed("offsets_partition"),
-        label: parameters.text("label"),
-        muted: parameters.parsed("muted"),
-        sort: parameters.choice("sort"),
-        limit: Some(page_size(parameters.parsed("limit"))),
-        offset: parameters.parsed("offset"),
-    };
-    let filters = [
-        ("search", query.search.is_some()),
-        ("status", query.status.is_some()),
-        ("finding", query.finding.is_some()),
-        ("framework", query.framework.is_some()),
-        ("alert", query.alert.is_some()),
-        ("alerting", query.alerting.is_some()),
-        ("topic", query.topic.is_some()),
-        ("offsets_partition", query.offsets_partition.is_some()),
-        ("label", query.label.is_some()),
-        ("muted", query.muted.is_some()),
-    ];
+fn draw(store: &Store, visit: &Visit) -> Result<Markup, Markup> {
+    let parameters = &visit.parameters;
+    let mut query: GroupQuery = parameters.read()?;
+    query.limit = Some(page_size(query.limit));
 
     let now = clock::now();
     let mut views = store.group_totals(now);
+    let controls = [
+        Control::text("search", "Group or topic"),
+        team_picker(&views),
+        Control::picker(
+            "framework",
+            "Framework",
+            Framework::ALL.iter().map(|it| it.label()),
+        ),
+        Control::picker("alert", "Alert", AlertKind::ALL.iter().map(|it| it.label())),
+    ];
     query.filter(&mut views);
     let troubles = troubles(&views, parameters);
+    let whys = BTreeMap::from_iter(views.iter().map(|it| (it.name.clone(), Why::of(it))));
     let list = GroupList::from_views(views, store.is_ready(), &query);
-    let end = query.offset.unwrap_or(0).saturating_add(list.groups.len());
 
     let sorting = |column: Column, sort: Sort| {
         let is_current = query.sort.unwrap_or(Sort::Worst) == sort;
@@ -82,15 +66,14 @@ fn draw(store: &Store, hosts: &Hosts, parameters: &Parameters) -> Html<String> {
     let rows = list
         .groups
         .iter()
-        .map(|group| row(group, store, hosts, parameters, now));
-    let content = html! {
-        .title { h1 { (count(list.total, "group")) } (parameters.search_form("Group or topic")) }
+        .map(|group| row(group, whys[&group.name], store, visit, now));
+    Ok(html! {
+        .title { h1 { (count_if_known(list.total, "group", store)) } (parameters.form(&controls)) }
         (troubles)
-        (parameters.filters(&filters))
+        (parameters.filters())
         (table(&columns, &Vec::from_iter(rows)))
-        (parameters.pager((end < list.total).then_some(end)))
-    };
-    frame(store, "Groups", "./", content)
+        (parameters.pager(query.offset, list.groups.len(), list.total))
+    })
 }
 
 /// How many of the groups are in each kind of trouble.
@@ -124,7 +107,10 @@ fn troubles(views: &[GroupView], parameters: &Parameters) -> Markup {
     } }
 }
 
-fn row(group: &Summary, store: &Store, hosts: &Hosts, parameters: &Parameters, now: Now) -> Row {
+fn row(group: &Summary, why: Why, store: &Store, visit: &Visit, now: Now) -> Row {
+    let Visit {
+        parameters, hosts, ..
+    } = visit;
     let name = html! {
         (group_link("", &group.name))
         @for label in humanize::pairs(&group.labels) {
@@ -141,6 +127,7 @@ fn row(group: &Summary, store: &Store, hosts: &Hosts, parameters: &Parameters, n
     let ago = rebalanced_at.map(|at| format!("{} ago", humanize::span(now.wall.since(at))));
     Row {
         key: group.name.to_string(),
+        why,
         cells: vec![
             name,
             trouble,

@@ -1,5 +1,5 @@
-// Fetches the page again at each refresh, and changes only what differs, so that the scroll
-// position, the focus, the selection and the open sections stay as they are.
+// Fetches the page again at each refresh, and changes only what differs, so that the reader's place,
+// the focus, the selection and the open sections stay as they are. It also helps with the charts.
 
 const PATIENCE_MILLIS = 10_000;
 
@@ -14,12 +14,59 @@ function keyOf(node) {
 }
 
 /**
+ * The part of a node's text that is selected, by its two ends.
+ * @param {Node} node
+ * @returns {[number, number] | null}
+ */
+function selectedPart(node) {
+  const selection = getSelection();
+  if (!selection || selection.isCollapsed) return null;
+  const range = selection.getRangeAt(0);
+  if (!range.intersectsNode(node)) return null;
+  const from = range.startContainer === node ? range.startOffset : 0;
+  const until = range.endContainer === node ? range.endOffset : Infinity;
+  return from < until ? [from, until] : null;
+}
+
+/**
  * @param {Node} node
  * @returns {boolean}
  */
-function isSelected(node) {
-  const selection = getSelection();
-  return selection !== null && !selection.isCollapsed && selection.containsNode(node, true);
+function isInUse(node) {
+  return node.contains(document.activeElement) || selectedPart(node) !== null;
+}
+
+/**
+ * Changes the words that differ, one by one, and leaves any that are selected.
+ * @param {CharacterData} shown
+ * @param {string} fresh
+ */
+function updateText(shown, fresh) {
+  const selected = selectedPart(shown);
+  const [oldWords, newWords] = [shown.data, fresh].map((text) => text.split(/(?<=\s)/));
+  if (!selected) {
+    shown.data = fresh;
+  } else if (oldWords.length === newWords.length) {
+    // From the end, so that the places of the words before stay true.
+    let end = shown.length;
+    for (const [index, word] of [...oldWords.entries()].toReversed()) {
+      const start = end - word.length;
+      const isSelected = start < selected[1] && end > selected[0];
+      if (!isSelected && word !== newWords[index]) replaceWord(shown, start, word, newWords[index]);
+      end = start;
+    }
+  }
+}
+
+/**
+ * The space after it stays, since a selection may begin there.
+ * @param {CharacterData} text
+ * @param {number} start
+ * @param {string} word
+ * @param {string} fresh
+ */
+function replaceWord(text, start, word, fresh) {
+  text.replaceData(start, word.trimEnd().length, fresh.trimEnd());
 }
 
 /**
@@ -48,11 +95,15 @@ function updateChildren(shown, fresh) {
   });
   for (const unwanted of [...spare.values()].flat()) unwanted.remove();
 
-  // A node that is moved loses its focus and selection, so the others move around it.
+  // A node that is moved loses its focus and selection, so the others move around those in use,
+  // which stay together where the first of them belongs.
+  const all = [...shown.childNodes];
+  const inUse = isInUse(shown) ? all.slice(all.findIndex(isInUse), all.findLastIndex(isInUse) + 1) : [];
   let next = shown.firstChild;
   for (const child of wanted) {
-    const isInUse = () => child.contains(document.activeElement) || isSelected(child);
-    if (child === next || (child.parentNode === shown && isInUse())) next = child.nextSibling;
+    if (child === inUse[0]) next = inUse[inUse.length - 1].nextSibling;
+    else if (inUse.includes(child)) continue;
+    else if (child === next) next = child.nextSibling;
     else shown.insertBefore(child, next);
   }
 }
@@ -66,9 +117,59 @@ function update(shown, fresh) {
   if (shown instanceof Element && fresh instanceof Element) {
     updateAttributes(shown, fresh);
     updateChildren(shown, fresh);
-  } else if (!isSelected(shown)) {
-    shown.nodeValue = fresh.nodeValue;
+  } else if (shown instanceof CharacterData) {
+    updateText(shown, fresh.nodeValue ?? "");
   }
+}
+
+/**
+ * What the reader is probably looking at, likeliest first. At the top of the page that is only what
+ * they have selected, since there they watch for whatever comes first.
+ * @param {Element} live
+ * @returns {Element[]}
+ */
+function anchors(live) {
+  const isInView = (/** @type {Element} */ element) => {
+    const { top, bottom, height } = element.getBoundingClientRect();
+    return height > 0 && bottom > 0 && top < innerHeight;
+  };
+  const inView = [...live.querySelectorAll("tbody tr, p, dl > div, h2, summary, figure")].filter(isInView);
+  const inUse = inView.filter(isInUse);
+  return scrollY === 0 ? inUse : [...inUse, ...inView.filter((it) => it.matches(":hover")), ...inView];
+}
+
+/**
+ * @param {HTMLElement} live
+ * @param {Element} fresh
+ */
+function updateInPlace(live, fresh) {
+  const places = anchors(live).map((anchor) => ({ anchor, top: anchor.getBoundingClientRect().top }));
+  // A row that the reader is at stays visible, even if it moves below a table's fold.
+  const held = [...live.querySelectorAll("tbody tr")].filter((row) => row === places[0]?.anchor || isInUse(row));
+  update(live, fresh);
+  for (const row of held) row.toggleAttribute("data-held", true);
+
+  const place = places.find(({ anchor }) => anchor.checkVisibility());
+  if (place) scrollBy(0, place.anchor.getBoundingClientRect().top - place.top);
+}
+
+/**
+ * A finger slides from one part of a chart to the next, as the pointer does.
+ * @param {PointerEvent} event
+ */
+function pointAtChart(event) {
+  const slice = document.elementFromPoint(event.clientX, event.clientY)?.closest(".slice[tabindex]");
+  const isReading = event.pointerType !== "mouse" || document.activeElement?.matches(".slice");
+  if (slice instanceof HTMLElement && isReading) slice.focus({ preventScroll: true });
+}
+
+/** @param {KeyboardEvent} event */
+function stepThroughChart(event) {
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const slices = [...document.querySelectorAll(".slice[tabindex]")];
+  const place = slices.findIndex((slice) => slice === event.target);
+  const next = step && place >= 0 ? slices[place + step] : null;
+  if (next instanceof HTMLElement) next.focus();
 }
 
 /** @returns {Promise<Element | null>} `null` if lagtail did not answer. */
@@ -92,7 +193,7 @@ async function keepFresh(live, warning) {
   if (!document.hidden) {
     const fresh = await fetchFresh();
     if (fresh) {
-      update(live, fresh);
+      updateInPlace(live, fresh);
     } else if (warning.hidden) {
       const time = live.querySelector("header time")?.textContent;
       warning.textContent = `This page is stale: lagtail has not answered since ${time}.`;
@@ -105,3 +206,6 @@ async function keepFresh(live, warning) {
 const live = document.getElementById("live");
 const warning = document.getElementById("stale");
 if (live && warning) setTimeout(() => keepFresh(live, warning), Number(live.dataset.refreshMillis));
+addEventListener("pointerdown", pointAtChart);
+addEventListener("pointermove", pointAtChart);
+addEventListener("keydown", stepThroughChart);

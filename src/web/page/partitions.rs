@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::parameters::Parameters;
 use super::parts::{Column, Row, folded_table, text, topic_link};
+use super::unknown::Why;
 use crate::core::base::labelled;
 use crate::core::base::time::Span;
 use crate::report::{Partition, Topic, or_dash};
@@ -41,8 +42,7 @@ impl Order {
     }
 }
 
-pub fn section(topic: &Topic, parameters: &Parameters) -> Markup {
-    let current = parameters.choice("sort").unwrap_or(Order::Worst);
+pub fn section(topic: &Topic, current: Order, why: Why, parameters: &Parameters) -> Markup {
     let sorting = |title, order: Order| {
         let link = format!(
             "{}#topic-{}",
@@ -52,7 +52,7 @@ pub fn section(topic: &Topic, parameters: &Parameters) -> Markup {
         Column::number(title).sorted_by(link, order == current)
     };
     let columns = [
-        sorting("Partition", Order::Number),
+        sorting("Topic partition", Order::Number),
         Column::number("Commit"),
         Column::number("End"),
         sorting("Lag", Order::Lag),
@@ -69,11 +69,19 @@ pub fn section(topic: &Topic, parameters: &Parameters) -> Markup {
         let [numbers @ .., owner] = partition.cells();
         let mut cells = Vec::from(numbers.map(text));
         let lost = partition.lost_offsets;
-        cells.push(html! { span.bad[lost > Some(0)] { (or_dash(lost)) } });
+        cells.push(match lost {
+            Some(lost @ 1..) => html! { span.bad { (lost) } },
+            _ => text(or_dash(lost)),
+        });
         cells.push(text(owner));
         Row {
             key: partition.partition.to_string(),
             cells,
+            why: Why {
+                has_commits: Some(partition.offset.is_some()),
+                has_lag: partition.lag.is_some(),
+                ..why
+            },
         }
     });
     let id = format!("topic-{}", topic.topic);

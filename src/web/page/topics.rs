@@ -3,31 +3,36 @@
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::response::Html;
 use maud::{Markup, html};
+use serde::Deserialize;
 
-use super::frame;
-use super::parameters::Parameters;
-use super::parts::{Column, Row, badges, facts, group_link, missing, table, text, topic_link};
+use super::parameters::{Control, Parameters};
+use super::parts::{
+    Column, Row, badges, count_if_known, facts, group_link, missing, table, text, topic_link,
+};
+use super::unknown::Why;
+use super::{Page, Visit};
 use crate::clock;
-use crate::core::base::humanize::count;
 use crate::core::base::percent::escape;
 use crate::report::{TopicDetail, TopicList, TopicQuery, TopicSummary, page_size};
 use crate::store::Store;
 use crate::web::api::find_topic;
 use crate::web::aside;
 
-pub async fn topics(State(store): State<Arc<Store>>, parameters: Parameters) -> Html<String> {
-    aside(move || frame(&store, "Topics", "./", draw_all(&store, &parameters))).await
+/// Which of a topic's groups to show.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Paging {
+    limit: Option<usize>,
+    offset: Option<usize>,
 }
 
-fn draw_all(store: &Store, parameters: &Parameters) -> Markup {
-    let query = TopicQuery {
-        search: parameters.text("search"),
-        limit: parameters.parsed("limit"),
-        offset: parameters.parsed("offset"),
-    };
+pub async fn topics(State(store): State<Arc<Store>>, visit: Visit) -> Page {
+    aside(move || visit.page(&store, "Topics", "./", draw_all(&store, &visit.parameters))).await
+}
+
+fn draw_all(store: &Store, parameters: &Parameters) -> Result<Markup, Markup> {
+    let query: TopicQuery = parameters.read()?;
     let list = TopicList::of(store, &query, clock::now());
     let mut columns = vec![Column::wide("Topic")];
     columns.extend(TopicSummary::TITLES.map(Column::number));
@@ -36,36 +41,46 @@ fn draw_all(store: &Store, parameters: &Parameters) -> Markup {
         cells.extend(topic.cells().map(text));
         Row {
             key: topic.topic.to_string(),
+            why: Why::default(),
             cells,
         }
     });
-    html! {
-        .title { h1 { (count(list.total, "topic")) } (parameters.search_form("Topic")) }
-        (parameters.filters(&[("search", query.search.is_some())]))
+    Ok(html! {
+        .title {
+            h1 { (count_if_known(list.total, "topic", store)) }
+            (parameters.form(&[Control::text("search", "Topic")]))
+        }
+        (parameters.filters())
         (table(&columns, &Vec::from_iter(rows)))
-        (parameters.pager(list.next_offset))
-    }
+        (parameters.pager(query.offset, list.topics.len(), list.total))
+    })
 }
 
 pub async fn topic(
     State(store): State<Arc<Store>>,
     Path(name): Path<String>,
-) -> (StatusCode, Html<String>) {
-    aside(move || {
-        let (status, content) = match find_topic(&store, &name) {
-            Ok(topic) => (StatusCode::OK, draw_one(&topic)),
-            Err(error) => (error.status, missing(&error)),
-        };
-        (status, frame(&store, &name, "../", content))
+    visit: Visit,
+) -> Page {
+    aside(move || match find_topic(&store, &name) {
+        Ok(topic) => visit.page(&store, &name, "../", draw_one(&topic, &visit.parameters)),
+        Err(error) => (
+            error.status,
+            visit.frame(&store, &name, "../", missing(&error, &name)),
+        ),
     })
     .await
 }
 
-fn draw_one(topic: &TopicDetail) -> Markup {
+fn draw_one(topic: &TopicDetail, parameters: &Parameters) -> Result<Markup, Markup> {
+    let Paging { limit, offset } = parameters.read()?;
     let name = &topic.summary.topic;
     let mut columns = vec![Column::wide("Group"), Column::wide("Status")];
     columns.extend(["Behind", "Lag", "Lost", "Safe from retention"].map(Column::number));
-    let shown = topic.groups.iter().take(page_size(None));
+    let shown = topic
+        .groups
+        .iter()
+        .skip(offset.unwrap_or(0))
+        .take(page_size(limit));
     let rows = shown.map(|reader| {
         let status = html! {
             (badges(reader.status, reader.findings.iter().copied()))
@@ -75,17 +90,23 @@ fn draw_one(topic: &TopicDetail) -> Markup {
         cells.extend(reader.cells().map(text));
         Row {
             key: reader.group.to_string(),
+            why: Why {
+                has_lag: reader.lag.is_some(),
+                ..Why::default()
+            },
             cells,
         }
     });
-    html! {
+    let rows = Vec::from_iter(rows);
+    Ok(html! {
         .title { h1 { "Topic " bdi { (name) } } }
-        (facts(TopicSummary::TITLES.into_iter().zip(topic.summary.cells())))
+        (facts(TopicSummary::TITLES.into_iter().zip(topic.summary.cells()), Why::default()))
         @if topic.groups.is_empty() {
             p.quiet { "No group reads it." }
         } @else {
-            (table(&columns, &Vec::from_iter(rows)))
+            (table(&columns, &rows))
+            (parameters.pager(offset, rows.len(), topic.groups.len()))
             p { a href={ "../?topic=" (escape(name)) } { "Search and sort all of its groups" } }
         }
-    }
+    })
 }

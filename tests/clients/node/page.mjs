@@ -18,7 +18,7 @@ const proxy = http.createServer((request, response) => {
   if (isCutOff || !request.url.startsWith(`${PREFIX}/`)) return response.writeHead(502).end();
   http.get(lagtail + request.url.slice(PREFIX.length), (reply) => {
     reply.pipe(response.writeHead(reply.statusCode, reply.headers));
-  });
+  }).on("error", () => response.writeHead(502).end());
 });
 await once(proxy.listen(0, "127.0.0.1"), "listening");
 const home = `http://127.0.0.1:${proxy.address().port}${PREFIX}/`;
@@ -74,7 +74,10 @@ async function staysAsItWasLeftWhileItUpdates() {
 }
 
 async function filtersCombineAndShow() {
-  const page = await open("?search=+PAGE-%20&utm_source=chat&limit=&status=bogus");
+  const page = await open("");
+  assert.equal((await page.goto(`${home}?search=+PAGE-%20&utm_source=chat&limit=&status=bogus`)).status(), 400);
+  assert.equal(await page.textContent("h1"), "The filter status is not understood");
+  await follow(page, "a:text('Go on without it')");
   assert.equal((await names(page)).length, 10);
   await page.getByRole("searchbox").fill("half typed");
   await refreshes(page, 2);
@@ -99,8 +102,13 @@ async function aGroupIsReadByKeyboard() {
   const readout = page.locator(".readout:visible");
   for (let presses = 0; presses < 20 && !(await readout.count()); presses++) await page.keyboard.press("Tab");
   assert.match(await readout.textContent(), /\d\d:\d\d:\d\d/);
+  const first = await readout.textContent();
+  await page.keyboard.press("ArrowRight");
+  assert.notEqual(await readout.textContent(), first);
   await page.locator(".slice:has-text('behind')").last().hover();
-  await readout.first().waitFor();
+  await readout.getByText("behind").waitFor();
+  assert.match(await page.locator(".scale").first().textContent(), /^[\d.]+ s[\d.]+ s0 s$/);
+  assert.match(await page.textContent(".axis"), /\d\d:\d\d UTC$/);
 
   await page.locator("[data-key=past] summary").press("Enter");
   await refreshes(page, 2);
@@ -108,8 +116,101 @@ async function aGroupIsReadByKeyboard() {
   await follow(page, "h2 a");
   assert.ok((await names(page)).includes("page-checkout"));
   await follow(page, "nav a:text('Timeline')");
-  await follow(page, ".kinds a:text('finding_raised')");
+  await follow(page, ".periods a:text('6h')");
+  await page.getByLabel("Kind").selectOption("finding_raised");
+  await page.getByLabel("exact name").fill("page-billing");
+  await follow(page, "button");
+  assert.match(page.url(), /since=6h/);
   assert.match(await page.textContent("main"), /member_flapping was raised/);
+  assert.deepEqual(new Set(await page.locator("tbody a").allTextContents()), new Set(["page-billing"]));
+  await page.close();
+}
+
+async function anAlertsLinkShowsTheCauseAndTheFirstStepOnAPhone() {
+  for (const [group, cause] of [["billing", "member_flapping"], ["shipping", "blocked_partition"]]) {
+    const page = await open(`groups/-?name=page-${group}`, { viewport: PHONE, hasTouch: true });
+    const advice = page.locator(`.finding[data-key=${cause}] .advice, .finding:not(:has(~ .finding .advice)) .advice`).first();
+    await page.locator(`.finding[data-key=${cause}]`).waitFor();
+    const { y, height } = await advice.boundingBox();
+    assert.ok(y + height <= PHONE.height, `${group}: ${y + height}`);
+
+    await page.locator(".slice[tabindex]").last().tap();
+    await page.locator(".readout:visible").waitFor();
+    assert.equal(await page.locator("td:text-is('-'), dd:text-is('-')").count(), 0);
+    await page.close();
+  }
+}
+
+async function theRowUnderTheEyeStaysWhileTheOthersChangePlaces() {
+  const page = await open("clusters/east/?sort=lag&search=shuffled");
+  const rows = page.locator("tbody tr");
+  const key = await rows.nth(60).getAttribute("data-key");
+  const row = page.locator(`tr[data-key="${key}"]`);
+  await row.evaluate((it) => scrollBy(0, it.getBoundingClientRect().top - 400));
+  await row.locator("a").first().selectText();
+  await row.locator("a").first().evaluate((link) => link.focus({ preventScroll: true }));
+  const look = () => row.evaluate((it) => [String(getSelection()), it.contains(document.activeElement)]);
+  const top = () => row.evaluate((it) => it.getBoundingClientRect().top);
+  const [places, lags, before] = [new Set(), new Set(), await top()];
+  while (places.size < 4 || lags.size < 4) {
+    await refreshes(page, 1);
+    assert.deepEqual(await look(), [key, true]);
+    assert.ok(Math.abs((await top()) - before) <= 1);
+    places.add(await row.evaluate((it) => it.rowIndex));
+    lags.add(await row.locator("[data-title=Lag]").textContent());
+  }
+  await page.close();
+}
+
+async function theClustersLeadToTheirGroups() {
+  const page = await open("");
+  const east = page.locator("[data-key=east]");
+  await east.getByText("5 more in trouble").waitFor();
+  assert.equal(await east.locator("tbody tr").count(), 10);
+  assert.doesNotMatch(await east.textContent(), /quiet-/);
+  assert.match(await page.textContent("[data-key=down]"), /its groups are unknown.*cannot reach Kafka/);
+
+  await follow(page, "[data-key=east] h2 a");
+  await page.getByLabel("Team").selectOption("team=night");
+  await follow(page, "button");
+  assert.deepEqual(await names(page), ["way-quiet-0", "way-quiet-1"]);
+  assert.equal(await page.locator("tbody .badge:text-is('muted')").count(), 2);
+  await follow(page, "nav a:text('Timeline')");
+  await page.getByLabel("Team").selectOption("team=night");
+  await follow(page, "button");
+  assert.deepEqual(new Set(await page.locator("tbody a").allTextContents()), new Set(["way-quiet-0", "way-quiet-1"]));
+
+  await page.locator(".picker summary").click();
+  await follow(page, ".menu a:text('down')");
+  assert.equal(await page.textContent("h1"), "The number of groups is unknown");
+  await follow(page, "nav a:text('All clusters')");
+  assert.equal(page.url(), home);
+
+  assert.equal((await page.goto(`${home}clusters/east/group/way-shuffled-7`)).status(), 404);
+  await page.getByRole("searchbox").fill("quiet-1");
+  await follow(page, "button:text('Search east')");
+  assert.deepEqual(await names(page), ["way-quiet-1"]);
+
+  await page.goto(`${home}clusters/east/topics/way-full`);
+  assert.equal(await page.textContent(".count"), "1 to 200 of 237");
+  await follow(page, "a:text('Next page')");
+  assert.equal(await page.textContent(".count"), "201 to 237 of 237");
+  await page.close();
+}
+
+async function anOpenPageOutlastsARestart() {
+  const page = await open("clusters/east/groups/way-stopped-0?since=6h");
+  await page.locator("h1 bdi").selectText();
+  await page.locator(".chart").waitFor();
+  console.log("waiting-for the-stop");
+  await page.getByText("This page is stale").waitFor();
+  console.log("waiting-for the-start");
+  await page.locator("#stale").waitFor({ state: "hidden" });
+  await page.locator("h1 .badge:text('stopped')").waitFor();
+  await refreshes(page, 2);
+  assert.equal(await page.evaluate(() => String(getSelection())), "way-stopped-0");
+  assert.equal(await page.locator(".chart .gap").count(), 1);
+  assert.equal(await page.locator("[data-key=past] td:text-matches('^status')").count(), 1);
   await page.close();
 }
 
@@ -152,12 +253,22 @@ const scenes = {
     await filtersCombineAndShow();
     await aGroupIsReadByKeyboard();
     await namesStayTextWithAndWithoutScripts();
+    await anAlertsLinkShowsTheCauseAndTheFirstStepOnAPhone();
     await fitsInBothThemes("list", "");
     await fitsInBothThemes("group", "groups/page-billing");
     await fitsInBothThemes("behind", "groups/page-analytics");
     await fitsInBothThemes("timeline", "events");
     await fitsInBothThemes("topics", "topics");
     await fitsInBothThemes("topic", "topics/page-orders");
+  },
+
+  async clusters() {
+    await theClustersLeadToTheirGroups();
+    await theRowUnderTheEyeStaysWhileTheOthersChangePlaces();
+    await anOpenPageOutlastsARestart();
+    await fitsInBothThemes("clusters", "");
+    await fitsInBothThemes("restarted", "clusters/east/groups/way-stopped-0");
+    console.log("waiting-for the-end");
   },
 
   async crowd() {
@@ -174,7 +285,7 @@ const scenes = {
     assert.match(await page.textContent(".finding"), /of crowd-wide 137 went unread/);
     const partitions = page.locator("#topic-crowd-wide tbody td:first-child");
     assert.equal(await partitions.first().textContent(), "137");
-    await follow(page, "th a:text('Partition')");
+    await follow(page, "th a:text('Topic partition')");
     assert.equal(await partitions.first().textContent(), "0");
     await fitsInBothThemes("wide", page.url().slice(home.length).split("?")[0]);
     await fitsInBothThemes("crowd", "");

@@ -27,6 +27,7 @@ labelled! {
         FindingRaised = "finding_raised",
         GroupCreated = "group_created",
         GroupDeleted = "group_deleted",
+        LagtailStarted = "lagtail_started",
         Rebalance = "rebalance",
         Rewind = "rewind",
         Skip = "skip",
@@ -55,6 +56,8 @@ pub struct Event {
     pub summary: String,
     /// Whether it happened, or already held, before lagtail was watching.
     pub replayed: bool,
+    /// Whether it is the first word on its matter, which an earlier lagtail may have had already.
+    pub may_be_known: bool,
 }
 
 impl Event {
@@ -70,12 +73,24 @@ impl Event {
             subject: None,
             summary,
             replayed: false,
+            may_be_known: false,
         }
     }
 
     pub fn deletion(group: &str, at: WallTime) -> Self {
         let summary = "The group was deleted, or its offsets expired.".into();
         Self::new(group, EventKind::GroupDeleted, at, summary)
+    }
+
+    /// The empty name that it is kept under is no group's.
+    pub fn start(at: WallTime) -> Self {
+        let summary =
+            "lagtail started. Of the time since it last ran, it knows only what the log shows.";
+        Self::new("", EventKind::LagtailStarted, at, summary.into())
+    }
+
+    pub fn group(&self) -> Option<&Name> {
+        (self.key.kind != EventKind::LagtailStarted).then_some(&self.key.group)
     }
 
     pub fn about(mut self, subject: &str) -> Self {

@@ -8,6 +8,8 @@ use crate::core::base::Name;
 use crate::core::base::time::{Instant, Span, WallTime};
 
 const CAPACITY: usize = 10_000;
+/// A status, a finding and an alert for each of 60,000 groups, in some 60 MB.
+const MOST_UNSAVED: usize = 200_000;
 
 /// `None` in a field lets everything through. Both times are inclusive.
 #[derive(Default)]
@@ -19,14 +21,12 @@ pub struct EventFilter {
 }
 
 impl EventFilter {
-    fn admits(&self, key: &EventKey) -> bool {
-        self.since.is_none_or(|since| key.at >= since)
-            && self.until.is_none_or(|until| key.at <= until)
-            && self
-                .group
-                .as_ref()
-                .is_none_or(|group| **group == *key.group)
-            && self.kind.is_none_or(|kind| kind == key.kind)
+    fn admits(&self, event: &Event) -> bool {
+        let is_of = |group: &String| event.group().is_some_and(|own| **own == **group);
+        self.since.is_none_or(|since| event.key.at >= since)
+            && self.until.is_none_or(|until| event.key.at <= until)
+            && self.group.as_ref().is_none_or(is_of)
+            && self.kind.is_none_or(|kind| kind == event.key.kind)
     }
 }
 
@@ -37,6 +37,8 @@ pub struct EventStream {
     polled: BTreeSet<(Name, WallTime)>,
     /// What the history file has yet to take. `None` without one.
     unsaved: Option<VecDeque<Arc<Event>>>,
+    /// How many found no room among those.
+    dropped: u64,
 }
 
 impl EventStream {
@@ -56,11 +58,10 @@ impl EventStream {
         {
             self.polled.remove(&(oldest.group, oldest.at));
         }
-        if let Some(unsaved) = &mut self.unsaved {
-            if unsaved.len() == CAPACITY {
-                unsaved.pop_front();
-            }
-            unsaved.push_back(event.clone());
+        match &mut self.unsaved {
+            Some(unsaved) if unsaved.len() == MOST_UNSAVED => self.dropped += 1,
+            Some(unsaved) => unsaved.push_back(event.clone()),
+            None => {}
         }
         true
     }
@@ -78,14 +79,14 @@ impl EventStream {
             .events
             .values()
             .rev()
-            .filter(|event| filter.admits(&event.key));
+            .filter(|event| filter.admits(event));
         admitted.take(limit).cloned().collect()
     }
 
     pub fn clear(&mut self) {
         self.events.clear();
         self.polled.clear();
-        self.take_unsaved();
+        self.mark_saved(usize::MAX);
     }
 
     pub fn keep_unsaved(&mut self) {
@@ -93,12 +94,21 @@ impl EventStream {
     }
 
     /// In the order in which they were found.
-    pub fn take_unsaved(&mut self) -> Vec<Arc<Event>> {
-        self.unsaved
-            .as_mut()
-            .map(std::mem::take)
-            .unwrap_or_default()
-            .into()
+    pub fn unsaved(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
+        let admitted = self.unsaved.iter().flatten().filter(|it| filter.admits(it));
+        admitted.take(limit).cloned().collect()
+    }
+
+    /// The first so many.
+    pub fn mark_saved(&mut self, count: usize) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.drain(..count.min(unsaved.len()));
+            unsaved.shrink_to(unsaved.len() * 2);
+        }
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.dropped
     }
 }
 
@@ -153,6 +163,19 @@ mod tests {
             [&event(CAPACITY + 4), &event(5)]
         );
         assert_eq!(kept.len(), CAPACITY);
+    }
+
+    #[test]
+    fn far_more_wait_for_the_file_and_any_beyond_those_are_counted() {
+        let mut stream = EventStream::default();
+        stream.keep_unsaved();
+        for millis in 0..MOST_UNSAVED + 3 {
+            stream.add(&event(millis));
+        }
+        stream.mark_saved(7);
+        let unsaved = stream.unsaved(&EventFilter::default(), usize::MAX);
+        assert_eq!((unsaved.len(), &unsaved[0]), (MOST_UNSAVED - 7, &event(7)));
+        assert_eq!(stream.dropped(), 3);
     }
 
     #[test]
