@@ -131,7 +131,10 @@ impl Writer {
         self.claim(&file)?;
         let outcome = self.write_making_room(&mut file, clock::now());
         let failure = outcome.as_ref().err().and_then(sqlite_code);
-        self.must_reopen = failure == Some(ErrorCode::ReadOnly);
+        self.must_reopen = matches!(
+            failure,
+            Some(ErrorCode::ReadOnly | ErrorCode::SystemIoFailure)
+        );
         // What is full, locked or read-only can still be read, but a corrupt file is left alone.
         if !matches!(
             failure,

@@ -125,7 +125,7 @@ fn each_cluster_has_its_routes(lagtail: &Lagtail) {
         (
             "/clusters/west/groups/twin",
             200,
-            r#"href="../../../">lagtail</a>"#,
+            r#"href="../../../">All clusters</a>"#,
         ),
         ("/clusters/west/api/v1/groups/twin", 200, r#""lag":7"#),
         (

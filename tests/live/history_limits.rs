@@ -35,7 +35,7 @@ fn every_event_of_20000_groups_is_kept_and_can_be_paged_to() {
     kafka.produce("many", 0, 100);
     for rows in [
         "kind = 'status' AND subject = 'stopped'",
-        "kind = 'alert_raised'",
+        "kind = 'alert_raised' AND subject = 'KafkaGroupStopped'",
     ] {
         until(
             || count(&file, &format!("events WHERE {rows}")),

@@ -116,7 +116,7 @@ fn series(
     series
 }
 
-/// A time in which lagtail did not run, in percents of the axis.
+/// From the last sample before a start of lagtail to that start, in percents of the axis.
 struct Gap {
     from: f64,
     until: f64,

@@ -33,7 +33,7 @@ fn draw(store: &Store, history: Option<&History>, visit: &Visit) -> Result<Marku
         .hosts
         .report(list.map_err(|why| parameters.refusal(&why))?);
     let controls = [
-        Control::text("group", "The group's exact name"),
+        Control::text("group", "Exact group"),
         team_picker(&store.group_totals(now)),
         Control::picker("kind", "Kind", EventKind::ALL.iter().map(|it| it.label())),
         Control::text("since", "Since, as in 90m"),

@@ -3,26 +3,13 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Base64;
-import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import javax.security.auth.callback.Callback;
-import javax.security.auth.login.AppConfigurationEntry;
-import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
-import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
 
 /** Stands in for Google's Managed Kafka and for Event Hubs. A made-up access token ends in the second at which it expires. */
-public final class CloudTokenValidator implements AuthenticateCallbackHandler {
+public final class CloudTokenValidator extends TokenValidator {
     private static final ObjectMapper JSON = new ObjectMapper();
-
-    private record Token(String value, Set<String> scope, long lifetimeMs, String principalName, Long startTimeMs) implements OAuthBearerToken {}
-
-    @Override
-    public void configure(Map<String, ?> configs, String mechanism, List<AppConfigurationEntry> entries) {}
-
-    @Override
-    public void close() {}
 
     @Override
     public void handle(Callback[] callbacks) throws IOException {

@@ -1,24 +1,12 @@
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import javax.security.auth.callback.Callback;
-import javax.security.auth.login.AppConfigurationEntry;
-import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerExtensionsValidatorCallback;
-import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
 
 /** Stands in for Confluent Cloud inside a broker: accepts any token, but only with the right SASL extensions. */
-public final class ExtensionsValidator implements AuthenticateCallbackHandler {
+public final class ExtensionsValidator extends TokenValidator {
     private static final Map<String, String> EXPECTED = Map.of("logicalCluster", "lkc-1", "identityPoolId", "pool-2");
-
-    private record Token(String value, Set<String> scope, long lifetimeMs, String principalName, Long startTimeMs) implements OAuthBearerToken {}
-
-    @Override
-    public void configure(Map<String, ?> configs, String mechanism, List<AppConfigurationEntry> entries) {}
-
-    @Override
-    public void close() {}
 
     @Override
     public void handle(Callback[] callbacks) {

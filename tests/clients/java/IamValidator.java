@@ -5,7 +5,6 @@ import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.util.Base64;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -13,23 +12,12 @@ import java.util.stream.Collectors;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import javax.security.auth.callback.Callback;
-import javax.security.auth.login.AppConfigurationEntry;
-import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
-import org.apache.kafka.common.security.oauthbearer.OAuthBearerToken;
 import org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallback;
 
 /** Stands in for MSK inside a broker: accepts a token only if it is signed, by Signature Version 4, with a made-up key. */
-public final class IamValidator implements AuthenticateCallbackHandler {
+public final class IamValidator extends TokenValidator {
     private static final String SECRET = "made-up/secret+key";
     private static final String HOST = "kafka.eu-west-1.amazonaws.com";
-
-    private record Token(String value, Set<String> scope, long lifetimeMs, String principalName, Long startTimeMs) implements OAuthBearerToken {}
-
-    @Override
-    public void configure(Map<String, ?> configs, String mechanism, List<AppConfigurationEntry> entries) {}
-
-    @Override
-    public void close() {}
 
     @Override
     public void handle(Callback[] callbacks) {

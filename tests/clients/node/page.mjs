@@ -118,7 +118,7 @@ async function aGroupIsReadByKeyboard() {
   await follow(page, "nav a:text('Timeline')");
   await follow(page, ".periods a:text('6h')");
   await page.getByLabel("Kind").selectOption("finding_raised");
-  await page.getByLabel("exact name").fill("page-billing");
+  await page.getByLabel("Exact group").fill("page-billing");
   await follow(page, "button");
   assert.match(page.url(), /since=6h/);
   assert.match(await page.textContent("main"), /member_flapping was raised/);
