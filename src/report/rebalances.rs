@@ -30,12 +30,11 @@ pub struct RebalanceList {
     pub rebalances: Vec<Rebalance>,
 }
 
-/// How a rebalance came to be known.
+/// How a rebalance came to be known. A polled one has no generations, and may stand for several.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Observed {
     Log,
-    /// It has no generations, and may stand for several.
     Poll,
 }
 

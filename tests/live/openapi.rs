@@ -58,6 +58,8 @@ fn every_route_s_reply_fits_its_schema() {
         "get_group_lag"
     );
     assert_eq!(document["servers"][0]["url"], "../v1");
+    // A generated Python client takes only the first constant of such a union.
+    assert!(!document.to_string().contains("oneOf"));
     assert_eq!(paths.len(), manual.matches("\n| `/api/v1/").count() - 1);
     assert_has(
         &paths["/events"]["get"]["parameters"],

@@ -55,6 +55,9 @@ macro_rules! labelled {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        // A variant's comment would turn the list into a union, which generated clients get wrong.
+        #[schemars(transform = |schema: &mut schemars::Schema| drop(schema.remove("oneOf")))]
+        #[schemars(extend("type" = "string", "enum" = [$($label),+]))]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $label)] $variant),+
         }
