@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: test field-test demo bench bench-judging fuzz lint dashboards dist
+.PHONY: test field-test demo bench bench-judging week fuzz lint dashboards dist
 
 # `tests/tools.sh` may install programs here.
 export PATH := $(PATH):$(CURDIR)/target/tools/bin
@@ -31,6 +31,10 @@ bench:
 # It needs no broker, and shares the build of `make test`.
 bench-judging:
 	cargo test --locked --features kerberos --lib -- --ignored --nocapture judging_time
+
+# A simulated week, in which neither lagtail's memory nor its history file may outgrow its bounds.
+week:
+	cargo test --locked --features kerberos --lib -- --ignored --nocapture week
 
 # The decoders are safe Rust, and librdkafka does not configure under a sanitizer.
 fuzz:

@@ -78,6 +78,8 @@ fn start(
     command: Option<Command>,
 ) -> Result<()> {
     crate::keys::trust_issuing_cas();
+    // Each client has a socket and a pipe for each broker, and systemd's soft limit is 1,024.
+    rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
     let security = WebSecurity::new(config.web.security.clone())?;
     if check_only || command.is_some() {
         for note in &config.notes {

@@ -8,97 +8,133 @@ use crate::cost::percent_of_a_core;
 use crate::living::{LivingCluster, a_few_behind};
 use crate::program::Program;
 use crate::running::Running;
-use crate::{Targets, median, minutes, sleep_until};
+use crate::{RUNS, Targets, median, minutes, sleep_until};
 
 const SCRAPE_INTERVAL: Duration = Duration::from_secs(15);
-/// For the work of starting to end, and for measuring the broker alone.
-const PAUSE: Duration = Duration::from_secs(30);
+/// For the work of starting to end.
+const SETTLING: Duration = Duration::from_secs(30);
+/// In each, every program has one period to itself, between two of the broker alone.
+const ROUNDS: usize = 3;
+const MINUTES_IN_A_PERIOD: u64 = 3;
 
+/// All that was measured of one program.
 struct Figures {
-    name: &'static str,
-    first_right: f64,
-    scrape: f64,
-    peak_megabytes: f64,
-    own_cpu: f64,
-    broker_cpu: f64,
+    program: Program,
+    first_right: Vec<f64>,
+    scrapes: Vec<f64>,
+    peak_megabytes: Vec<f64>,
+    own_cpu: Vec<f64>,
+    added_cpu: Vec<f64>,
 }
 
 impl Figures {
-    fn of(program: &Program, cluster: &Cluster) -> Self {
-        let running = Running::start(program, cluster);
-        sleep(PAUSE);
-
-        let mut scrapes = Vec::new();
-        let processes = [running.process_id(), cluster.kafka.process_id(1)];
-        let [own_cpu, broker_cpu] = percent_of_a_core(processes, || {
-            let began = Instant::now();
-            while began.elapsed() < minutes(5) {
-                scrapes.push(running.scrape("gzip"));
-                sleep_until(began + SCRAPE_INTERVAL * scrapes.len() as u32);
-            }
-        });
+    fn new(program: Program) -> Self {
         Self {
-            name: program.name(),
-            first_right: running.first_right,
-            scrape: median(scrapes),
-            peak_megabytes: running.peak_megabytes(),
-            own_cpu,
-            broker_cpu,
+            program,
+            first_right: Vec::new(),
+            scrapes: Vec::new(),
+            peak_megabytes: Vec::new(),
+            own_cpu: Vec::new(),
+            added_cpu: Vec::new(),
         }
     }
 
-    fn row(&self, broker_alone: f64) -> String {
-        format!(
-            "| {} | {:.1} s | {:.3} s | {:.0} MB | {:.1}% | {:.1}% |",
-            self.name,
-            self.first_right,
-            self.scrape,
-            self.peak_megabytes,
-            self.own_cpu,
-            self.broker_cpu - broker_alone
-        )
+    /// Returns the broker's CPU during it.
+    fn run_for_a_period(&mut self, cluster: &Cluster) -> f64 {
+        let running = Running::ready(&self.program, cluster);
+        sleep(SETTLING);
+
+        let processes = [running.process_id(), cluster.kafka.process_id(1)];
+        let [own_cpu, broker_cpu] = percent_of_a_core(processes, || {
+            let mut next = Instant::now();
+            let end = next + minutes(MINUTES_IN_A_PERIOD);
+            while next < end {
+                self.scrapes.push(running.scrape("gzip"));
+                next += SCRAPE_INTERVAL;
+                sleep_until(next);
+            }
+        });
+        self.own_cpu.push(own_cpu);
+        self.peak_megabytes.push(running.peak_megabytes());
+        broker_cpu
     }
+
+    fn whole_cpu(&self) -> Vec<f64> {
+        let periods = self.own_cpu.iter().zip(&self.added_cpu);
+        periods.map(|(own, added)| own + added).collect()
+    }
+
+    fn row(&self) -> String {
+        let cells = [
+            self.program.name().into(),
+            with_spread(&self.first_right, 1, " s"),
+            with_spread(&self.scrapes, 3, " s"),
+            with_spread(&self.peak_megabytes, 0, " MB"),
+            with_spread(&self.own_cpu, 1, "%"),
+            with_spread(&self.added_cpu, 1, "%"),
+        ];
+        format!("| {} |", cells.join(" | "))
+    }
+}
+
+/// The median, and then the least and the most.
+fn with_spread(values: &[f64], digits: usize, unit: &str) -> String {
+    let least = values.iter().copied().fold(f64::MAX, f64::min);
+    let most = values.iter().copied().fold(f64::MIN, f64::max);
+    let median = median(values.into());
+    format!("{median:.digits$}{unit} ({least:.digits$} to {most:.digits$})")
+}
+
+fn broker_alone(cluster: &Cluster) -> f64 {
+    let period = || sleep(minutes(MINUTES_IN_A_PERIOD));
+    let [percent] = percent_of_a_core([cluster.kafka.process_id(1)], period);
+    percent
 }
 
 pub fn living(targets: &mut Targets) {
     let living = LivingCluster::start(a_few_behind, 50);
     let cluster = &living.cluster;
-    let mut alone = Vec::new();
-    let mut all = Vec::new();
-    for program in [Program::Lagtail].into_iter().chain(Program::peers()) {
-        let figures = Figures::of(&program, cluster);
-        let [broker] = percent_of_a_core([cluster.kafka.process_id(1)], || sleep(PAUSE));
-        eprintln!("{}", figures.row(broker));
-        alone.push(broker);
-        all.push(figures);
+    let own = [Program::Lagtail, Program::PollingLagtail];
+    let mut all = Vec::from_iter(own.into_iter().chain(Program::peers()).map(Figures::new));
+
+    for _ in 0..RUNS {
+        for figures in &mut all {
+            let first_right = Running::start(&figures.program, cluster).first_right;
+            figures.first_right.push(first_right);
+        }
+    }
+    let mut alone = vec![broker_alone(cluster)];
+    for round in 0..ROUNDS {
+        let beside = Vec::from_iter(all.iter_mut().map(|it| it.run_for_a_period(cluster)));
+        alone.push(broker_alone(cluster));
+        for (figures, broker_cpu) in all.iter_mut().zip(beside) {
+            let added = broker_cpu - f64::midpoint(alone[round], alone[round + 1]);
+            figures.added_cpu.push(added);
+            eprintln!("{}", figures.row());
+        }
         living.assert_alive();
     }
 
-    println!("The broker alone took {alone:.1?}% of a core.\n");
-    let broker_alone = median(alone);
+    println!("The broker alone took {}.\n", with_spread(&alone, 1, "%"));
     println!("| | First right scrape | Scrape | Peak memory | Its CPU | The broker's added CPU |");
     println!("|---|--:|--:|--:|--:|--:|");
     for figures in &all {
-        println!("{}", figures.row(broker_alone));
+        println!("{}", figures.row());
     }
     println!();
+    compare_with_the_best_peer(&all, targets);
+}
 
-    let mut against_best = |what, figure: &dyn Fn(&Figures) -> f64, unit, limit| {
-        if let Some(best) = all[1..].iter().map(figure).reduce(f64::min) {
-            targets.ratio(what, [figure(&all[0]), best], unit, limit);
+fn compare_with_the_best_peer(all: &[Figures], targets: &mut Targets) {
+    let mut compare = |what, values: fn(&Figures) -> Vec<f64>, unit, limit| {
+        let peers = all.iter().filter(|it| !it.program.is_lagtail());
+        if let Some(best) = peers.map(values).map(median).reduce(f64::min) {
+            let what = format!("{what} / the best peer's");
+            targets.ratio(&what, [median(values(&all[0])), best], unit, limit);
         }
     };
-    against_best("Scrape / fastest peer's", &|it| it.scrape, "s", 0.05);
-    against_best(
-        "Peak memory / leanest peer's",
-        &|it| it.peak_megabytes,
-        "MB",
-        0.2,
-    );
-    against_best(
-        "CPU with the broker's / cheapest peer's",
-        &|it| it.own_cpu + it.broker_cpu - broker_alone,
-        "% of a core",
-        0.5,
-    );
+    compare("First right scrape", |it| it.first_right.clone(), "s", 1.0);
+    compare("Scrape", |it| it.scrapes.clone(), "s", 0.04);
+    compare("Peak memory", |it| it.peak_megabytes.clone(), "MB", 0.15);
+    compare("CPU with the broker's", Figures::whole_cpu, "%", 0.6);
 }

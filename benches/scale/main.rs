@@ -3,13 +3,13 @@
 //! Its arguments name the workloads to run, and without any it runs all.
 
 mod cluster;
+mod clusters;
 mod cost;
 mod growth;
 mod headline;
 mod large;
 mod living;
 mod moving_lag;
-mod polling;
 mod program;
 mod readers;
 mod replay;
@@ -34,10 +34,10 @@ enum Workload {
 /// The last two come last as they lengthen the still cluster's log.
 const WORKLOADS: [(&str, Workload); 14] = [
     ("living", Alone(headline::living)),
-    ("polling", Alone(polling::cost)),
     ("moving-lag", Alone(moving_lag::cold_start)),
     ("rolling-restart", Alone(large::rolling_restart)),
     ("partitions", Alone(large::idle_partitions)),
+    ("clusters", Alone(clusters::fifty)),
     ("config", Alone(large::unknown_keys)),
     ("histories", Alone(readers::full_histories)),
     ("requests", Alone(steady::requests)),

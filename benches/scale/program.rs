@@ -6,7 +6,12 @@ use harness::{Kafka, Lagtail, json, scratch};
 
 pub enum Program {
     Lagtail,
-    Kminion { binary: String, tails: bool },
+    /// As where the offsets topic cannot be read.
+    PollingLagtail,
+    Kminion {
+        binary: String,
+        tails: bool,
+    },
     KafkaExporter(String),
     KlagExporter(String),
     Burrow(String),
@@ -28,20 +33,25 @@ pub fn lagtail(kafka: &Kafka, flags: &[&str]) -> Lagtail {
 impl Program {
     pub fn peers() -> impl Iterator<Item = Self> {
         let path = |variable| std::env::var(variable).ok().filter(|path| !path.is_empty());
-        // The log grows while the benchmark runs, so the peer that replays it goes first.
-        let kminion = [true, false]
-            .map(|tails| path("KMINION").map(|binary| Self::Kminion { binary, tails }));
-        let others = [
+        let kminion = |tails| move |binary| Self::Kminion { binary, tails };
+        let peers = [
+            path("KMINION").map(kminion(false)),
+            path("KMINION_TAILING").map(kminion(true)),
             path("KAFKA_EXPORTER").map(Self::KafkaExporter),
             path("KLAG_EXPORTER").map(Self::KlagExporter),
             path("BURROW").map(Self::Burrow),
         ];
-        kminion.into_iter().chain(others).flatten()
+        peers.into_iter().flatten()
+    }
+
+    pub fn is_lagtail(&self) -> bool {
+        matches!(self, Self::Lagtail | Self::PollingLagtail)
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Lagtail => "lagtail",
+            Self::PollingLagtail => "lagtail, polling",
             Self::Kminion { tails: false, .. } => "kminion, polling",
             Self::Kminion { tails: true, .. } => "kminion, tailing",
             Self::KafkaExporter(_) => "kafka_exporter",
@@ -56,6 +66,11 @@ impl Program {
         let address = format!("127.0.0.1:{port}");
         let mut command = match self {
             Self::Lagtail => Lagtail::command(binary()),
+            Self::PollingLagtail => {
+                let mut command = Lagtail::command(binary());
+                command.arg("--offsets.source=poll");
+                command
+            }
             Self::Kminion { binary, .. }
             | Self::KafkaExporter(binary)
             | Self::KlagExporter(binary)
@@ -93,7 +108,7 @@ impl Program {
                 std::fs::write(folder.join("config.toml"), config).unwrap();
                 "kafka_consumergroup_group_lag{"
             }
-            Self::Lagtail | Self::KafkaExporter(_) => {
+            Self::Lagtail | Self::PollingLagtail | Self::KafkaExporter(_) => {
                 command.args([
                     format!("--kafka.server={broker}"),
                     format!("--web.listen-address={address}"),

@@ -9,6 +9,10 @@ use crate::cluster::Cluster;
 use crate::program::Program;
 use crate::{cost, seconds};
 
+const PATIENCE: Duration = Duration::from_mins(15);
+/// Between two tries.
+const PAUSE: Duration = Duration::from_millis(100);
+
 pub struct Running {
     /// Seconds from the start to the end of the first scrape in which every lag is right.
     pub first_right: f64,
@@ -62,15 +66,27 @@ impl Running {
         }
     }
 
-    /// As `start`, but lagtail has also finished its replay and timed every offset, so its scrapes
+    /// As `start`, but lagtail has also finished its replay.
+    pub fn ready(program: &Program, cluster: &Cluster) -> Self {
+        let running = Self::start(program, cluster);
+        if program.is_lagtail() {
+            let url = format!("http://{}/readyz", running.address);
+            let asked = || download(&url, "identity", &mut std::io::sink());
+            while asked().is_err() {
+                assert!(running.began.elapsed() < PATIENCE, "it never became ready");
+                std::thread::sleep(PAUSE);
+            }
+        }
+        running
+    }
+
+    /// As `ready`, but lagtail has also timed every offset, so its scrapes
     /// are at their largest.
     pub fn settled(program: &Program, cluster: &Cluster) -> Self {
-        let running = Self::start(program, cluster);
-        if matches!(program, Program::Lagtail) {
+        let running = Self::ready(program, cluster);
+        if program.is_lagtail() {
             let timed = |text: &str| text.matches("\nkafka_consumergroup_lag_seconds{").count();
-            running.scrape_until(|text| {
-                text.contains("lagtail_ready 1") && timed(text) == cluster.offsets()
-            });
+            running.scrape_until(|text| timed(text) == cluster.offsets());
         }
         running
     }
@@ -92,10 +108,10 @@ impl Running {
                 .map(|_| self.began.elapsed().as_secs_f64())
             {
                 Ok(at) if passes(str::from_utf8(&body).unwrap()) => return at,
-                _ if self.began.elapsed() > Duration::from_secs(900) => {
+                _ if self.began.elapsed() > PATIENCE => {
                     panic!("gave up:\n{}", self.process.log())
                 }
-                _ => std::thread::sleep(Duration::from_millis(100)),
+                _ => std::thread::sleep(PAUSE),
             }
         }
     }

@@ -192,10 +192,19 @@ fn fill_for_a_week(groups: usize, most_bytes: i64) -> (HistoryFile, Cuts) {
     (file, pruning.cuts)
 }
 
-/// A hundredth of 2,000 groups, in a hundredth of the default size.
 #[test]
 fn a_week_fits_because_older_lag_keeps_only_the_worst_of_each_interval() {
-    let (file, cuts) = fill_for_a_week(20, 2_560_000);
+    assert_a_week_fits(20, 2_560_000);
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn a_week_of_2000_groups_fits_in_the_default_size() {
+    assert_a_week_fits(2000, 256_000_000);
+}
+
+fn assert_a_week_fits(groups: usize, most_bytes: i64) {
+    let (file, cuts) = fill_for_a_week(groups, most_bytes);
     assert_eq!((cuts, all_events(&file).len()), (Cuts::default(), 7 * 24));
     let points = file.lag_points("payments-enricher-0000", at(0)).unwrap();
     assert_eq!(LagPoint::worst(&points).unwrap().at, at(100 * 60));
@@ -209,7 +218,7 @@ fn a_week_fits_because_older_lag_keeps_only_the_worst_of_each_interval() {
 
 #[test]
 fn where_it_does_not_fit_events_outlast_lag_and_the_cut_is_known() {
-    let (file, cuts) = fill_for_a_week(5, 140_000);
+    let (file, cuts) = fill_for_a_week(10, 180_000);
     assert_eq!((cuts.events, all_events(&file).len()), (None, 7 * 24));
     let points = file.lag_points("payments-enricher-0000", at(0)).unwrap();
     assert!(

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::metadata::Metadata;
 use rdkafka::util::Timeout;
-use tracing::debug;
+use tracing::{debug, warn};
 
 use super::properties::{self, Role};
 use super::{Code, Connection, auth, diagnosis, throttling};
@@ -64,6 +64,7 @@ pub struct Connector {
     connection: Connection,
     /// Clients from an earlier epoch are replaced.
     epoch: AtomicU64,
+    is_unreachable: AtomicBool,
     /// Of the files that hold credentials.
     fingerprint: AtomicU64,
     trouble: Mutex<Option<String>>,
@@ -78,6 +79,7 @@ impl Connector {
             fingerprint: fingerprint(&connection).into(),
             connection,
             epoch: AtomicU64::new(0),
+            is_unreachable: AtomicBool::new(false),
             trouble: Mutex::default(),
             throttling: Mutex::default(),
             secrets: Mutex::default(),
@@ -91,6 +93,14 @@ impl Connector {
     /// Makes every `LazyClient` connect again at its next use.
     pub fn replace_clients(&self) {
         self.epoch.fetch_add(1, Relaxed);
+    }
+
+    /// While Kafka is unreachable, the clients give way to ones that try less often.
+    pub fn set_unreachable(&self, is_unreachable: bool) {
+        let was_unreachable = self.is_unreachable.swap(is_unreachable, Relaxed);
+        if is_unreachable && !was_unreachable {
+            self.replace_clients();
+        }
     }
 
     /// Returns whether a certificate, password or token has changed on disk since the last call.
@@ -142,7 +152,10 @@ impl Connector {
 
     fn connect(self: &Arc<Self>, role: Role) -> Result<Client, String> {
         let epoch = self.epoch.load(Relaxed);
-        let config = properties::for_role(&self.connection, role)?;
+        let mut config = properties::for_role(&self.connection, role)?;
+        if self.is_unreachable.load(Relaxed) {
+            properties::back_off(&mut config);
+        }
         if let Some(password) = config.get("sasl.password") {
             self.keep_secret(password);
         }
@@ -264,6 +277,11 @@ impl Events {
         let connector = &self.0;
         let message = connector.scrub(message);
         debug!(facility, "librdkafka: {message}");
+        // The admin client may be connected, and then nothing asks what the trouble is.
+        static TOLD_OF_THE_LIMIT: Once = Once::new();
+        if let Some(lack) = diagnosis::lack_of_files(&message) {
+            TOLD_OF_THE_LIMIT.call_once(|| warn!("{lack}"));
+        }
         if is_failure && let Some(trouble) = diagnosis::explain(&message, &connector.connection) {
             *connector.trouble.lock() = Some(trouble);
         }

@@ -57,8 +57,23 @@ impl<'a> Failure<'a> {
     }
 }
 
+/// `None` unless the message says that no more files can be opened.
+pub fn lack_of_files(message: &str) -> Option<String> {
+    if !message.contains("Too many open files") {
+        return None;
+    }
+    let (limit, _) = rlimit::Resource::NOFILE.get().ok()?;
+    Some(format!(
+        "lagtail has reached its limit of {limit} open files; raise the hard limit, with \
+         LimitNOFILE under systemd or with ulimit -Hn"
+    ))
+}
+
 /// `None` for a message that says nothing about the cause.
 pub fn explain(message: &str, connection: &Connection) -> Option<String> {
+    if let Some(lack) = lack_of_files(message) {
+        return Some(lack);
+    }
     let message = match message.split_once("]: ") {
         Some((thread, rest)) if thread.starts_with("[thrd:") => rest,
         _ => message,

@@ -126,6 +126,15 @@ pub fn for_role(connection: &Connection, role: Role) -> Result<ClientConfig, Str
     Ok(config)
 }
 
+/// With every broker down, librdkafka starts over with new threads twice in each first backoff. A
+/// long one also slows a client's start, so it is not the default.
+pub fn back_off(config: &mut ClientConfig) {
+    if config.get("reconnect.backoff.ms").is_none() {
+        let longest = config.get("reconnect.backoff.max.ms").map(String::from);
+        config.set("reconnect.backoff.ms", longest.unwrap_or_default());
+    }
+}
+
 fn set_tuning(config: &mut ClientConfig, role: Role) {
     config.set("client.id", "lagtail");
     config.set("socket.timeout.ms", "10000");

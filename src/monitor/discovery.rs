@@ -38,6 +38,7 @@ pub fn run(monitor: &Monitor) {
 fn ask(monitor: &Monitor, tickets: &mut Tickets) -> Observation {
     let store = &monitor.store;
     let attempt = store.plan_discovery();
+    monitor.connector.set_unreachable(attempt.reconnect);
     if attempt.reconnect {
         monitor.admin.disconnect();
     }

@@ -47,7 +47,7 @@ pub struct Inputs {
 pub struct Monitor {
     store: Arc<Store>,
     connector: Arc<Connector>,
-    /// For discovery, sampling, states and settings. The other workers have clients of their own.
+    /// For discovery, sampling, states, settings and the list of groups. Other work has its own client.
     admin: LazyClient,
     broker_logs: Vec<Mutex<LogFile>>,
     zookeeper: Option<String>,

@@ -16,7 +16,6 @@ use crate::store::Worker;
 
 struct Poller<'a> {
     monitor: &'a Monitor,
-    lister: LazyClient,
     /// This client would create `__consumer_offsets`, so it is not made before a group exists.
     fetcher: LazyClient,
     timeout: Duration,
@@ -28,7 +27,6 @@ pub fn run(monitor: &Monitor) {
     let refresh = monitor.store.rules().refresh;
     let mut poller = Poller {
         monitor,
-        lister: monitor.new_client(Role::Admin),
         fetcher: monitor.new_client(Role::Poller),
         timeout: Duration::from(refresh).clamp(Duration::from_secs(2), REQUEST_TIMEOUT),
         turns: monitor.store.new_poll_turns(),
@@ -41,7 +39,6 @@ pub fn run(monitor: &Monitor) {
         if partitions.is_empty() {
             poller.turns = monitor.store.new_poll_turns();
             if Duration::from(began.since(needed_at)) > IDLE_CLIENT {
-                poller.lister.disconnect();
                 poller.fetcher.disconnect();
             }
         } else if let Some(groups) = poller.turns.plan_look(began.instant) {
@@ -77,7 +74,6 @@ impl Poller<'_> {
             }));
         };
         let Some(listing) = self.list() else {
-            self.lister.disconnect();
             for &partition in partitions {
                 hand_over(partition, None);
             }
@@ -121,7 +117,7 @@ impl Poller<'_> {
     }
 
     fn list(&self) -> Option<GroupListing> {
-        let client = self.lister.get().ok()?;
+        let client = self.monitor.admin.get().ok()?;
         let mut listing = client.group_listing(self.timeout).ok()?;
         let store = &self.monitor.store;
         let brokers = Vec::from_iter(store.cluster().brokers.keys().copied());

@@ -14,6 +14,7 @@ mod pager;
 mod properties;
 mod scenarios;
 mod truth;
+mod week;
 mod workers;
 
 use std::collections::BTreeMap;

@@ -129,6 +129,7 @@ impl Lagtail {
                     answer(
                         targets
                             .iter()
+                            .filter(|target| kafka.has_topic(&target.topic))
                             .map(|target| (target.clone(), kafka.bounds(target)))
                             .collect(),
                     )

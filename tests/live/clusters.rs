@@ -183,3 +183,27 @@ fn the_dashboards_tell_them_apart(lagtail: &Lagtail) {
     assert_eq!(shown("group", "Lag", "east"), [0.0]);
     assert_eq!(shown("group", "Lag", "west"), [7.0]);
 }
+
+/// They take some 200 files. `limits` is the soft one and the hard one, as prlimit takes them.
+fn ten_clusters_under(limits: &str) -> Lagtail {
+    let server = &shared().bootstrap;
+    let cluster = |number| json!({"name": format!("c{number}"), "kafka.server": server});
+    let clusters = Vec::from_iter((0..10).map(cluster));
+    let file = write(json!({"group.filter": "^first$", "clusters": clusters}).to_string());
+    let limits = format!("--nofile={limits}");
+    Lagtail::start(Lagtail::command("prlimit").args([&limits, BINARY, "--config.file", &file]))
+}
+
+#[test]
+fn a_low_soft_limit_on_open_files_is_raised() {
+    let lagtail = ten_clusters_under("64:1024");
+    let lags = || lagtail.scrape().all("lag", &["first"]).len();
+    until(lags, |&count| count == 10);
+    assert!(lagtail.scrape().sum("process_open_fds") > 64.0);
+}
+
+#[test]
+fn a_hard_limit_on_open_files_that_binds_is_named() {
+    let lagtail = ten_clusters_under("32:64");
+    assert_eq!(lagtail.process.logs("has reached its limit of "), "64");
+}

@@ -6,7 +6,8 @@
 //! around as references, and each wrapper copies out what it needs.
 #![allow(unsafe_code)]
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+// The unit tests have an allocator that counts.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
 mod allocator;
 mod configs;
 mod fetch;

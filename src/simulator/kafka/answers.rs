@@ -93,6 +93,10 @@ impl Kafka {
         cluster
     }
 
+    pub fn has_topic(&self, name: &str) -> bool {
+        name == OFFSETS_TOPIC || self.topics.contains_key(name)
+    }
+
     pub fn bounds(&self, target: &TopicPartition) -> Bounds {
         if &*target.topic == OFFSETS_TOPIC {
             self.offsets_log(target.partition).bounds()

@@ -159,6 +159,17 @@ impl Kafka {
         self.create_topic(name, earlier.len()).id = encode::topic_id(&format!("second {name}"));
     }
 
+    /// For a topic that no group reads any more. The truth forgets the commits on it too.
+    pub fn delete_topic(&mut self, name: &str) {
+        self.topics.remove(name);
+        let truth = &mut self.storage.truth;
+        truth.topics.remove(name);
+        truth.commits.retain(|_, commits| {
+            commits.remove(name);
+            !commits.is_empty()
+        });
+    }
+
     /// Groups then write to the partition that their names now hash to.
     pub fn add_offsets_partition(&mut self) {
         self.storage.offsets_logs.push(OffsetsLog::default());
