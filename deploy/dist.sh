@@ -11,8 +11,10 @@ esac
 
 # jemalloc will not start where pages are larger than it was built for, and arm64 kernels use up to 64 KiB.
 export AARCH64_UNKNOWN_LINUX_GNU_JEMALLOC_SYS_WITH_LG_PAGE=16
-# Zig links against an old glibc, whichever this machine has.
-cargo zigbuild --release --locked --features portable --target "$target.2.17"
+# Zig builds against an old glibc, whichever this machine has. librdkafka's configure script must be told so itself.
+glibc=2.17
+CC="cargo-zigbuild zig cc -- -fno-sanitize=all -target $(uname -m)-linux-gnu.$glibc" \
+  cargo zigbuild --release --locked --features portable --target "$target.$glibc"
 binary=target/$target/release/lagtail
 
 name=$("$binary" --version | tr ' ' -)-linux-$arch
