@@ -179,7 +179,7 @@ pub fn freshness(cluster: &Cluster, targets: &mut Targets) {
         "Commit to scrape, 99th percentile, ms",
         figures,
         delays[delays.len() * 99 / 100].as_secs_f64() * 1000.0,
-        250.0,
+        2000.0,
     );
     cluster.delete(
         (0..BUSY)

@@ -1,5 +1,7 @@
 //! The librdkafka properties of each of lagtail's clients.
 
+use std::time::Duration;
+
 use openssl::error::ErrorStack;
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
@@ -12,6 +14,8 @@ use super::{Connection, Login, Tls};
 pub enum Role {
     Admin,
     Tail,
+    /// A tail that has caught up. A broker gathers records for this long before it answers.
+    Follower(Duration),
     /// Reads little, so it trades speed for memory.
     SidecarTail,
     Prober,
@@ -147,7 +151,7 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
     config.set("fetch.max.bytes", "1048576");
     config.set("queued.min.messages", "20000");
     config.set("fetch.queue.backoff.ms", "1");
-    if matches!(role, Role::Tail | Role::SidecarTail) {
+    if matches!(role, Role::Tail | Role::Follower(_) | Role::SidecarTail) {
         // Only librdkafka's statistics tell of a quota's delays.
         config.set("statistics.interval.ms", "5000");
     }
@@ -157,6 +161,10 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
             // Otherwise each commit ends a fetch, and a busy broker answers hundreds a second.
             config.set("fetch.min.bytes", "131072");
             config.set("fetch.wait.max.ms", "100");
+        }
+        Role::Follower(gathering) => {
+            config.set("fetch.min.bytes", "786432");
+            config.set("fetch.wait.max.ms", gathering.as_millis().to_string());
         }
         Role::SidecarTail => {
             config.set("fetch.max.bytes", "131072");

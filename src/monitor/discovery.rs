@@ -42,10 +42,10 @@ fn ask(monitor: &Monitor, tickets: &mut Tickets) -> Observation {
     if attempt.reconnect {
         monitor.admin.disconnect();
     }
-    let selection = if store.scope().named.is_empty() {
-        TopicSelection::All
-    } else {
+    let selection = if monitor.is_sidecar() {
         TopicSelection::InUse
+    } else {
+        TopicSelection::All
     };
 
     let outcome = connect(monitor, tickets).map(|client| {

@@ -9,6 +9,7 @@ mod connect_tail;
 mod discovery;
 mod log_file;
 pub mod past;
+mod pause;
 mod poller;
 mod prober;
 mod sampler;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::log_file::LogFile;
+use self::pause::Pause;
 use self::wakeup::Wakeup;
 use crate::clock;
 use crate::core::schedule::observation::Observation;
@@ -52,6 +54,8 @@ pub struct Monitor {
     broker_logs: Vec<Mutex<LogFile>>,
     zookeeper: Option<String>,
     wakeups: [Wakeup; Worker::ALL.len()],
+    /// A long replay gives way to the first poll, which has lag to serve much sooner.
+    replay_pause: Pause,
 }
 
 impl Monitor {
@@ -69,6 +73,7 @@ impl Monitor {
                 .collect(),
             zookeeper: inputs.zookeeper,
             wakeups: Default::default(),
+            replay_pause: Pause::default(),
         })
     }
 
@@ -123,9 +128,12 @@ impl Monitor {
         }
     }
 
+    fn is_sidecar(&self) -> bool {
+        !self.store.scope().named.is_empty()
+    }
+
     fn new_tail_client(&self) -> LazyClient {
-        let is_sidecar = !self.store.scope().named.is_empty();
-        self.new_client(if is_sidecar {
+        self.new_client(if self.is_sidecar() {
             Role::SidecarTail
         } else {
             Role::Tail

@@ -14,6 +14,9 @@ use crate::core::sources::polled::PollAnswer;
 use crate::kafka::{GroupListing, GroupPoll, LazyClient, REQUEST_TIMEOUT, Role};
 use crate::store::Worker;
 
+/// Where groups are very many and the log is well compacted, the replay is the quicker of the two.
+const LONGEST_REPLAY_PAUSE: Duration = Duration::from_secs(2);
+
 struct Poller<'a> {
     monitor: &'a Monitor,
     /// This client would create `__consumer_offsets`, so it is not made before a group exists.
@@ -33,6 +36,7 @@ pub fn run(monitor: &Monitor) {
         has_warned_of_the_budget: false,
     };
     let mut needed_at = clock::now().instant;
+    let mut has_polled = false;
     loop {
         let began = clock::now();
         let partitions = monitor.store.partitions_to_poll(began);
@@ -45,7 +49,11 @@ pub fn run(monitor: &Monitor) {
             poller.look_at(groups);
         } else {
             needed_at = began.instant;
+            if !std::mem::replace(&mut has_polled, true) && !monitor.store.is_ready() {
+                monitor.replay_pause.begin(LONGEST_REPLAY_PAUSE);
+            }
             poller.poll(&partitions);
+            monitor.replay_pause.end();
             monitor.hand_over(Observation::PollEnded);
         }
         let next_at = poller.turns.next_at(began.instant);

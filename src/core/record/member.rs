@@ -106,11 +106,11 @@ impl Identity {
     }
 
     pub fn describe(&self) -> String {
-        format!(
-            "{} on {}",
-            self.instance_id.as_ref().unwrap_or(&self.client_id),
-            self.client_host
-        )
+        let name = match &**self.instance_id.as_ref().unwrap_or(&self.client_id) {
+            "" => "a client without an id",
+            name => name,
+        };
+        format!("{name} on {}", self.client_host)
     }
 }
 
@@ -189,4 +189,15 @@ impl Member {
             .all(|owned| owned.partitions.is_empty());
         Some(owns_nothing && !self.has_standby_tasks)
     }
+}
+
+#[test]
+fn a_client_without_an_id_is_still_described() {
+    let who = Identity {
+        member_id: "-1".into(),
+        instance_id: None,
+        client_id: "".into(),
+        client_host: "10.0.0.7".into(),
+    };
+    assert_eq!(who.describe(), "a client without an id on 10.0.0.7");
 }
