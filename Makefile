@@ -23,7 +23,7 @@ demo:
 	cargo build --locked $(FEATURES) --bin lagtail --example demo
 	target/debug/examples/demo target/debug/lagtail
 
-# KMINION, KAFKA_EXPORTER, KLAG_EXPORTER and BURROW each take the path of that peer's binary. ONLY names workloads.
+# KMINION, KMINION_TAILING, KAFKA_EXPORTER, KLAG_EXPORTER and BURROW each take the path of that peer's binary. ONLY names workloads.
 bench:
 	tests/tools.sh bench
 	cargo bench --locked --bench scale -- $(ONLY)

@@ -90,7 +90,7 @@ fn the_tarball_runs_on_an_old_system_and_finds_its_cas() {
         .arg(&root)
         .args([
             "/lagtail",
-            "--config",
+            "--config.file",
             "/config.example.yaml",
             "--tls.enabled",
         ])
