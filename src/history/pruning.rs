@@ -7,7 +7,7 @@ use rusqlite::params;
 use super::file::{HistoryFile, ROWS_AT_ONCE};
 use crate::core::base::time::{Span, WallTime};
 
-/// Lag that is younger keeps every point, for as long as anything else can make way.
+/// Lag that is younger is never thinned.
 const IN_FULL_DETAIL: Span = Span::from_hours(2);
 /// Each is tried on all older lag, from the oldest on, before the next is.
 const INTERVALS: [Span; 3] = [
@@ -66,16 +66,14 @@ impl Pruning {
                 return Ok(true);
             }
         }
-        self.cut(file, recent)
+        self.cut(file, now + Span::FOREVER)
     }
 
-    fn cut(&mut self, file: &HistoryFile, recent: WallTime) -> Result<bool> {
-        for before in [recent, recent + Span::FOREVER] {
-            for (table, cut) in [(LAG, &mut self.cuts.lag), (EVENTS, &mut self.cuts.events)] {
-                if let Some(until) = file.delete_oldest(table, before)? {
-                    *cut = Some(until);
-                    return Ok(true);
-                }
+    fn cut(&mut self, file: &HistoryFile, before: WallTime) -> Result<bool> {
+        for (table, cut) in [(LAG, &mut self.cuts.lag), (EVENTS, &mut self.cuts.events)] {
+            if let Some(until) = file.delete_oldest(table, before)? {
+                *cut = Some(until);
+                return Ok(true);
             }
         }
         Ok(false)
