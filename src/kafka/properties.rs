@@ -149,7 +149,7 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
     // A fetch is unpacked whole, at some 300 bytes a record, so its size decides peak memory.
     config.set("message.max.bytes", "1000");
     config.set("fetch.max.bytes", "1048576");
-    config.set("queued.min.messages", "20000");
+    config.set("queued.min.messages", "5000");
     config.set("fetch.queue.backoff.ms", "1");
     if matches!(role, Role::Tail | Role::Follower(_) | Role::SidecarTail) {
         // Only librdkafka's statistics tell of a quota's delays.
@@ -158,6 +158,8 @@ fn set_tuning(config: &mut ClientConfig, role: Role) {
     match role {
         Role::Admin => {}
         Role::Tail => {
+            // A replay fills every fetch.
+            config.set("fetch.max.bytes", "524288");
             // Otherwise each commit ends a fetch, and a busy broker answers hundreds a second.
             config.set("fetch.min.bytes", "131072");
             config.set("fetch.wait.max.ms", "100");

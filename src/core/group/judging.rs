@@ -125,7 +125,7 @@ impl Group {
         let has_members = self.has_members();
         self.offsets_mut().learn_from_lags(has_members, rules, now);
         self.rewound
-            .forget_old_ones(&self.logged_offsets, rules, now.broker_time());
+            .forget_old_ones(&self.logged_offsets, has_members, rules, now.broker_time());
         if has_members {
             self.rewound
                 .excuse_late_commits(&mut self.logged_offsets, rules);

@@ -107,12 +107,9 @@ impl Group {
             .commit(topic, topic_id, partition, commit);
         self.expiry_clues
             .observe_commit(topic, partition, read.and_then(|read| read.expires_at));
-        if let Some(read) = read
-            && (matches!(kind, CommitKind::Rewind { .. }) || !self.rewound.is_empty())
-        {
-            let target = TopicPartition::new(&topic.into(), partition);
+        if let Some(read) = read {
             self.rewound
-                .observe(target, kind, read.offset, at, context.rules);
+                .observe(topic, partition, kind, read.offset, at, context.rules);
         }
 
         // After a failover, a mirror's commits would look like an operator's reset.

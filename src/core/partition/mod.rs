@@ -108,11 +108,8 @@ impl OffsetsPartition {
             for offsets in served.into_iter().chain(group.offsets_in_zookeeper()) {
                 topics.extend(offsets.topics().iter().map(|topic| topic.name().clone()));
             }
-            let Some(membership) = group.membership(true) else {
-                continue;
-            };
-            for member in membership.members.iter() {
-                topics.extend(member.subscription.iter().flatten().cloned());
+            if let Some(membership) = group.membership(true) {
+                topics.extend(membership.subscribed_topics().cloned());
             }
         }
     }

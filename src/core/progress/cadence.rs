@@ -17,6 +17,7 @@ pub fn patience_for(beat: Span) -> Span {
 
 /// Every offset has one of these, so it is packed.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(2))]
 pub struct Cadence {
     /// The longest recent pause between commits.
     interval_millis: u32,

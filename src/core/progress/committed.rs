@@ -76,7 +76,12 @@ pub struct CommittedOffset {
     overtaken_in: Option<NonZeroU32>,
     overtaken_value: CommitValue,
     /// Boxed, so that the log's copy of an offset stays small while a polled one is served.
-    lag: Option<Box<PartitionLag>>,
+    sampled: Option<Box<Sampled>>,
+}
+
+/// What the samples of its partition have shown of a committed offset.
+struct Sampled {
+    lag: PartitionLag,
     track: Track,
 }
 
@@ -92,8 +97,7 @@ impl CommittedOffset {
             off_by_one: OffByOne::Unknown,
             overtaken_in: None,
             overtaken_value: CommitValue::NONE,
-            lag: None,
-            track: Track::default(),
+            sampled: None,
         };
         committed.record(commit);
         committed
@@ -152,7 +156,7 @@ impl CommittedOffset {
         self.value = commit.value;
         self.moved_at = commit.at;
         if self.offset().is_none() {
-            self.lag = None;
+            self.sampled = None;
         }
     }
 
@@ -205,7 +209,7 @@ impl CommittedOffset {
     /// one short.
     pub fn detect_off_by_one(&mut self, has_members: bool, rules: &Rules, now: Now) -> bool {
         let is_steady = self.cadence.interval().is_some();
-        let Some(lag) = self.lag.as_deref_mut() else {
+        let Some(Sampled { lag, .. }) = self.sampled.as_deref_mut() else {
             return false;
         };
         lag.withdraw_excuse();
@@ -244,11 +248,11 @@ impl CommittedOffset {
 
     /// As of the latest sample, however old that is.
     pub fn lag(&self) -> Option<&PartitionLag> {
-        self.lag.as_deref()
+        Some(&self.sampled.as_ref()?.lag)
     }
 
     pub fn lag_mut(&mut self) -> Option<&mut PartitionLag> {
-        self.lag.as_deref_mut()
+        Some(&mut self.sampled.as_mut()?.lag)
     }
 
     pub fn fresh_lag(&self, rules: &Rules, now: Now) -> Option<&PartitionLag> {
@@ -301,35 +305,44 @@ impl CommittedOffset {
     }
 
     pub fn offset_window(&self) -> Option<OffsetWindow> {
-        Some(self.track.offset_window(self.lag()?))
+        let Sampled { lag, track } = self.sampled.as_deref()?;
+        Some(track.offset_window(lag))
     }
 
     pub fn is_track_broken(&self) -> bool {
-        self.track.is_broken()
+        self.sampled.as_ref().is_some_and(|it| it.track.is_broken())
     }
 
     pub fn restart_track(&mut self) {
-        self.track = Track::default();
+        if let Some(sampled) = &mut self.sampled {
+            sampled.track = Track::default();
+        }
     }
 
     pub fn begin_next_part(&mut self) {
-        if let Some(lag) = &self.lag {
-            self.track.begin_next_part(lag);
+        if let Some(Sampled { lag, track }) = self.sampled.as_deref_mut() {
+            track.begin_next_part(lag);
         }
     }
 
     pub fn set_lag(&mut self, lag: PartitionLag, rules: &Rules) {
-        self.track.observe(self.lag.as_deref(), &lag, rules);
-        match &mut self.lag {
-            Some(known) => **known = lag,
-            None => self.lag = Some(Box::new(lag)),
+        match &mut self.sampled {
+            Some(sampled) => {
+                sampled.track.observe(&sampled.lag, &lag, rules);
+                sampled.lag = lag;
+            }
+            None => {
+                let track = Track::broken();
+                self.sampled = Some(Box::new(Sampled { lag, track }));
+            }
         }
     }
 
     /// Its topic was recreated, and a commit from before that says nothing about the new one.
     pub fn disown_if_older_than_its_lag(&mut self, now: Now) {
-        let Some(lag) = self.lag.take() else { return };
-        if now.instant_at(self.committed_at) <= lag.sampled_at() {
+        if let Some(sampled) = self.sampled.take()
+            && now.instant_at(self.committed_at) <= sampled.lag.sampled_at()
+        {
             self.value = CommitValue::UNKNOWN;
         }
     }
@@ -339,8 +352,7 @@ impl CommittedOffset {
         if self.offset().is_none() {
             return;
         }
-        self.lag = earlier.lag.take();
-        self.track = std::mem::take(&mut earlier.track);
+        self.sampled = earlier.sampled.take();
         self.off_by_one = earlier.off_by_one;
         if earlier.value == self.value {
             self.moved_at = self.moved_at.min(earlier.moved_at);
@@ -358,4 +370,11 @@ impl CommittedOffset {
         self.inherit(earlier);
         self.committed_at = self.moved_at;
     }
+}
+
+/// These are most of lagtail's memory, and the allocator rounds 129 bytes up to 160.
+#[test]
+fn an_offset_with_its_lag_takes_192_bytes() {
+    assert_eq!(size_of::<CommittedOffset>(), 64);
+    assert_eq!(size_of::<Sampled>(), 128);
 }

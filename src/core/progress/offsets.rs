@@ -33,6 +33,8 @@ pub struct TopicOffsets {
     partitions: Vec<CommittedOffset>,
     trend: Trend,
     low_points: LowPoints,
+    /// False once probes are known to have nothing to tell of its latest lags.
+    may_need_probes: bool,
 }
 
 impl Offsets {
@@ -225,6 +227,7 @@ impl TopicOffsets {
             partitions: Vec::new(),
             trend: Trend::default(),
             low_points: LowPoints::default(),
+            may_need_probes: true,
         }
     }
 
@@ -246,6 +249,16 @@ impl TopicOffsets {
 
     pub fn partitions_mut(&mut self) -> &mut [CommittedOffset] {
         &mut self.partitions
+    }
+
+    pub fn may_need_probes(&self) -> bool {
+        self.may_need_probes
+    }
+
+    /// Call it after the lags have changed. It spares each round of probes a pass over all of them.
+    pub fn review_need_for_probes(&mut self, rules: &Rules) {
+        let mut lags = self.partitions.iter().filter_map(CommittedOffset::lag);
+        self.may_need_probes = lags.any(|lag| lag.may_need_probes(rules));
     }
 
     /// The partitions that have a commit, even one that cannot be trusted.
@@ -363,6 +376,7 @@ impl TopicOffsets {
     }
 
     fn inherit(&mut self, earlier: &mut Self, take_over: TakeOver) {
+        self.may_need_probes = earlier.may_need_probes;
         self.trend = std::mem::take(&mut earlier.trend);
         self.low_points = std::mem::take(&mut earlier.low_points);
         for committed in &mut self.partitions {

@@ -147,6 +147,7 @@ impl<'a> Pairing<'a> {
                 }
                 committed.set_lag(lag, self.rules);
             }
+            topic.review_need_for_probes(self.rules);
         }
         self.needed = needed;
         newly_lost

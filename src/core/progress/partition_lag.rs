@@ -474,6 +474,15 @@ impl PartitionLag {
         self.next >= self.end || (self.written_at.is_some() && !self.may_be_marker())
     }
 
+    /// Whether it needs any before the next sample, or would if its group had members or its excuse
+    /// were withdrawn.
+    pub fn may_need_probes(&self, rules: &Rules) -> bool {
+        !self.is_timed()
+            || self.wants_stamp()
+            || self.needs_fetch(true, rules)
+            || self.is_probably_read()
+    }
+
     /// Whether the timeline, or a look-up for it, can give the age.
     pub fn needs_time(&self) -> bool {
         let takes_a_fetch = self.next_is == NextOffset::MarkerBeforeAPause;

@@ -55,16 +55,23 @@ pub struct OffsetWindow {
 }
 
 impl Track {
+    /// A first sample follows no other.
+    pub fn broken() -> Self {
+        Self {
+            starts: None,
+            is_broken: true,
+        }
+    }
+
     pub fn is_broken(&self) -> bool {
         self.is_broken
     }
 
-    pub fn observe(&mut self, previous: Option<&PartitionLag>, next: &PartitionLag, rules: &Rules) {
-        let Some(previous) = previous.filter(|previous| follows_smoothly(previous, next, rules))
-        else {
+    pub fn observe(&mut self, previous: &PartitionLag, next: &PartitionLag, rules: &Rules) {
+        if !follows_smoothly(previous, next, rules) {
             self.is_broken = true;
             return;
-        };
+        }
         let previous = Position::of(previous);
         if self.starts.is_none() && previous.differs_from(&Position::of(next)) {
             self.starts = Some(Box::new([previous; 2]));

@@ -12,8 +12,10 @@ use crate::core::cluster::timeline::Search;
 /// The timestamp of a record that was written this much earlier says too little.
 const FURTHEST_CARRIED: Span = Span::from_mins(5);
 
-/// The timestamp of the oldest unread record, or of one that the group has lately passed.
+/// The timestamp of the oldest unread record, or of one that the group has lately passed. Every
+/// lag has one, so it is packed.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(Rust, packed(2))]
 pub struct Stamp {
     known: Option<Dates>,
     /// Whether those are of the very record.
@@ -81,8 +83,10 @@ impl Stamp {
             stood_for,
         } = unread?;
         let settings = samples.settings();
-        let is_worth_it = is_worth_measuring(now.since(written_at), settings, rules);
-        if is_worth_it && samples.wants_first_record() {
+        if !is_worth_measuring(now.since(written_at), settings, rules) {
+            return None;
+        }
+        if samples.wants_first_record() {
             self.is_wanted = true;
             return Some(BrokerTime::EPOCH);
         }
@@ -106,7 +110,7 @@ impl Stamp {
                 let is_outdated = self.known.is_none_or(|known| {
                     written_at.since(known.written_at).max(stood_for) >= rules.backlog_delay()
                 });
-                self.is_wanted = is_outdated && retention.is_some() && is_worth_it;
+                self.is_wanted = is_outdated && retention.is_some();
                 self.is_wanted.then_some(time)
             }
             Search::Hopeless => None,

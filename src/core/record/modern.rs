@@ -79,6 +79,7 @@ pub fn current(reader: &mut Reader, has_revocation: bool) -> Result<CurrentAssig
     if has_revocation {
         partitions.extend(owned(reader)?);
     }
+    partitions.shrink_to_fit();
     reader.finish()?;
     Ok(CurrentAssignment {
         epoch,

@@ -65,6 +65,9 @@ impl<'a> Survey<'a> {
 
     /// Lets each offset take in the latest answers, and notes what it still needs.
     pub fn visit(&mut self, topic: &mut TopicOffsets, has_members: bool) {
+        if !topic.may_need_probes() {
+            return;
+        }
         let name = topic.name().clone();
         let Some(topic_samples) = self.samples.topic(&name) else {
             return;

@@ -156,6 +156,11 @@ impl Timeline {
     }
 
     fn step_with(&self, offset: i64) -> Option<&Step> {
+        // Most groups are caught up, and a search of all steps would miss the cache many times.
+        let mut newest = self.steps.iter().rev().take(2);
+        if let Some(step) = newest.find(|step| (step.from..step.until).contains(&offset)) {
+            return Some(step);
+        }
         let index = self.steps.partition_point(|step| step.until <= offset);
         self.steps.get(index).filter(|step| step.from <= offset)
     }

@@ -6,13 +6,32 @@
 use crate::core::base::Name;
 use crate::core::base::humanize::{count, list};
 use crate::core::base::time::Span;
+use crate::core::cluster::Cluster;
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
+use crate::core::members::membership::Membership;
 use crate::core::record::member::Identity;
 
 #[derive(Debug)]
 pub struct AssignedNotSubscribed {
-    strays: Vec<(Identity, Name, Vec<i32>)>,
+    strays: Vec<Stray>,
     assigned_for: Span,
+}
+
+/// A member, a topic that it does not read, and the partitions of it that it owns.
+type Stray = (Identity, Name, Vec<i32>);
+
+fn strays(membership: &Membership, cluster: &Cluster) -> Vec<Stray> {
+    let mut strays = Vec::new();
+    for member in membership.members.iter() {
+        for owned in member.owned().iter().filter(|it| !it.partitions.is_empty()) {
+            if let Some(topic) = owned.topic.name(cluster)
+                && member.subscribes_to(topic) == Some(false)
+            {
+                strays.push((member.who.clone(), topic.clone(), owned.partitions.clone()));
+            }
+        }
+    }
+    strays
 }
 
 impl Rule for AssignedNotSubscribed {
@@ -21,36 +40,27 @@ impl Rule for AssignedNotSubscribed {
             return Verdict::Unknown;
         };
         let mut cases = Vec::new();
-        for member in membership.members.iter() {
-            if member.assignment.is_none() {
+        for cohort in membership.members.cohorts() {
+            if !cohort.are_assignments_known() {
                 cases.push(Verdict::Unknown);
             }
-            for owned in member
-                .owned()
-                .iter()
-                .filter(|owned| !owned.partitions.is_empty())
-            {
+            for owned in cohort.owned.iter().filter(|it| !it.partitions.is_empty()) {
                 let topic = owned.topic.name(group.cluster);
-                match topic.and_then(|topic| Some((topic, member.subscribes_to(topic)?))) {
-                    Some((_, true)) => {}
-                    Some((topic, false)) => cases.push(Verdict::Holds((
-                        member.who.clone(),
-                        topic.clone(),
-                        owned.partitions.clone(),
-                    ))),
+                match topic.and_then(|topic| cohort.subscribes_to(topic)) {
+                    Some(true) => {}
+                    Some(false) => cases.push(Verdict::Holds(())),
                     None => cases.push(Verdict::Unknown),
                 }
             }
         }
-        let assigned_for = group.measures.assigned_for;
-        Verdict::from_iter(cases).map(|strays| Self {
-            strays,
-            assigned_for,
+        Verdict::from_iter(cases).map(|_: Vec<()>| Self {
+            strays: strays(membership, group.cluster),
+            assigned_for: group.measures.assigned_for,
         })
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence = |(who, topic, partitions): &(Identity, Name, Vec<i32>)| {
+        let sentence = |(who, topic, partitions): &Stray| {
             let (who, amount) = (who.describe(), count(partitions.len(), "partition"));
             let numbers = list(partitions);
             format!("{who} owns {amount} of {topic} ({numbers}) and does not subscribe to it.")

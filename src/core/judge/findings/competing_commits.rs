@@ -9,7 +9,7 @@ use crate::core::judge::{GroupFacts, Rule, Verdict};
 use crate::core::progress::rewinds::Rewound;
 
 /// Once is a late commit, and twice may be an operator's second try.
-const TURNS: usize = 3;
+const TURNS: u32 = 3;
 /// They have stopped once this many of their longest turn have passed without another.
 const OVERDUE: u32 = 3;
 
@@ -21,11 +21,11 @@ impl Rule for CompetingCommits {
         let Some(rewinds) = group.rewinds else {
             return Verdict::Unknown;
         };
-        let cases = rewinds.iter().map(|(partition, rewound)| {
-            let overdue = (rewound.longest_turn * OVERDUE).max(group.rules.status_window);
+        let cases = rewinds.iter().map(|(topic, rewound)| {
+            let overdue = (rewound.longest_turn() * OVERDUE).max(group.rules.status_window);
             let goes_on = group.log_time.since(rewound.at) <= overdue;
             Verdict::of(rewound.times_undone >= TURNS && goes_on)
-                .map(|()| (partition.clone(), *rewound))
+                .map(|()| (TopicPartition::new(topic, rewound.partition), *rewound))
         });
         Verdict::from_iter(cases).map(Self)
     }
@@ -35,7 +35,7 @@ impl Rule for CompetingCommits {
             format!(
                 "Two writers take turns at the commit on {partition}. It has gone back and forth \
                  {}, last from {} to {}.",
-                count(it.times_undone, "time"),
+                count(it.times_undone as usize, "time"),
                 it.from,
                 it.to
             )

@@ -27,6 +27,10 @@ impl Rule for IdleMembers {
         let Some(membership) = group.membership else {
             return Verdict::Unknown;
         };
+        let idle_count = coverage::idle_members(membership);
+        if idle_count == Some(0) {
+            return Verdict::Clear;
+        }
         let idle = membership
             .members
             .iter()
@@ -34,7 +38,7 @@ impl Rule for IdleMembers {
         let idle = Vec::from_iter(idle.map(|member| member.who.clone()));
         if idle.is_empty() {
             let may_own = membership.reads_topics() && !membership.members.is_empty();
-            return Verdict::clear_unless(may_own && coverage::idle_members(membership).is_none());
+            return Verdict::clear_unless(may_own && idle_count.is_none());
         }
         Verdict::Holds(Self {
             idle,

@@ -25,6 +25,15 @@ pub struct MemberFlapping {
     hold: Hold,
 }
 
+fn cycle(stay: &Stay) -> Span {
+    stay.poll_limit() * CYCLE_PERCENT / 100
+}
+
+/// Whether the client's next departure would not yet be overdue.
+fn is_recent(stay: &Stay, now: BrokerTime, group: &GroupFacts) -> bool {
+    now.since(stay.until) <= group.rules.churn_window.max(cycle(stay))
+}
+
 /// One client's stays that make it flapping at this time, and the window that they fall in.
 fn flapping<'a>(
     stays: &[Stay<'a>],
@@ -40,12 +49,10 @@ fn flapping<'a>(
 
     let slow_run = |ending: fn(&Stay<'a>) -> bool, needed: usize| {
         let latest = ended().rfind(ending)?;
-        let cycle = latest.poll_limit() * CYCLE_PERCENT / 100;
-        let longer = window.max(cycle * needed as u32);
+        let longer = window.max(cycle(&latest) * needed as u32);
         let run =
             one_after_another(ended().filter(|it| ending(it) && it.until >= latest.until - longer));
-        let goes_on = now.since(latest.until) <= window.max(cycle);
-        (run.len() >= needed && goes_on).then_some((run, longer))
+        (run.len() >= needed && is_recent(&latest, now, group)).then_some((run, longer))
     };
     // No deploy evicts a member at its poll limit, so that takes one repeat fewer.
     slow_run(Stay::ended_in_a_timeout, needed)
@@ -58,7 +65,15 @@ impl Rule for MemberFlapping {
             return Verdict::Unknown;
         };
         let mut by_client: BTreeMap<String, Vec<Stay>> = BTreeMap::new();
-        for stay in stays(rebalances.iter().map(AsRef::as_ref)) {
+        let mut stays = stays(rebalances.iter().map(AsRef::as_ref));
+        // A history reaches back for days, and naming its clients is most of this rule's work.
+        if !stays
+            .iter()
+            .any(|stay| is_recent(stay, group.log_time, group))
+        {
+            stays.clear();
+        }
+        for stay in stays {
             by_client
                 .entry(stay.departure.who.describe())
                 .or_default()

@@ -23,7 +23,8 @@ impl Rule for MixedSubscriptions {
         let Some(membership) = group.membership else {
             return Verdict::Unknown;
         };
-        let subscriptions = || membership.members.iter().map(|member| &member.subscription);
+        let cohorts = membership.members.cohorts();
+        let subscriptions = || cohorts.iter().map(|cohort| &cohort.subscription);
         if subscriptions().any(Option::is_none) {
             return Verdict::Unknown;
         }
@@ -32,8 +33,7 @@ impl Rule for MixedSubscriptions {
             let each = subscriptions().flatten();
             each.map(|topics| BTreeSet::from_iter(topics.iter().map(|it| original(it))))
         };
-        if subscriptions().min() == subscriptions().max() || originals().min() == originals().max()
-        {
+        if cohorts.len() < 2 || originals().min() == originals().max() {
             return Verdict::Clear;
         }
 

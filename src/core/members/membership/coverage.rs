@@ -13,20 +13,17 @@ pub fn unassigned<'a>(
     membership: &'a Membership,
     cluster: &Cluster,
 ) -> BTreeMap<&'a Name, Option<Vec<i32>>> {
-    let members = &membership.members;
-    let all_readable = members
+    let cohorts = membership.members.cohorts();
+    let all_readable = cohorts
         .iter()
-        .all(|member| member.subscription.is_some() && member.assignment.is_some());
-    let any_id_unresolved = members
+        .all(|cohort| cohort.subscription.is_some() && cohort.are_assignments_known());
+    let any_id_unresolved = cohorts
         .iter()
-        .flat_map(|member| member.owned())
+        .flat_map(|cohort| &cohort.owned)
         .any(|owned| owned.topic.name(cluster).is_none());
 
     let mut has_owner: BTreeMap<&Name, Option<Vec<bool>>> = BTreeMap::new();
-    for name in members
-        .iter()
-        .flat_map(|member| member.subscription.iter().flatten())
-    {
+    for name in membership.subscribed_topics() {
         has_owner.entry(name).or_insert_with(|| {
             let topic = cluster.topics.get(name)?;
             // An assignment under an id that metadata has not yet named may be this topic's.
@@ -35,12 +32,15 @@ pub fn unassigned<'a>(
         });
     }
 
-    for (topic, partition, member) in owners(membership, cluster) {
-        if member.subscribes_to(topic) == Some(true)
+    for (topic, partitions, is_subscribed) in owned_topics(membership, cluster) {
+        if is_subscribed == Some(true)
             && let Some(Some(flags)) = has_owner.get_mut(topic)
-            && let Some(flag) = flags.get_mut(partition as usize)
         {
-            *flag = true;
+            for &partition in partitions {
+                if let Some(flag) = flags.get_mut(partition as usize) {
+                    *flag = true;
+                }
+            }
         }
     }
 
@@ -53,6 +53,20 @@ pub fn unassigned<'a>(
         .into_iter()
         .map(|(topic, flags)| (topic, flags.map(without_owner)))
         .collect()
+}
+
+/// The owned partitions of each topic whose name is known, and whether their owners subscribe to
+/// it. A topic can come more than once.
+pub fn owned_topics<'a>(
+    membership: &'a Membership,
+    cluster: &'a Cluster,
+) -> impl Iterator<Item = (&'a Name, &'a [i32], Option<bool>)> {
+    membership.members.cohorts().iter().flat_map(|cohort| {
+        cohort.owned.iter().filter_map(|owned| {
+            let topic = owned.topic.name(cluster)?;
+            Some((topic, &owned.partitions[..], cohort.subscribes_to(topic)))
+        })
+    })
 }
 
 /// Every owned partition of a topic whose name is known, with its owner.
@@ -78,9 +92,5 @@ pub fn idle_members(membership: &Membership) -> Option<usize> {
     if membership.group_type == GroupType::Simple || !membership.reads_topics() {
         return None;
     }
-    membership
-        .members
-        .iter()
-        .map(|member| member.is_idle().map(usize::from))
-        .sum()
+    membership.members.cohorts().iter().map(|it| it.idle).sum()
 }

@@ -1,5 +1,6 @@
 //! A group's members at one moment, in one shape for every protocol.
 
+mod cohort;
 pub mod coverage;
 mod modern;
 pub mod records;
@@ -76,11 +77,17 @@ impl Membership {
         self.group_type != GroupType::Classic || &*self.protocol_type == "consumer"
     }
 
+    /// A topic comes once for each subscription that has it.
+    pub fn subscribed_topics(&self) -> impl Iterator<Item = &Name> {
+        let cohorts = self.members.cohorts().iter();
+        cohorts.flat_map(|cohort| cohort.subscription.iter().flatten())
+    }
+
     /// Unknown without members, or when a subscription that could decide it is unreadable.
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
         let mut is_known = !self.members.is_empty();
-        for member in self.members.iter() {
-            match member.subscribes_to(topic) {
+        for cohort in self.members.cohorts() {
+            match cohort.subscribes_to(topic) {
                 Some(true) => return Some(true),
                 Some(false) => {}
                 None => is_known = false,

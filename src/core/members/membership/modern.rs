@@ -17,7 +17,8 @@ pub struct ModernRecords {
     group_type: GroupType,
     epoch: Option<Epoch>,
     target_epoch: Option<i32>,
-    members: BTreeMap<Name, MemberRecords>,
+    /// Boxed, since a map sets aside room for eleven at a time.
+    members: BTreeMap<Name, Box<MemberRecords>>,
     /// The ids of those whose records have changed since they were last assembled.
     changed: Vec<Name>,
     assembled: Members,

@@ -17,7 +17,12 @@ impl History {
     }
 
     /// The log can turn up a rebalance that is older than some which polling has told of.
-    pub fn push(&mut self, rebalance: Rebalance, most_kept: usize) {
+    pub fn push(&mut self, mut rebalance: Rebalance, most_kept: usize) {
+        // Most lists have one entry, and room for four.
+        rebalance.joined.shrink_to_fit();
+        rebalance.left.shrink_to_fit();
+        rebalance.moves.shrink_to_fit();
+
         let is_later = |it: &&Arc<Rebalance>| it.polled_between.is_some() && it.at > rebalance.at;
         let place = self.0.len() - self.0.iter().rev().take_while(is_later).count();
         self.0.insert(place, Arc::new(rebalance));
