@@ -53,7 +53,7 @@ impl Hosts {
     /// Without a key, the aliases last as long as the process.
     pub fn by_aliases(key: Option<&str>) -> Self {
         let mut random = [0; 32];
-        openssl::rand::rand_bytes(&mut random).expect("the system has randomness");
+        getrandom::fill(&mut random).expect("the system has randomness");
         Self {
             key: Some(key.map_or(&random[..], str::as_bytes).into()),
         }

@@ -9,6 +9,11 @@ pub fn resident_megabytes(process: u32) -> f64 {
     megabytes(process, "VmRSS")
 }
 
+/// The rest of what is resident is mapped from files, and other processes can share it.
+pub fn private_megabytes(process: u32) -> f64 {
+    megabytes(process, "RssAnon")
+}
+
 pub fn peak_megabytes(process: u32) -> f64 {
     megabytes(process, "VmHWM")
 }

@@ -49,6 +49,8 @@ impl Figures {
             let mut next = Instant::now();
             let end = next + minutes(MINUTES_IN_A_PERIOD);
             while next < end {
+                // The interval is three refreshes, so all would meet the same part of a round.
+                sleep(Duration::from_secs(self.scrapes.len() as u64 % 5));
                 self.scrapes.push(running.scrape("gzip"));
                 next += SCRAPE_INTERVAL;
                 sleep_until(next);

@@ -68,4 +68,6 @@ pub fn first_right_scrape(still: &Cluster, targets: &mut Targets) {
         Running::settled(&Program::Lagtail, cluster).peak_megabytes()
     });
     targets.ratio("Ten times the log: peak memory", peaks, "MB", 1.5);
+    let figures = "with four scrapes at once".into();
+    targets.add("The still cluster: peak MB", figures, peaks[1], 60.0);
 }

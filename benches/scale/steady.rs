@@ -8,7 +8,7 @@ use harness::{SetOnDrop, load, until};
 
 use crate::Targets;
 use crate::cluster::{Cluster, END, GROUPS, PARTITIONS, group_name, topic_of};
-use crate::cost::{peak_megabytes, percent_of_a_core, resident_megabytes};
+use crate::cost::{peak_megabytes, percent_of_a_core, private_megabytes, resident_megabytes};
 use crate::program::lagtail;
 use crate::running::download;
 
@@ -71,7 +71,8 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     });
     let share = lagtail.scrape().sum("lagtail_records_total") / log as f64 * 100.0;
     let figures = format!(
-        "peak {:.1} MB; read {share:.1}% of the log",
+        "{:.1} MB private; peak {:.1} MB; read {share:.1}% of the log",
+        private_megabytes(lagtail.process.id()),
         peak_megabytes(lagtail.process.id())
     );
     targets.add(

@@ -172,7 +172,7 @@ pub const FAMILIES: &[Family] = &[
         Custom(|snapshot, out| {
             for report in &snapshot.offsets_partitions {
                 if let Some(number) = report.id {
-                    out.numbered(number, report.progress.tail_lag.map(whole));
+                    out.numbered([(number, report.progress.tail_lag.map(whole))]);
                 }
             }
         }),
@@ -183,7 +183,7 @@ pub const FAMILIES: &[Family] = &[
         "What the replay found uncompacted, where that is more than a working log cleaner leaves.",
         Custom(|snapshot, out| {
             for &(number, bytes) in &snapshot.uncompacted_partitions {
-                out.numbered(number, whole(bytes));
+                out.numbered([(number, Some(whole(bytes)))]);
             }
         }),
     ),
@@ -231,7 +231,7 @@ pub const FAMILIES: &[Family] = &[
         "When end offsets were last sampled.",
         Custom(|snapshot, out| {
             for (&broker, &at) in &snapshot.health.activity.refreshed_at {
-                out.numbered(broker, timestamp(at));
+                out.numbered([(broker, Some(timestamp(at)))]);
             }
         }),
     ),

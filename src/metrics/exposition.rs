@@ -89,9 +89,8 @@ impl Exposition {
                 writer.under(&group.name, |writer| {
                     for topic in &group.topics {
                         writer.under(&topic.name, |writer| {
-                            for partition in &topic.partitions {
-                                writer.numbered(partition.number(), value(partition));
-                            }
+                            let partitions = topic.partitions.iter();
+                            writer.numbered(partitions.map(|it| (it.number(), value(it))));
                         });
                     }
                 });
@@ -99,7 +98,7 @@ impl Exposition {
             Series::PerTopicPartition(value) => {
                 let view = &snapshot.topic_partitions[self.item];
                 writer.under(&view.topic, |writer| {
-                    writer.numbered(view.number, value(view))
+                    writer.numbered([(view.number, value(view))])
                 });
             }
             Series::CustomPerGroup(write) | Series::PerForeignGroup(write) => {

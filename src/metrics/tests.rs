@@ -110,7 +110,7 @@ fn by_the_writer(family: &Family, group: &str, partition: i32, age: Span) -> Str
     writer.begin_cluster(family, &BTreeMap::new());
     writer.under(group, |writer| {
         writer.under("orders", |writer| {
-            writer.numbered(partition, Value::Seconds(age))
+            writer.numbered([(partition, Some(Value::Seconds(age)))])
         })
     });
     String::from_utf8(writer.take()).unwrap()

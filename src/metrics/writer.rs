@@ -114,17 +114,22 @@ impl Writer {
     }
 
     /// For a last label that is a number, and so needs no escaping. Most series come this way.
-    pub fn numbered(&mut self, label: i32, value: impl Into<Option<Value>>) {
-        let Some(value) = value.into() else { return };
-        self.begin_line(1);
-        let out = &mut self.out;
-        out.extend_from_slice(self.names[self.depth].as_bytes());
-        out.extend_from_slice(b"=\"");
-        push_number(out, label.into());
-        out.extend_from_slice(b"\"}");
-        end_line(out, value);
+    pub fn numbered(&mut self, series: impl IntoIterator<Item = (i32, Option<Value>)>) {
+        let length = self.stem.len();
+        self.stem
+            .extend_from_slice(self.names[self.depth].as_bytes());
+        self.stem.extend_from_slice(b"=\"");
+        for (label, value) in series {
+            let Some(value) = value else { continue };
+            self.begin_line(1);
+            push_number(&mut self.out, label.into());
+            self.out.extend_from_slice(b"\"}");
+            end_line(&mut self.out, value);
+        }
+        self.stem.truncate(length);
     }
 
+    #[inline]
     fn begin_line(&mut self, labels_left: usize) {
         debug_assert_eq!(self.depth + labels_left, self.names.len());
         if !self.header.is_empty() {
@@ -135,6 +140,7 @@ impl Writer {
     }
 }
 
+#[inline]
 fn end_line(line: &mut Vec<u8>, value: Value) {
     line.push(b' ');
     match value {
@@ -156,6 +162,7 @@ fn push_thousandths(line: &mut Vec<u8>, number: i64) {
     }
 }
 
+#[inline]
 fn push_number(line: &mut Vec<u8>, number: i64) {
     line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
@@ -163,12 +170,17 @@ fn push_number(line: &mut Vec<u8>, number: i64) {
 fn push_label(line: &mut Vec<u8>, name: &str, value: &str) {
     line.extend_from_slice(name.as_bytes());
     line.extend_from_slice(b"=\"");
-    for byte in value.bytes() {
-        match byte {
-            b'\\' | b'"' => line.extend_from_slice(&[b'\\', byte]),
-            b'\n' => line.extend_from_slice(b"\\n"),
-            _ => line.push(byte),
-        }
+    if value
+        .bytes()
+        .any(|byte| matches!(byte, b'\\' | b'"' | b'\n'))
+    {
+        let escaped = value
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n");
+        line.extend_from_slice(escaped.as_bytes());
+    } else {
+        line.extend_from_slice(value.as_bytes());
     }
     line.extend_from_slice(b"\",");
 }

@@ -5,9 +5,12 @@ use axum::body::Body;
 use axum::http::header;
 use axum::middleware::map_response;
 use axum::response::Response;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
+
+/// The compressor gives 4 KiB at a time, which is too little for a system call and a pause each.
+const PIECES_IN_A_CHUNK: usize = 16;
 
 pub fn compress_replies(router: Router) -> Router {
     router
@@ -21,9 +24,10 @@ async fn pause_between_chunks(response: Response) -> Response {
         return response;
     }
     response.map(|body| {
-        Body::from_stream(body.into_data_stream().then(async |chunk| {
+        let chunks = body.into_data_stream().try_ready_chunks(PIECES_IN_A_CHUNK);
+        Body::from_stream(chunks.then(async |pieces| {
             tokio::task::yield_now().await;
-            chunk
+            pieces.map(|pieces| pieces.concat())
         }))
     })
 }

@@ -61,18 +61,21 @@ impl Scrapes {
     fn snapshots_for(
         &self,
         reply: &Arc<OpenReply>,
+        asked_at: Instant,
         in_use: &mut Vec<SnapshotInUse>,
     ) -> Arc<[Snapshot]> {
         in_use.retain(|used| used.snapshots.strong_count() > 0);
+        let is_full = in_use.len() == MOST_SNAPSHOTS;
 
-        if in_use.len() == MOST_SNAPSHOTS {
-            if let Some(newest) = in_use.last_mut()
-                && newest.taken_at.elapsed() < SHARED_FOR
-                && let Some(snapshots) = newest.snapshots.upgrade()
-            {
-                newest.replies.push(Arc::downgrade(reply));
-                return snapshots;
-            }
+        // A scrape that has had to wait for a snapshot to be taken needs no newer one.
+        if let Some(newest) = in_use.last_mut()
+            && (newest.taken_at > asked_at || (is_full && newest.taken_at.elapsed() < SHARED_FOR))
+            && let Some(snapshots) = newest.snapshots.upgrade()
+        {
+            newest.replies.push(Arc::downgrade(reply));
+            return snapshots;
+        }
+        if is_full {
             in_use.sort_by_cached_key(SnapshotInUse::read_at);
             for unread in in_use.remove(0).open_replies() {
                 unread.cut_off();
@@ -96,10 +99,11 @@ pub async fn answer(
     Extension(connection): Extension<Connection>,
     Extension(hosts): Extension<Hosts>,
 ) -> impl IntoResponse {
+    let asked_at = Instant::now();
     let mut in_use = scrapes.in_use.clone().lock_owned().await;
     let body = super::blocking(move || {
         let reply = scrapes.outbox.open(0, connection);
-        let snapshots = scrapes.snapshots_for(&reply, &mut in_use);
+        let snapshots = scrapes.snapshots_for(&reply, asked_at, &mut in_use);
         reply.send(Exposition::new(snapshots, scrapes.selection.clone(), hosts))
     });
 
@@ -125,10 +129,14 @@ mod tests {
 
     impl Scrape {
         fn begin(scrapes: &Scrapes) -> Self {
+            Self::asked_at(Instant::now(), scrapes)
+        }
+
+        fn asked_at(at: Instant, scrapes: &Scrapes) -> Self {
             let connection = Connection::default();
             let reply = scrapes.outbox.open(0, connection.clone());
             Self {
-                snapshots: scrapes.snapshots_for(&reply, &mut scrapes.in_use.blocking_lock()),
+                snapshots: scrapes.snapshots_for(&reply, at, &mut scrapes.in_use.blocking_lock()),
                 connection,
                 _reply: reply,
             }
@@ -147,6 +155,14 @@ mod tests {
         let config = Config::defaults();
         let store = config.clusters[0].new_store(clock::now());
         Scrapes::new([Arc::new(store)].into(), config.metrics)
+    }
+
+    #[test]
+    fn a_scrape_that_waited_for_a_snapshot_shares_it() {
+        let scrapes = scrapes();
+        let asked_at = Instant::now() - Duration::from_millis(1);
+        let [first, second] = [(); 2].map(|()| Scrape::asked_at(asked_at, &scrapes));
+        assert!(second.shares_with(&first));
     }
 
     #[test]
