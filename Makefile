@@ -23,7 +23,8 @@ demo:
 	cargo build --locked $(FEATURES) --bin lagtail --example demo
 	target/debug/examples/demo target/debug/lagtail
 
-# KMINION, KMINION_TAILING, KAFKA_EXPORTER, KLAG_EXPORTER and BURROW each take the path of that peer's binary. ONLY names workloads.
+# KMINION, KMINION_TAILING, KAFKA_EXPORTER, KLAG_EXPORTER, BURROW and EARLIER_LAGTAIL each take the path of that binary.
+# ONLY names workloads.
 bench:
 	tests/tools.sh bench
 	cargo bench --locked --bench scale -- $(ONLY)

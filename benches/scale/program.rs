@@ -8,6 +8,7 @@ pub enum Program {
     Lagtail,
     /// As where the offsets topic cannot be read.
     PollingLagtail,
+    EarlierLagtail(String),
     Kminion {
         binary: String,
         tails: bool,
@@ -35,6 +36,7 @@ impl Program {
         let path = |variable| std::env::var(variable).ok().filter(|path| !path.is_empty());
         let kminion = |tails| move |binary| Self::Kminion { binary, tails };
         let peers = [
+            path("EARLIER_LAGTAIL").map(Self::EarlierLagtail),
             path("KMINION").map(kminion(false)),
             path("KMINION_TAILING").map(kminion(true)),
             path("KAFKA_EXPORTER").map(Self::KafkaExporter),
@@ -45,13 +47,17 @@ impl Program {
     }
 
     pub fn is_lagtail(&self) -> bool {
-        matches!(self, Self::Lagtail | Self::PollingLagtail)
+        matches!(
+            self,
+            Self::Lagtail | Self::PollingLagtail | Self::EarlierLagtail(_)
+        )
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Lagtail => "lagtail",
             Self::PollingLagtail => "lagtail, polling",
+            Self::EarlierLagtail(_) => "lagtail, earlier",
             Self::Kminion { tails: false, .. } => "kminion, polling",
             Self::Kminion { tails: true, .. } => "kminion, tailing",
             Self::KafkaExporter(_) => "kafka_exporter",
@@ -66,6 +72,7 @@ impl Program {
         let address = format!("127.0.0.1:{port}");
         let mut command = match self {
             Self::Lagtail => Lagtail::command(binary()),
+            Self::EarlierLagtail(binary) => Lagtail::command(binary),
             Self::PollingLagtail => {
                 let mut command = Lagtail::command(binary());
                 command.arg("--offsets.source=poll");
@@ -108,7 +115,10 @@ impl Program {
                 std::fs::write(folder.join("config.toml"), config).unwrap();
                 "kafka_consumergroup_group_lag{"
             }
-            Self::Lagtail | Self::PollingLagtail | Self::KafkaExporter(_) => {
+            Self::Lagtail
+            | Self::PollingLagtail
+            | Self::EarlierLagtail(_)
+            | Self::KafkaExporter(_) => {
                 command.args([
                     format!("--kafka.server={broker}"),
                     format!("--web.listen-address={address}"),
