@@ -51,6 +51,7 @@ impl Group {
 
         self.described
             .take_if(|described| !rules.is_fresh(described.at, now));
+        self.drop_replaced_baselines();
         self.follow_offsets(
             name,
             log_read_at.is_some(),
@@ -111,6 +112,13 @@ impl Group {
         }
         judge.judge(facts, partition.cluster.samples, &context);
         self.judge = judge;
+    }
+
+    /// A first commit can arrive after the pairing, while the round waits for another tail.
+    fn drop_replaced_baselines(&mut self) {
+        let mut baselines = std::mem::take(&mut self.baselines);
+        baselines.retain(|topic, partition| !self.offsets().has_commit(topic, partition));
+        self.baselines = baselines;
     }
 
     /// Learns from the latest samples, and tells of skips and recreated topics.

@@ -234,3 +234,19 @@ fn a_first_commit_may_take_four_minutes() {
     sim.run(seconds(10));
     sim.raises_only_for(&[], minutes(15));
 }
+
+#[test]
+fn a_first_commit_may_come_between_a_sample_and_its_judging() {
+    for delay in (0..8).map(seconds) {
+        let mut sim = busy(2);
+        let client = java("one").committing(CommitHabit::InPoll(hours(1)));
+        sim.kafka.join(GROUP, client);
+        sim.run(minutes(4));
+        // The next round waits two seconds for the tail of another offsets partition.
+        sim.kafka.begin_transactional_commit("other", TOPIC, 0);
+        sim.run(delay);
+        sim.kafka.commit(GROUP, TOPIC, sim.kafka.end(TOPIC));
+        sim.run(seconds(30));
+        sim.assert_nothing_was_wrong();
+    }
+}
