@@ -170,11 +170,8 @@ pub const FAMILIES: &[Family] = &[
         &["offsets_partition"],
         "Offsets up to the high watermark that are not yet applied.",
         Custom(|snapshot, out| {
-            for report in &snapshot.offsets_partitions {
-                if let Some(number) = report.id {
-                    out.numbered([(number, report.progress.tail_lag.map(whole))]);
-                }
-            }
+            let reports = snapshot.offsets_partitions.iter();
+            out.numbered(reports.filter_map(|it| Some((it.id?, it.progress.tail_lag.map(whole)))));
         }),
     ),
     family(
@@ -182,9 +179,8 @@ pub const FAMILIES: &[Family] = &[
         &["offsets_partition"],
         "What the replay found uncompacted, where that is more than a working log cleaner leaves.",
         Custom(|snapshot, out| {
-            for &(number, bytes) in &snapshot.uncompacted_partitions {
-                out.numbered([(number, Some(whole(bytes)))]);
-            }
+            let partitions = snapshot.uncompacted_partitions.iter();
+            out.numbered(partitions.map(|&(number, bytes)| (number, Some(whole(bytes)))));
         }),
     ),
     family(
@@ -230,9 +226,8 @@ pub const FAMILIES: &[Family] = &[
         &["broker"],
         "When end offsets were last sampled.",
         Custom(|snapshot, out| {
-            for (&broker, &at) in &snapshot.health.activity.refreshed_at {
-                out.numbered([(broker, Some(timestamp(at)))]);
-            }
+            let brokers = snapshot.health.activity.refreshed_at.iter();
+            out.numbered(brokers.map(|(&broker, &at)| (broker, Some(timestamp(at)))));
         }),
     ),
     family(

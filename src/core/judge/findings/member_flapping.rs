@@ -64,15 +64,14 @@ impl Rule for MemberFlapping {
         let Some(rebalances) = group.rebalances else {
             return Verdict::Unknown;
         };
-        let mut by_client: BTreeMap<String, Vec<Stay>> = BTreeMap::new();
-        let mut stays = stays(rebalances.iter().map(AsRef::as_ref));
+        let now = group.log_time;
+        let stays = stays(rebalances.iter().map(AsRef::as_ref));
         // A history reaches back for days, and naming its clients is most of this rule's work.
-        if !stays
-            .iter()
-            .any(|stay| is_recent(stay, group.log_time, group))
-        {
-            stays.clear();
+        if !stays.iter().any(|stay| is_recent(stay, now, group)) {
+            return group.clear_if_polled_for(group.rules.churn_window);
         }
+
+        let mut by_client: BTreeMap<String, Vec<Stay>> = BTreeMap::new();
         for stay in stays {
             by_client
                 .entry(stay.departure.who.describe())
@@ -80,7 +79,6 @@ impl Rule for MemberFlapping {
                 .push(stay);
         }
 
-        let now = group.log_time;
         let (mut clients, mut all, mut hold) = (Vec::new(), Vec::new(), Hold::Watched);
         for stays in by_client.values() {
             let Some((run, window)) = flapping(stays, now, group) else {

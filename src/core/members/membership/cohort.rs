@@ -4,11 +4,12 @@
 //! memory, and change far less often than that.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::core::base::Name;
 use crate::core::record::member::{Member, TopicAssignment, TopicRef};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Cohort {
     /// Sorted. `None` for the members whose subscription is unknown.
     pub subscription: Option<Vec<Name>>,
@@ -18,7 +19,7 @@ pub struct Cohort {
     pub idle: Option<usize>,
 }
 
-pub fn gather<'a>(members: impl Iterator<Item = &'a Member>) -> Box<[Cohort]> {
+pub fn gather<'a>(members: impl Iterator<Item = &'a Member>) -> Arc<[Cohort]> {
     let mut alike: BTreeMap<_, Vec<&Member>> = BTreeMap::new();
     for member in members {
         alike.entry(&member.subscription).or_default().push(member);
@@ -59,8 +60,6 @@ impl Cohort {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
     use crate::core::members::membership::Members;
 

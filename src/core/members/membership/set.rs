@@ -19,7 +19,7 @@ use crate::core::record::member::Member;
 pub struct Members {
     by_id: OrdMap<Name, Arc<Member>>,
     /// Worked out on first use, so that a record still costs no pass over the group.
-    cohorts: OnceLock<Box<[Cohort]>>,
+    cohorts: OnceLock<Arc<[Cohort]>>,
 }
 
 impl PartialEq for Members {
