@@ -6,32 +6,13 @@
 use crate::core::base::Name;
 use crate::core::base::humanize::{count, list};
 use crate::core::base::time::Span;
-use crate::core::cluster::Cluster;
 use crate::core::judge::{GroupFacts, Hold, Rule, Verdict};
-use crate::core::members::membership::Membership;
 use crate::core::record::member::Identity;
 
 #[derive(Debug)]
 pub struct AssignedNotSubscribed {
-    strays: Vec<Stray>,
+    strays: Vec<(Identity, Name, Vec<i32>)>,
     assigned_for: Span,
-}
-
-/// A member, a topic that it does not read, and the partitions of it that it owns.
-type Stray = (Identity, Name, Vec<i32>);
-
-fn strays(membership: &Membership, cluster: &Cluster) -> Vec<Stray> {
-    let mut strays = Vec::new();
-    for member in membership.members.iter() {
-        for owned in member.owned().iter().filter(|it| !it.partitions.is_empty()) {
-            if let Some(topic) = owned.topic.name(cluster)
-                && member.subscribes_to(topic) == Some(false)
-            {
-                strays.push((member.who.clone(), topic.clone(), owned.partitions.clone()));
-            }
-        }
-    }
-    strays
 }
 
 impl Rule for AssignedNotSubscribed {
@@ -39,28 +20,43 @@ impl Rule for AssignedNotSubscribed {
         let Some(membership) = group.membership else {
             return Verdict::Unknown;
         };
+        // This spares nearly every group a walk over its members.
+        let mut cohorts = membership.members.cohorts().iter();
+        if cohorts.all(|cohort| cohort.reads_all_that_it_owns(group.cluster)) {
+            return Verdict::Clear;
+        }
+
         let mut cases = Vec::new();
-        for cohort in membership.members.cohorts() {
-            if !cohort.are_assignments_known() {
+        for member in membership.members.iter() {
+            if member.assignment.is_none() {
                 cases.push(Verdict::Unknown);
             }
-            for owned in cohort.owned.iter().filter(|it| !it.partitions.is_empty()) {
+            for owned in member
+                .owned()
+                .iter()
+                .filter(|owned| !owned.partitions.is_empty())
+            {
                 let topic = owned.topic.name(group.cluster);
-                match topic.and_then(|topic| cohort.subscribes_to(topic)) {
-                    Some(true) => {}
-                    Some(false) => cases.push(Verdict::Holds(())),
+                match topic.and_then(|topic| Some((topic, member.subscribes_to(topic)?))) {
+                    Some((_, true)) => {}
+                    Some((topic, false)) => cases.push(Verdict::Holds((
+                        member.who.clone(),
+                        topic.clone(),
+                        owned.partitions.clone(),
+                    ))),
                     None => cases.push(Verdict::Unknown),
                 }
             }
         }
-        Verdict::from_iter(cases).map(|_: Vec<()>| Self {
-            strays: strays(membership, group.cluster),
-            assigned_for: group.measures.assigned_for,
+        let assigned_for = group.measures.assigned_for;
+        Verdict::from_iter(cases).map(|strays| Self {
+            strays,
+            assigned_for,
         })
     }
 
     fn evidence(&self) -> Vec<String> {
-        let sentence = |(who, topic, partitions): &Stray| {
+        let sentence = |(who, topic, partitions): &(Identity, Name, Vec<i32>)| {
             let (who, amount) = (who.describe(), count(partitions.len(), "partition"));
             let numbers = list(partitions);
             format!("{who} owns {amount} of {topic} ({numbers}) and does not subscribe to it.")
@@ -94,5 +90,15 @@ mod tests {
         assert!(words(check(Some(Vec::new()))).contains("owns 2 partitions of orders (2, 3)"));
         assert!(check(Some(vec!["orders".into()])).is_clear());
         assert!(check(None).is_unknown());
+    }
+
+    #[test]
+    fn its_evidence_names_at_most_twenty_members() {
+        let strays: [Member; 30] = std::array::from_fn(|number| Member {
+            subscription: Some(Vec::new()),
+            ..member(&format!("m{number}"), &[number as i32])
+        });
+        let evidence = words(AssignedNotSubscribed::check(&with_members(strays)));
+        assert_eq!(evidence.matches("does not subscribe").count(), 20);
     }
 }

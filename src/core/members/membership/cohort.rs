@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::core::base::Name;
+use crate::core::cluster::Cluster;
 use crate::core::record::member::{Member, TopicAssignment, TopicRef};
 
 #[derive(Debug)]
@@ -51,6 +52,15 @@ impl Cohort {
     pub fn subscribes_to(&self, topic: &Name) -> Option<bool> {
         let topics = self.subscription.as_ref()?;
         Some(topics.binary_search(topic).is_ok())
+    }
+
+    /// False too where that is unknown.
+    pub fn reads_all_that_it_owns(&self, cluster: &Cluster) -> bool {
+        let is_read = |owned: &TopicAssignment| {
+            let topic = owned.topic.name(cluster);
+            topic.and_then(|topic| self.subscribes_to(topic)) == Some(true)
+        };
+        self.are_assignments_known() && self.owned.iter().all(is_read)
     }
 
     pub fn are_assignments_known(&self) -> bool {
