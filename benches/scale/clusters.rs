@@ -25,7 +25,7 @@ fn watch_all(server: &str) -> Lagtail {
 fn percent_for_each(lagtail: &Lagtail) -> f64 {
     // The clients that only a start needs are closed after a minute.
     sleep(Duration::from_secs(70));
-    let [percent] = percent_of_a_core([lagtail.process.id()], || sleep(Duration::from_mins(1)));
+    let (percent, ()) = percent_of_a_core(lagtail.process.id(), || sleep(Duration::from_mins(1)));
     percent / CLUSTERS as f64
 }
 

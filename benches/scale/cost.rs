@@ -35,22 +35,27 @@ pub fn cpu_seconds(process: u32) -> f64 {
     ticks / TICKS_PER_SECOND
 }
 
-pub fn cpu_seconds_of_thread(process: u32, name: &str) -> f64 {
-    let thread = read_dir(format!("/proc/{process}/task"))
-        .unwrap()
-        .map(|thread| thread.unwrap().path())
-        .find(|thread| read_to_string(thread.join("comm")).is_ok_and(|it| it.trim() == name))
-        .unwrap();
-    let schedstat = read_to_string(thread.join("schedstat")).unwrap();
-    let nanoseconds: f64 = schedstat.split(' ').next().unwrap().parse().unwrap();
+/// Of the living threads whose names are chosen.
+pub fn cpu_seconds_of_threads(process: u32, is_chosen: impl Fn(&str) -> bool) -> f64 {
+    let mut nanoseconds = 0.0;
+    for thread in read_dir(format!("/proc/{process}/task")).unwrap() {
+        let thread = thread.unwrap().path();
+        if let Ok(name) = read_to_string(thread.join("comm"))
+            && is_chosen(name.trim())
+            && let Ok(schedstat) = read_to_string(thread.join("schedstat"))
+        {
+            nanoseconds += schedstat.split(' ').next().unwrap().parse::<f64>().unwrap();
+        }
+    }
+    assert!(nanoseconds > 0.0, "no thread has such a name");
     nanoseconds / 1e9
 }
 
-/// The percentage of a core that each process takes while the work goes on.
-pub fn percent_of_a_core<const N: usize>(processes: [u32; N], work: impl FnOnce()) -> [f64; N] {
-    let before = processes.map(cpu_seconds);
+/// What the process takes while the work goes on, and what the work returns.
+pub fn percent_of_a_core<T>(process: u32, work: impl FnOnce() -> T) -> (f64, T) {
+    let before = cpu_seconds(process);
     let began = Instant::now();
-    work();
-    let seconds = began.elapsed().as_secs_f64();
-    std::array::from_fn(|index| (cpu_seconds(processes[index]) - before[index]) / seconds * 100.0)
+    let outcome = work();
+    let share = (cpu_seconds(process) - before) / began.elapsed().as_secs_f64();
+    (share * 100.0, outcome)
 }

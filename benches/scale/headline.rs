@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::cluster::Cluster;
+use crate::broker_cpu::BrokerCpu;
 use crate::cost::percent_of_a_core;
 use crate::living::{LivingCluster, a_few_behind};
 use crate::program::Program;
@@ -39,26 +39,27 @@ impl Figures {
         }
     }
 
-    /// Returns the broker's CPU during it.
-    fn run_for_a_period(&mut self, cluster: &Cluster) -> f64 {
-        let running = Running::ready(&self.program, cluster);
+    /// Returns its own CPU during it, and the broker's.
+    fn run_for_a_period(&mut self, living: &LivingCluster) -> (f64, BrokerCpu) {
+        let running = Running::ready(&self.program, &living.cluster);
         sleep(SETTLING);
-
-        let processes = [running.process_id(), cluster.kafka.process_id(1)];
-        let [own_cpu, broker_cpu] = percent_of_a_core(processes, || {
-            let mut next = Instant::now();
-            let end = next + minutes(MINUTES_IN_A_PERIOD);
-            while next < end {
-                // The interval is three refreshes, so all would meet the same part of a round.
-                sleep(Duration::from_secs(self.scrapes.len() as u64 % 5));
-                self.scrapes.push(running.scrape("gzip"));
-                next += SCRAPE_INTERVAL;
-                sleep_until(next);
-            }
+        let cpu = percent_of_a_core(running.process_id(), || {
+            BrokerCpu::during(living, || self.scrape_for_a_period(&running))
         });
-        self.own_cpu.push(own_cpu);
         self.peak_megabytes.push(running.peak_megabytes());
-        broker_cpu
+        cpu
+    }
+
+    fn scrape_for_a_period(&mut self, running: &Running) {
+        let mut next = Instant::now();
+        let end = next + minutes(MINUTES_IN_A_PERIOD);
+        while next < end {
+            // The interval is three refreshes, so all would meet the same part of a round.
+            sleep(Duration::from_secs(self.scrapes.len() as u64 % 5));
+            self.scrapes.push(running.scrape("gzip"));
+            next += SCRAPE_INTERVAL;
+            sleep_until(next);
+        }
     }
 
     fn whole_cpu(&self) -> Vec<f64> {
@@ -87,10 +88,8 @@ fn with_spread(values: &[f64], digits: usize, unit: &str) -> String {
     format!("{median:.digits$}{unit} ({least:.digits$} to {most:.digits$})")
 }
 
-fn broker_alone(cluster: &Cluster) -> f64 {
-    let period = || sleep(minutes(MINUTES_IN_A_PERIOD));
-    let [percent] = percent_of_a_core([cluster.kafka.process_id(1)], period);
-    percent
+fn broker_alone(living: &LivingCluster) -> BrokerCpu {
+    BrokerCpu::during(living, || sleep(minutes(MINUTES_IN_A_PERIOD)))
 }
 
 pub fn living(targets: &mut Targets) {
@@ -105,19 +104,28 @@ pub fn living(targets: &mut Targets) {
             figures.first_right.push(first_right);
         }
     }
-    let mut alone = vec![broker_alone(cluster)];
+    let mut alone = vec![broker_alone(&living)];
     for round in 0..ROUNDS {
-        let beside = Vec::from_iter(all.iter_mut().map(|it| it.run_for_a_period(cluster)));
-        alone.push(broker_alone(cluster));
-        for (figures, broker_cpu) in all.iter_mut().zip(beside) {
-            let added = broker_cpu - f64::midpoint(alone[round], alone[round + 1]);
-            figures.added_cpu.push(added);
+        let beside = Vec::from_iter(all.iter_mut().map(|it| it.run_for_a_period(&living)));
+        alone.push(broker_alone(&living));
+        for (figures, (own, cpu)) in all.iter_mut().zip(beside) {
+            let added = cpu.above(alone[round].mean(alone[round + 1]));
+            // Every period is counted as if the machine had kept its first speed.
+            let speed = alone[0].load / cpu.load;
+            figures.own_cpu.push(own * speed);
+            figures.added_cpu.push(added * speed);
             eprintln!("{}", figures.row());
         }
         living.assert_alive();
     }
 
-    println!("The broker alone took {}.\n", with_spread(&alone, 1, "%"));
+    let taken = Vec::from_iter(alone.iter().map(|cpu| cpu.broker));
+    let errors = Vec::from_iter(alone.windows(2).map(|pair| pair[1].above(pair[0])));
+    println!(
+        "The broker alone took {}, and {} more than in its previous period.\n",
+        with_spread(&taken, 1, "%"),
+        with_spread(&errors, 1, "%")
+    );
     println!("| | First right scrape | Scrape | Peak memory | Its CPU | The broker's added CPU |");
     println!("|---|--:|--:|--:|--:|--:|");
     for figures in &all {

@@ -7,7 +7,7 @@ use harness::load::{Connection, Kip848Group, Subscription};
 use harness::{Lagtail, scratch};
 
 use crate::cluster::start_kafka;
-use crate::cost::{cpu_seconds_of_thread, percent_of_a_core};
+use crate::cost::{cpu_seconds_of_threads, percent_of_a_core};
 use crate::program::{binary, lagtail};
 use crate::{RUNS, Targets, in_turns, median, seconds};
 
@@ -50,7 +50,7 @@ fn microseconds_for_each_record(members: usize) -> f64 {
         let lagtail = lagtail(&kafka, &[]).ready();
         let metrics = lagtail.scrape();
         assert_eq!(metrics.sum("kafka_consumergroup_members"), members as f64);
-        cpu_seconds_of_thread(lagtail.process.id(), "tail") * 1e6
+        cpu_seconds_of_threads(lagtail.process.id(), |name| name == "tail") * 1e6
             / metrics.sum("lagtail_records_total")
     };
     median((0..RUNS).map(replay).collect())
@@ -70,7 +70,8 @@ pub fn idle_partitions(targets: &mut Targets) {
         let lagtail = lagtail(&kafka, &[]).ready();
         let lags = lagtail.scrape().all("kafka_consumergroup_lag", &[]).len();
         assert_eq!(lags, wanted * 100);
-        let [percent] = percent_of_a_core([lagtail.process.id()], || sleep(Duration::from_mins(1)));
+        let (percent, ()) =
+            percent_of_a_core(lagtail.process.id(), || sleep(Duration::from_mins(1)));
         percent
     });
     targets.add("10,000 partitions: % of a core", "idle".into(), many, 4.0);

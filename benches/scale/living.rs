@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
-use std::thread::{JoinHandle, sleep, spawn};
+use std::thread::{self, JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
 use harness::load::{ClassicGroup, Connection, Kip848Group, Subscription};
@@ -10,6 +10,9 @@ use harness::now;
 
 use crate::cluster::{Cluster, GROUPS, PARTITIONS, TOPICS, group_name, topic_of};
 use crate::sleep_until;
+
+/// The name of each thread that produces or commits.
+pub const LOAD_THREAD: &str = "load";
 
 const MEMBERS: usize = 5;
 const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
@@ -94,7 +97,9 @@ impl LivingCluster {
 
     fn add_thread(&mut self, work: impl FnOnce(&Shared) + Send + 'static) {
         let shared = self.shared.clone();
-        self.threads.push(spawn(move || work(&shared)));
+        let thread = thread::Builder::new().name(LOAD_THREAD.into());
+        self.threads
+            .push(thread.spawn(move || work(&shared)).unwrap());
     }
 
     fn wait_for(&self, condition: impl Fn(&Shared) -> bool) {

@@ -2,6 +2,7 @@
 //!
 //! Its arguments name the workloads to run, and without any it runs all.
 
+mod broker_cpu;
 mod cluster;
 mod clusters;
 mod cost;

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use harness::{Lagtail, now};
 
+use crate::broker_cpu::BrokerCpu;
 use crate::cluster::GROUPS;
-use crate::cost::{percent_of_a_core, resident_megabytes};
+use crate::cost::resident_megabytes;
 use crate::living::{LivingCluster, all_behind};
 use crate::program::lagtail;
 use crate::{Targets, minutes, sleep_until};
@@ -19,7 +20,8 @@ const REFRESH_SECONDS: f64 = 5.0;
 /// What was measured over one `PERIOD`, or at its end.
 #[derive(Debug)]
 struct Period {
-    broker_cpu: f64,
+    /// What the probes added to the broker's.
+    probes_cpu: f64,
     probed_partitions: f64,
     resident_megabytes: f64,
     percent_not_right: f64,
@@ -27,8 +29,7 @@ struct Period {
 
 pub fn cold_start(targets: &mut Targets) {
     let living = LivingCluster::start(all_behind, 1);
-    let broker = living.cluster.kafka.process_id(1);
-    let before = broker_cpu_without_probes(&living);
+    let without_probes = broker_cpu_without_probes(&living);
 
     let began = Instant::now();
     let lagtail = lagtail(&living.cluster.kafka, &[]);
@@ -36,7 +37,7 @@ pub fn cold_start(targets: &mut Targets) {
     let mut periods = Vec::new();
     let mut probed_before = 0.0;
     while began.elapsed() < minutes(30).max(4 * PERIOD) {
-        let [broker_cpu] = percent_of_a_core([broker], || {
+        let broker_cpu = BrokerCpu::during(&living, || {
             let end = began + PERIOD * (periods.len() as u32 + 1);
             while Instant::now() < end {
                 sleep_until(end.min(Instant::now() + SCRAPE_INTERVAL));
@@ -48,7 +49,7 @@ pub fn cold_start(targets: &mut Targets) {
         });
         let probed = probed_partitions(&lagtail);
         let period = Period {
-            broker_cpu,
+            probes_cpu: broker_cpu.above(without_probes),
             probed_partitions: probed - probed_before,
             resident_megabytes: resident_megabytes(lagtail.process.id()),
             percent_not_right: percent_not_right(&lagtail, &living),
@@ -58,22 +59,16 @@ pub fn cold_start(targets: &mut Targets) {
         periods.push(period);
         living.assert_alive();
     }
-    drop(lagtail);
-
-    // The broker's own CPU goes on falling while its JVM compiles.
-    let without_probes = before.min(broker_cpu_without_probes(&living));
-    judge(all_timed_after, &periods, without_probes, targets);
+    judge(all_timed_after, &periods, targets);
 }
 
-fn broker_cpu_without_probes(living: &LivingCluster) -> f64 {
-    let kafka = &living.cluster.kafka;
-    let _lagtail = lagtail(kafka, &["--lag.probe-budget=0"]).ready();
+fn broker_cpu_without_probes(living: &LivingCluster) -> BrokerCpu {
+    let _lagtail = lagtail(&living.cluster.kafka, &["--lag.probe-budget=0"]).ready();
     sleep(PERIOD);
-    let [percent] = percent_of_a_core([kafka.process_id(1)], || sleep(PERIOD));
-    percent
+    BrokerCpu::during(living, || sleep(2 * PERIOD))
 }
 
-fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets: &mut Targets) {
+fn judge(all_timed_after: f64, periods: &[Period], targets: &mut Targets) {
     let most = |periods: &[Period], figure: fn(&Period) -> f64| {
         periods.iter().map(figure).fold(f64::MIN, f64::max)
     };
@@ -102,8 +97,8 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
     );
     targets.add(
         "Moving lag: % of the broker's core for probes",
-        format!("the worst 30 s, above {without_probes:.0}% without them"),
-        most(periods, |it| it.broker_cpu) - without_probes,
+        "the worst 30 s".into(),
+        most(periods, |it| it.probes_cpu),
         25.0,
     );
     let count = last_sixth.len() as f64;
@@ -111,7 +106,7 @@ fn judge(all_timed_after: f64, periods: &[Period], without_probes: f64, targets:
     targets.add(
         "Moving lag: the same once settled",
         format!("{per_second:.0} partitions a second"),
-        sum(last_sixth, |it| it.broker_cpu) / count - without_probes,
+        sum(last_sixth, |it| it.probes_cpu) / count,
         2.0,
     );
     for (what, earlier, limit) in [

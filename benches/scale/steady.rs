@@ -63,7 +63,7 @@ pub fn sidecar(cluster: &Cluster, targets: &mut Targets) {
     let lagtail = lagtail(&cluster.kafka, &["--group", &group_name(7)]).ready();
     // Long enough for the prober's client to close.
     sleep(Duration::from_secs(75));
-    let [percent] = percent_of_a_core([lagtail.process.id()], || {
+    let (percent, ()) = percent_of_a_core(lagtail.process.id(), || {
         for _ in 0..2 {
             lagtail.scrape();
             sleep(PERIOD / 2);
