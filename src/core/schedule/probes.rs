@@ -14,6 +14,9 @@ use crate::core::cluster::answers::{
 use crate::core::cluster::samples::Gap;
 
 const PARTITIONS_PER_REQUEST: usize = 1000;
+/// librdkafka's work grows with the square of a request's size, so this is used while requests are
+/// plentiful.
+const PARTITIONS_PER_SMALL_REQUEST: usize = 250;
 const REQUESTS_PER_ROUND: usize = 32;
 const STORAGE_REMEMBERED: Span = Span::from_mins(10);
 const REFUSAL_REMEMBERED: Span = Span::from_mins(1);
@@ -187,11 +190,17 @@ impl ProbePlanner {
             lookups: BTreeMap<TopicPartition, Lookup>,
         }
         let allowed = REQUESTS_PER_ROUND.min(self.budget as usize);
+        let half_the_budget = f64::from(self.obstacles.permissions.probes_per_minute) / 2.0;
+        let room = if allowed == REQUESTS_PER_ROUND && self.budget > half_the_budget {
+            PARTITIONS_PER_SMALL_REQUEST
+        } else {
+            PARTITIONS_PER_REQUEST
+        };
         let mut requests: Vec<Request> = Vec::new();
         for need in needs {
             let has_room = |request: &Request| {
                 request.broker == need.leader
-                    && request.lookups.len() < PARTITIONS_PER_REQUEST
+                    && request.lookups.len() < room
                     && !request.lookups.contains_key(&need.target)
             };
             let index = requests.iter().position(has_room).unwrap_or(requests.len());

@@ -53,10 +53,11 @@ fn groups_on_one_partition_share_answers() {
 }
 
 #[test]
-fn one_request_serves_up_to_a_thousand_partitions() {
-    for (partitions, lookups) in [(1000, 1), (1001, 2)] {
+fn a_request_serves_up_to_a_thousand_partitions_when_requests_are_scarce() {
+    let cases = [("20", 1000, 1), ("20", 1001, 2), ("1200", 1000, 4)];
+    for (budget, partitions, lookups) in cases {
         let mut sim = an_hour_behind(partitions);
-
+        sim.restart_with(&[("lag.probe-budget", budget)]);
         sim.run(seconds(1));
         assert!(sim.age().is_some());
         assert_eq!(

@@ -114,9 +114,9 @@ impl Timeline {
         let old_steps = self.steps.partition_point(|step| step.until <= offset);
         self.steps.drain(..old_steps);
 
-        // The last mark at or below the offset is still its lower bound.
+        // The last mark at or below the offset is its lower bound, and the one before gives a pace.
         let old_marks = self.marks.partition_point(|mark| mark.offset <= offset);
-        self.marks.drain(..old_marks.saturating_sub(1));
+        self.marks.drain(..old_marks.saturating_sub(2));
         if self.marks.len() < self.marks.capacity() / 4 {
             self.marks.shrink_to_fit();
         }
@@ -225,7 +225,8 @@ impl Timeline {
             .first()
             .map_or(present, |mark| mark.asked.min(present));
         if latest.since(earliest) > tolerance(present.since(latest), refresh) {
-            return Search::Ask(bisect(earliest, latest, present, refresh));
+            let next = one_step_on(below, offset, present, refresh).filter(|&time| time < latest);
+            return Search::Ask(next.unwrap_or_else(|| bisect(earliest, latest, present, refresh)));
         }
 
         let estimate = earliest.midpoint(latest.max(earliest));
@@ -242,6 +243,25 @@ impl Timeline {
             _ => found(estimate),
         }
     }
+}
+
+/// The furthest time whose answer can pin down the offset, if the pace of the two marks below it
+/// puts it before that time. A group that reads on then needs a quarter fewer look-ups than halving
+/// takes. A wrong guess is only repeated if it halved the offsets left, so a search stays short.
+fn one_step_on(
+    below: &[Mark],
+    offset: i64,
+    present: BrokerTime,
+    refresh: Span,
+) -> Option<BrokerTime> {
+    let [before, last] = below.last_chunk()?;
+    let from = last.found?;
+    let seconds_per_offset =
+        from.since(before.found?).as_secs_f64() / (last.offset - before.offset) as f64;
+    let expected = Span::from_secs_f64(seconds_per_offset * (offset - last.offset) as f64);
+    // The rest is for the gap between the time that is asked for and the next record.
+    let step = widest(present.since(from), refresh) * 9 / 10;
+    (expected < step).then_some(from + step)
 }
 
 /// A time strictly between the two. The tolerance is relative, so halving on a log scale takes

@@ -128,6 +128,44 @@ proptest! {
     }
 }
 
+/// The look-ups that a group needs in ten minutes, once it has its first age.
+fn lookups_to_follow(behind_seconds: i64, millis_between_records: i64) -> usize {
+    let written_at = |offset| ago(7200) + Span::from_millis(offset * millis_between_records);
+    let offset_at = |time: BrokerTime| {
+        let millis = time.since(written_at(0)).as_millis();
+        (millis + millis_between_records - 1) / millis_between_records
+    };
+    let mut timeline = Timeline::default();
+    let mut lookups = 0;
+    for second in (0..=600).step_by(5) {
+        let now = Now::at_second(second);
+        let offset = offset_at(now.broker_time() - Span::from_secs(behind_seconds));
+        while let Search::Ask(time) = timeline.search(offset, now, REFRESH) {
+            let offset = offset_at(time);
+            let timestamp = written_at(offset);
+            timeline.answered(time, Some(RecordTime { offset, timestamp }), i64::MAX);
+            lookups += usize::from(second > 0);
+        }
+        if let Search::Found(at) = timeline.search(offset, now, REFRESH) {
+            let truth = now.broker_time().since(written_at(offset));
+            assert!(is_within_tolerance(now.since(at), truth));
+        }
+        timeline.forget_below(offset);
+    }
+    lookups
+}
+
+#[test]
+fn a_group_that_keeps_its_distance_needs_hardly_more_lookups_than_the_tolerance_asks() {
+    for behind in [200, 450, 650, 800, 1000, 1200, 3000] {
+        for millis_between_records in [1, 40, 1000] {
+            let fewest = 600_000 / widest(Span::from_secs(behind), REFRESH).as_millis() as usize;
+            let lookups = lookups_to_follow(behind, millis_between_records);
+            assert!(lookups <= fewest * 5 / 4 + 2, "{lookups} against {fewest}");
+        }
+    }
+}
+
 #[test]
 fn records_without_timestamps_have_no_age() {
     let log = dense(&[BrokerTime::from_unix_millis(-1); 3]);
