@@ -288,9 +288,9 @@ impl Store {
         topics
     }
 
-    /// Those in use, and those that are tailed beside the offsets topic.
+    /// Those in use at the latest round, and those that are tailed beside the offsets topic.
     pub fn topics_to_describe(&self) -> BTreeSet<Name> {
-        let mut topics = self.topics_in_use();
+        let mut topics = Arc::unwrap_or_clone(self.sampling.with(|sampling| sampling.topics()));
         if self.share_log.get().is_wanted() {
             topics.insert(SHARE_TOPIC.into());
         }
