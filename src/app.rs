@@ -21,15 +21,12 @@ const EXIT_BAD_CONFIGURATION: i32 = 2;
 const EXIT_NOT_DRAINED: i32 = 3;
 const EXIT_PANICKED: i32 = 70;
 
-/// The name of the threads that answer requests, and do nothing else.
-const WEB_THREADS: &str = "web";
-
 pub fn main() -> ! {
     // A dead worker would leave stale figures that look fresh. A request only reads them.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        if std::thread::current().name() != Some(WEB_THREADS) {
+        if std::thread::current().name() != Some(web::THREAD_NAME) {
             kafka::exit(EXIT_PANICKED)
         }
     }));
@@ -105,7 +102,7 @@ fn start(
     }
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .thread_name(WEB_THREADS)
+        .thread_name(web::THREAD_NAME)
         .worker_threads(2)
         // A page, a password check, a scrape and each cluster's history never wait for one another.
         .max_blocking_threads(3 + config.clusters.len())

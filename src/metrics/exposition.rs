@@ -8,11 +8,9 @@ use crate::core::group::view::GroupView;
 use crate::hosts::Hosts;
 
 const CHUNK: usize = 64 * 1024;
-/// Many families have no series for most groups, and other requests wait while a chunk is made.
-const MOST_ITEMS_IN_A_CHUNK: usize = 4096;
 const READ_AHEAD: usize = 32;
 
-/// One scrape's text, as an iterator over its chunks. A chunk may be empty.
+/// One scrape's text, as an iterator over its chunks.
 pub struct Exposition {
     /// One for each cluster, and at least one.
     snapshots: Arc<[Snapshot]>,
@@ -131,9 +129,7 @@ impl Iterator for Exposition {
 
     fn next(&mut self) -> Option<Vec<u8>> {
         self.writer.reserve(CHUNK + CHUNK / 4);
-        let mut items = 0;
         while self.writer.written() < CHUNK
-            && items < MOST_ITEMS_IN_A_CHUNK
             && let Some(&family) = self.selection.families.get(self.family)
         {
             if self.item == 0 {
@@ -151,69 +147,8 @@ impl Iterator for Exposition {
             }
             self.write_item(&family.series);
             self.item += 1;
-            items += 1;
         }
         let chunk = self.writer.take();
-        (items > 0 || !chunk.is_empty()).then_some(chunk)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::core::base::rules::{Permissions, Rules, TieredTopics};
-    use crate::core::base::time::Now;
-    use crate::core::cluster::Partition;
-    use crate::core::cluster::scope::Scope;
-    use crate::metrics::catalogue;
-    use crate::metrics::snapshot::TopicPartitionView;
-    use crate::store::{Naming, Store};
-
-    fn empty_snapshot() -> Snapshot {
-        let naming = Naming {
-            name: None,
-            labels: [].into(),
-        };
-        let permissions = Permissions {
-            polls_per_second: 1,
-            may_tail: true,
-            may_poll: true,
-            may_inspect_records: true,
-            probes_per_minute: 0,
-            probed_partitions_per_second: 0,
-            tiered_topics: TieredTopics::Skip,
-        };
-        let now = Now::at_second(0);
-        let store = Store::new(naming, Scope::default(), Rules::default(), permissions, now);
-        Snapshot::take(&store, now)
-    }
-
-    #[test]
-    fn a_long_walk_that_writes_nothing_pauses_and_then_goes_on() {
-        let partition_led_by = |leader| TopicPartitionView {
-            topic: "orders".into(),
-            number: 0,
-            metadata: Partition {
-                leader,
-                ..Partition::default()
-            },
-            bounds: None,
-        };
-        let mut snapshot = empty_snapshot();
-        let partitions = &mut snapshot.topic_partitions;
-        partitions.resize_with(2 * MOST_ITEMS_IN_A_CHUNK, || partition_led_by(None));
-        partitions.push(partition_led_by(Some(7)));
-        let only_leaders = Selection {
-            families: catalogue()
-                .filter(|family| family.name == "kafka_topic_partition_leader")
-                .collect(),
-            cluster_label: "cluster".into(),
-        };
-
-        let chunks: Vec<_> =
-            Exposition::new([snapshot].into(), only_leaders, Hosts::default()).collect();
-        assert_eq!(chunks.len(), 3);
-        assert!(chunks[0].is_empty() && chunks[1].is_empty());
-        assert!(chunks[2].ends_with(b"{topic=\"orders\",partition=\"0\"} 7\n"));
+        (!chunk.is_empty()).then_some(chunk)
     }
 }

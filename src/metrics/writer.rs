@@ -151,20 +151,29 @@ fn end_line(line: &mut Vec<u8>, value: Value) {
     line.push(b'\n');
 }
 
+#[inline]
 fn push_thousandths(line: &mut Vec<u8>, number: i64) {
     push_number(line, number / 1000);
-    if number % 1000 != 0 {
-        line.push(b'.');
-        // The added thousand keeps the leading zeros.
-        let mut buffer = itoa::Buffer::new();
-        let digits = &buffer.format(1000 + number % 1000)[1..];
-        line.extend_from_slice(digits.trim_end_matches('0').as_bytes());
+    let rest = (number % 1000).abs();
+    if rest != 0 {
+        line.extend([b'.', digit(rest / 100), digit(rest / 10), digit(rest)]);
+        while line.pop_if(|last| *last == b'0').is_some() {}
     }
 }
 
 #[inline]
 fn push_number(line: &mut Vec<u8>, number: i64) {
-    line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    // Most partitions' numbers and lags are short, and copying them costs more than making them.
+    match number {
+        0..10 => line.push(digit(number)),
+        10..100 => line.extend([digit(number / 10), digit(number)]),
+        _ => line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+    }
+}
+
+/// The last one of a number that is not negative.
+fn digit(number: i64) -> u8 {
+    b'0' + (number % 10) as u8
 }
 
 fn push_label(line: &mut Vec<u8>, name: &str, value: &str) {

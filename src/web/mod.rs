@@ -1,5 +1,6 @@
 //! lagtail's HTTP routes.
 
+mod ahead;
 mod api;
 mod audience;
 mod gzip;
@@ -32,6 +33,9 @@ use crate::history::History;
 use crate::hosts::Hosts;
 use crate::metrics::Selection;
 use crate::store::Store;
+
+/// A panic on a thread of this name fails one request, and not the process.
+pub const THREAD_NAME: &str = "web";
 
 /// One without a name, or one for each cluster in the file's list.
 pub type Stores = Arc<[Arc<Store>]>;

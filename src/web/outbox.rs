@@ -1,6 +1,6 @@
 //! Bounds the memory that replies hold while their clients are slow to read them.
 
-use std::convert::Infallible;
+use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::Response;
-use futures_util::stream::{self, StreamExt};
+use futures_util::stream::{self, Stream, StreamExt};
 use parking_lot::Mutex;
 
 use super::server::Connection;
@@ -72,15 +72,21 @@ impl OpenReply {
         self.connection.close();
     }
 
+    /// For chunks that are always ready, with which a fast client would keep the thread to itself.
     pub fn send(self: Arc<Self>, chunks: impl Iterator<Item = Vec<u8>> + Send + 'static) -> Body {
-        Body::from_stream(stream::iter(chunks).then(move |chunk| {
-            *self.read_at.lock() = Instant::now();
-            async {
-                // Chunks are always ready, so a fast client would keep the thread to itself.
-                tokio::task::yield_now().await;
-                Ok::<_, Infallible>(chunk)
-            }
+        self.send_stream(stream::iter(chunks).then(async |chunk| {
+            tokio::task::yield_now().await;
+            Ok(chunk)
         }))
+    }
+
+    pub fn send_stream(
+        self: Arc<Self>,
+        chunks: impl Stream<Item = io::Result<Vec<u8>>> + Send + 'static,
+    ) -> Body {
+        let note_reading = move |_: &_| *self.read_at.lock() = Instant::now();
+        // The compressor asks again after the end.
+        Body::from_stream(chunks.fuse().inspect(note_reading))
     }
 }
 

@@ -9,7 +9,8 @@ use axum::http::header;
 use axum::response::IntoResponse;
 
 use super::Stores;
-use super::outbox::{OpenReply, Outbox};
+use super::ahead::{CHUNKS_AHEAD, made_ahead};
+use super::outbox::{CHUNK, OpenReply, Outbox};
 use super::server::Connection;
 use crate::clock;
 use crate::hosts::Hosts;
@@ -102,9 +103,10 @@ pub async fn answer(
     let asked_at = Instant::now();
     let mut in_use = scrapes.in_use.clone().lock_owned().await;
     let body = super::blocking(move || {
-        let reply = scrapes.outbox.open(0, connection);
+        let reply = scrapes.outbox.open((CHUNKS_AHEAD + 1) * CHUNK, connection);
         let snapshots = scrapes.snapshots_for(&reply, asked_at, &mut in_use);
-        reply.send(Exposition::new(snapshots, scrapes.selection.clone(), hosts))
+        let text = Exposition::new(snapshots, scrapes.selection.clone(), hosts);
+        reply.send_stream(made_ahead(text))
     });
 
     let content_type = [(
