@@ -8,9 +8,10 @@ use harness::{Lagtail, now};
 
 use crate::broker_cpu::BrokerCpu;
 use crate::cluster::GROUPS;
-use crate::cost::resident_megabytes;
+use crate::cost::{percent_of_a_core, resident_megabytes};
 use crate::living::{LivingCluster, all_behind};
 use crate::program::lagtail;
+use crate::running::download;
 use crate::{Targets, minutes, sleep_until};
 
 const SCRAPE_INTERVAL: Duration = Duration::from_secs(5);
@@ -60,6 +61,28 @@ pub fn cold_start(targets: &mut Targets) {
         living.assert_alive();
     }
     judge(all_timed_after, &periods, targets);
+    print_settled_cost(lagtail, &living);
+}
+
+/// As `living` measures it, but long after the start.
+fn print_settled_cost(lagtail: Lagtail, living: &LivingCluster) {
+    let url = format!("{}/metrics", lagtail.url);
+    let scrape_for_a_minute = || {
+        for _ in 0..4 {
+            download(&url, "gzip", &mut std::io::sink()).unwrap();
+            sleep(PERIOD / 2);
+        }
+    };
+    let (own, beside) = percent_of_a_core(lagtail.process.id(), || {
+        BrokerCpu::during(living, scrape_for_a_minute)
+    });
+    drop(lagtail);
+    let alone = BrokerCpu::during(living, || sleep(2 * PERIOD));
+    println!(
+        "At the end lagtail took {own:.1}%, and added {:.1}% to a broker that took {:.1}% with it.\n",
+        beside.above(alone),
+        beside.broker
+    );
 }
 
 fn broker_cpu_without_probes(living: &LivingCluster) -> BrokerCpu {
