@@ -7,12 +7,12 @@ use harness::load::{Connection, Kip848Group, Subscription};
 use harness::{Lagtail, scratch};
 
 use crate::cluster::start_kafka;
-use crate::cost::{cpu_seconds_of_threads, percent_of_a_core};
+use crate::cost::{cpu_seconds_of_threads, peak_megabytes, percent_of_a_core};
 use crate::program::{binary, lagtail};
 use crate::{RUNS, Targets, in_turns, median, seconds};
 
 pub fn rolling_restart(targets: &mut Targets) {
-    let [large, small] = [1000, 100].map(microseconds_for_each_record);
+    let [(large, large_peak), (small, small_peak)] = [1000, 100].map(replay_a_restart);
     targets.add(
         "Rolling restart of 1,000 members: µs for each record",
         "on the thread that tails".into(),
@@ -25,10 +25,13 @@ pub fn rolling_restart(targets: &mut Targets) {
         "µs",
         1.5,
     );
+    let peaks = [large_peak, small_peak];
+    targets.ratio("Ten times the members: peak memory", peaks, "MB", 11.0);
 }
 
 /// Replaces 1,000 members one by one, with 100 heartbeats after each, and then times replays.
-fn microseconds_for_each_record(members: usize) -> f64 {
+/// Returns the microseconds for each record, and the peak in megabytes.
+fn replay_a_restart(members: usize) -> (f64, f64) {
     let kafka = start_kafka();
     let subscription = Subscription {
         group: "large".into(),
@@ -50,16 +53,19 @@ fn microseconds_for_each_record(members: usize) -> f64 {
         let lagtail = lagtail(&kafka, &[]).ready();
         let metrics = lagtail.scrape();
         assert_eq!(metrics.sum("kafka_consumergroup_members"), members as f64);
-        cpu_seconds_of_threads(lagtail.process.id(), |name| name == "tail") * 1e6
-            / metrics.sum("lagtail_records_total")
+        let process = lagtail.process.id();
+        let tailing = cpu_seconds_of_threads(process, |name| name == "tail");
+        let records = metrics.sum("lagtail_records_total");
+        (tailing * 1e6 / records, peak_megabytes(process))
     };
-    median((0..RUNS).map(replay).collect())
+    let (times, peaks) = (0..RUNS).map(replay).unzip();
+    (median(times), median(peaks))
 }
 
 pub fn idle_partitions(targets: &mut Targets) {
     let kafka = start_kafka();
     let mut topics = 0;
-    let [few, many] = [10, 100].map(|wanted| {
+    let [(few, small_peak), (many, large_peak)] = [10, 100].map(|wanted| {
         while topics < wanted {
             let name = format!("topic-{topics}");
             kafka.create_topic(&name, 100);
@@ -72,7 +78,7 @@ pub fn idle_partitions(targets: &mut Targets) {
         assert_eq!(lags, wanted * 100);
         let (percent, ()) =
             percent_of_a_core(lagtail.process.id(), || sleep(Duration::from_mins(1)));
-        percent
+        (percent, peak_megabytes(lagtail.process.id()))
     });
     targets.add("10,000 partitions: % of a core", "idle".into(), many, 4.0);
     targets.ratio(
@@ -81,6 +87,8 @@ pub fn idle_partitions(targets: &mut Targets) {
         "% of a core",
         11.0,
     );
+    let peaks = [large_peak, small_peak];
+    targets.ratio("Ten times the partitions: peak memory", peaks, "MB", 11.0);
 }
 
 pub fn unknown_keys(targets: &mut Targets) {
