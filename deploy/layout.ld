@@ -11,8 +11,13 @@ SECTIONS {
     *openssl_sys*:*conf*(.text*)
     *openssl_sys*:*rand*(.text*)
     *openssl_sys*:*-lib-*prov*(.text*)
+    *openssl_sys*:*-lib-property*(.text*)
+    *openssl_sys*:*-lib-core_*(.text*)
+    *openssl_sys*:*-lib-ciphercommon*(.text*)
+    *openssl_sys*:*-lib-evp_*(.text*)
     *openssl_sys*:*(.text.CRYPTO_* .text.OPENSSL_* .text.EVP_* .text.evp_* .text.OSSL_PARAM_*)
     *openssl_sys*:*(.text.BIO_* .text.*_get_params .text.*drbg* .text.ossl_prop* .text.ossl_ht_*)
+    *openssl_sys*:*(.text.OBJ_* .text.BUF_* .text.file_* .text.*_ctx_params)
 
     /* Signing in. */
     *(.text.*reqsign* .text.*azure* .text.*typespec* .text.*ureq* .text.*kafka4auth*)
@@ -23,7 +28,8 @@ SECTIONS {
     *(.text.*3cli6tables* .text.*3cli4wait* .text.*3cli5check* .text.*3cli6direct*)
     *(.text.*3cli6remote* .text.*7monitor5check* .text.*7openapi* .text.*serde_core3ser*)
     /* Other sources, and files. */
-    *(.text.*zookeeper* .text.*lagtail7history* .text.*rusqlite* .text.*command_config*)
+    *(.text.*zookeeper_client* .text.*lagtail9zookeeper* .text.*lagtail7history* .text.*rusqlite*)
+    *(.text.*6config14command_config* .text.*4sha2* .text.*4time7parsing* .text.*3der*)
     *(.text.*yaml* .text.*encoding_rs* .text.*aho_corasick* .text.*3ini* .text.*4keys7formats*)
     /* Errors and panics. */
     *(.text.*3fmt5Debug* .text.*gimli* .text.*addr2line* .text.*anyhow*)
@@ -33,7 +39,6 @@ SECTIONS {
     *rdkafka_sys*:*share*(.text*)
     *rdkafka_sys*:*txnmgr*(.text*)
     *rdkafka_sys*:*writer*(.text*)
-    *rdkafka_sys*:*assignor*(.text*)
     *rdkafka_sys*:*lz4*(.text*)
   }
 }
