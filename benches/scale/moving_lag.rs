@@ -21,8 +21,7 @@ const REFRESH_SECONDS: f64 = 5.0;
 /// What was measured over one `PERIOD`, or at its end.
 #[derive(Debug)]
 struct Period {
-    /// What the probes added to the broker's.
-    probes_cpu: f64,
+    broker_cpu: BrokerCpu,
     probed_partitions: f64,
     resident_megabytes: f64,
     percent_not_right: f64,
@@ -30,7 +29,7 @@ struct Period {
 
 pub fn cold_start(targets: &mut Targets) {
     let living = LivingCluster::start(all_behind, 1);
-    let without_probes = broker_cpu_without_probes(&living);
+    let before = broker_cpu_without_probes(&living);
 
     let began = Instant::now();
     let lagtail = lagtail(&living.cluster.kafka, &[]);
@@ -50,7 +49,7 @@ pub fn cold_start(targets: &mut Targets) {
         });
         let probed = probed_partitions(&lagtail);
         let period = Period {
-            probes_cpu: broker_cpu.above(without_probes),
+            broker_cpu,
             probed_partitions: probed - probed_before,
             resident_megabytes: resident_megabytes(lagtail.process.id()),
             percent_not_right: percent_not_right(&lagtail, &living),
@@ -60,8 +59,16 @@ pub fn cold_start(targets: &mut Targets) {
         periods.push(period);
         living.assert_alive();
     }
-    judge(all_timed_after, &periods, targets);
     print_settled_cost(lagtail, &living);
+
+    // The broker's own CPU goes on falling as its JVM compiles more, so the lower one counts.
+    let after = broker_cpu_without_probes(&living);
+    let without_probes = if after.above(before) < 0.0 {
+        after
+    } else {
+        before
+    };
+    judge(all_timed_after, &periods, without_probes, targets);
 }
 
 /// As `living` measures it, but long after the start.
@@ -91,7 +98,13 @@ fn broker_cpu_without_probes(living: &LivingCluster) -> BrokerCpu {
     BrokerCpu::during(living, || sleep(2 * PERIOD))
 }
 
-fn judge(all_timed_after: f64, periods: &[Period], targets: &mut Targets) {
+fn judge(
+    all_timed_after: f64,
+    periods: &[Period],
+    without_probes: BrokerCpu,
+    targets: &mut Targets,
+) {
+    let for_probes = |period: &Period| period.broker_cpu.above(without_probes);
     let most = |periods: &[Period], figure: fn(&Period) -> f64| {
         periods.iter().map(figure).fold(f64::MIN, f64::max)
     };
@@ -121,7 +134,7 @@ fn judge(all_timed_after: f64, periods: &[Period], targets: &mut Targets) {
     targets.add(
         "Moving lag: % of the broker's core for probes",
         "the worst 30 s".into(),
-        most(periods, |it| it.probes_cpu),
+        periods.iter().map(for_probes).fold(f64::MIN, f64::max),
         25.0,
     );
     let count = last_sixth.len() as f64;
@@ -129,7 +142,7 @@ fn judge(all_timed_after: f64, periods: &[Period], targets: &mut Targets) {
     targets.add(
         "Moving lag: the same once settled",
         format!("{per_second:.0} partitions a second"),
-        sum(last_sixth, |it| it.probes_cpu) / count,
+        last_sixth.iter().map(for_probes).sum::<f64>() / count,
         2.0,
     );
     for (what, earlier, limit) in [
