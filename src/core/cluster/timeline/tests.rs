@@ -146,10 +146,11 @@ fn lookups_to_follow(behind_seconds: i64, millis_between_records: i64) -> usize 
             timeline.answered(time, Some(RecordTime { offset, timestamp }), i64::MAX);
             lookups += usize::from(second > 0);
         }
-        if let Search::Found(at) = timeline.search(offset, now, REFRESH) {
-            let truth = now.broker_time().since(written_at(offset));
-            assert!(is_within_tolerance(now.since(at), truth));
-        }
+        let Search::Found(at) = timeline.search(offset, now, REFRESH) else {
+            panic!("offset {offset} has no age");
+        };
+        let truth = now.broker_time().since(written_at(offset));
+        assert!(is_within_tolerance(now.since(at), truth));
         timeline.forget_below(offset);
     }
     lookups
