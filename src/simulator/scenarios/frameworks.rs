@@ -208,14 +208,21 @@ fn a_restore_that_never_ends_pages_and_so_does_an_application_without_state() {
     assert_within(stateless.run_until(Simulation::is_paging), 415..=440);
 }
 
-#[test]
-fn a_streams_application_that_dies_on_its_first_record_has_a_finding() {
+fn dead_on_its_first_record(framework: Option<Framework>) -> Simulation {
     let thread = java("billing-StreamThread-1-consumer").committing(CommitHabit::AfterEachBatch);
     let poison = Poison {
         partition: 0,
         offset: 0,
         is_fatal: true,
     };
+    let mut sim = busy(1);
+    sim.set_policy(|policy| policy.framework = framework);
+    sim.kafka.join(GROUP, thread.poisoned_by(poison));
+    sim
+}
+
+#[test]
+fn a_streams_application_that_dies_on_its_first_record_has_a_finding() {
     for (framework, expected) in [
         (
             Some(Framework::KafkaStreams),
@@ -223,12 +230,24 @@ fn a_streams_application_that_dies_on_its_first_record_has_a_finding() {
         ),
         (None, vec![]),
     ] {
-        let mut sim = busy(1);
-        sim.set_policy(|policy| policy.framework = framework);
-        sim.kafka.join(GROUP, thread.clone().poisoned_by(poison));
+        let mut sim = dead_on_its_first_record(framework);
         sim.run(minutes(8));
         assert_eq!(sim.pages(), expected);
     }
+}
+
+#[test]
+fn a_dead_streams_application_keeps_its_finding_while_its_topic_cannot_be_sampled() {
+    let mut sim = dead_on_its_first_record(Some(Framework::KafkaStreams));
+    sim.run(minutes(4));
+    sim.kafka.set_link(DATA_BROKER, Link::Silent);
+    sim.run(seconds(40));
+    assert_eq!(sim.findings(GROUP), [FindingKind::NeverCommitted]);
+
+    sim.kafka.set_link(DATA_BROKER, Link::Prompt);
+    sim.run(minutes(4));
+    assert!(sim.subjects(EventKind::FindingCleared).is_empty());
+    assert_eq!(sim.pages(), [AlertKind::NeverCommitted]);
 }
 
 #[test]

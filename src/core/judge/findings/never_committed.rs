@@ -22,10 +22,11 @@ impl Rule for NeverCommitted {
             return Verdict::clear_unless(group.offsets.is_empty());
         };
         if membership.members.is_empty() {
-            let topics = &group.measures.unread_topics;
-            let has_died = group.habits.always_commits && !topics.is_empty();
-            return Verdict::of(has_died).map(|()| Self {
-                topics: topics.clone(),
+            if !group.habits.always_commits {
+                return Verdict::Clear;
+            }
+            return group.measures.unread_topics.clone().map(|topics| Self {
+                topics,
                 has_members: false,
             });
         }

@@ -40,7 +40,7 @@ pub struct Measures<'a> {
     /// Whether some of its topics were left out, because their records wait by design.
     pub has_excused_topics: bool,
     /// Those of `last_subscription` that hold records.
-    pub unread_topics: Vec<Name>,
+    pub unread_topics: Verdict<Vec<Name>>,
     pub standstills: Standstills<'a>,
     /// The finding that says why it stands still, where that is not its handler.
     pub outside_cause: Verdict<Arc<dyn Rule>>,
@@ -206,17 +206,15 @@ impl Memory {
     }
 }
 
-/// Empty unless the group's members have gone without a commit.
-fn unread_topics(group: &GroupFacts, samples: &Samples) -> Vec<Name> {
+/// `Clear` unless the group's members have gone without a commit.
+fn unread_topics(group: &GroupFacts, samples: &Samples) -> Verdict<Vec<Name>> {
     if !group.offsets.is_empty() || group.has_members() != Some(false) {
-        return Vec::new();
+        return Verdict::Clear;
     }
-    let has_records =
-        |topic: &&Name| samples.sum_of_ends(topic, group.cluster, group.rules, group.now) > Some(0);
-    group
-        .last_subscription
-        .iter()
-        .filter(has_records)
-        .cloned()
-        .collect()
+    let holds_records =
+        |topic: &Name| match samples.sum_of_ends(topic, group.cluster, group.rules, group.now) {
+            Some(ends) => Verdict::of(ends > 0).map(|()| topic.clone()),
+            None => Verdict::clear_unless(!group.cluster.missing.contains(topic)),
+        };
+    group.last_subscription.iter().map(holds_records).collect()
 }
