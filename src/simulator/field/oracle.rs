@@ -42,8 +42,11 @@ pub fn read_partitions(kafka: &Kafka, topic: &str, not_before: BrokerTime) -> Ve
         if partitions.len() <= partition {
             partitions.resize_with(partition + 1, PartitionLog::default);
         }
-        partitions[partition].entries.push(Entry {
-            appended_at: timestamp.max(not_before),
+        let entries = &mut partitions[partition].entries;
+        // A producer stamps a record before it sends it, so another's can get in between.
+        let earliest = entries.last().map_or(not_before, |last| last.appended_at);
+        entries.push(Entry {
+            appended_at: timestamp.max(earliest),
             timestamp,
             content: Content::Record,
         });
