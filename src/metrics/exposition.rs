@@ -7,7 +7,10 @@ use super::{Family, Selection, Series, Snapshot, Writer};
 use crate::core::group::view::GroupView;
 use crate::hosts::Hosts;
 
+/// A chunk ends with the group that takes it past this size.
 const CHUNK: usize = 64 * 1024;
+/// What is set aside for each chunk.
+pub const CHUNK_CAPACITY: usize = CHUNK + CHUNK / 4;
 const READ_AHEAD: usize = 32;
 
 /// One scrape's text, as an iterator over its chunks.
@@ -128,7 +131,7 @@ impl Iterator for Exposition {
     type Item = Vec<u8>;
 
     fn next(&mut self) -> Option<Vec<u8>> {
-        self.writer.reserve(CHUNK + CHUNK / 4);
+        self.writer.reserve(CHUNK_CAPACITY);
         while self.writer.written() < CHUNK
             && let Some(&family) = self.selection.families.get(self.family)
         {

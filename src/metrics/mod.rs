@@ -18,7 +18,7 @@ mod writer;
 use std::collections::BTreeMap;
 
 pub use compat::Compat;
-pub use exposition::Exposition;
+pub use exposition::{CHUNK_CAPACITY, Exposition};
 pub use snapshot::Snapshot;
 
 use self::snapshot::TopicPartitionView;

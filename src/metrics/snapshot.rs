@@ -12,7 +12,11 @@ use crate::core::cluster::{Cluster, Partition};
 use crate::core::group::view::GroupView;
 use crate::core::judge::alerts::AlertSeries;
 use crate::core::sources::connect::Connector;
-use crate::store::{Health, PartitionReport, Store};
+use crate::store::{Health, PartitionReport, SharedWork, Store};
+
+/// No byte of a scrape is sent before its groups are copied. For fewer, that takes hardly longer
+/// than starting a thread.
+const GROUPS_FOR_TWO_THREADS: usize = 200;
 
 /// The store at one moment, as far as this instance serves it.
 pub struct Snapshot {
@@ -56,6 +60,7 @@ impl Snapshot {
             .is_some_and(|seen| store.rules().is_fresh(seen.instant, now));
 
         let mut offsets_partitions = store.partition_reports();
+        let group_count: usize = offsets_partitions.iter().map(|it| it.groups).sum();
         let refused_groups = offsets_partitions
             .iter()
             .map(|report| report.refused_groups)
@@ -86,7 +91,11 @@ impl Snapshot {
             },
             dead_letter_ratios: store.dead_letter_ratios(now),
             health: store.health(),
-            groups: store.groups(now),
+            groups: if group_count < GROUPS_FOR_TWO_THREADS {
+                store.groups(now)
+            } else {
+                store.groups_with_help(now, on_two_threads)
+            },
             cluster,
             ready,
             offsets_partitions,
@@ -99,6 +108,13 @@ impl Snapshot {
             labels: store.labels().clone(),
         }
     }
+}
+
+fn on_two_threads(work: SharedWork) {
+    std::thread::scope(|scope| {
+        scope.spawn(work);
+        work();
+    });
 }
 
 fn topic_partitions(store: &Store, cluster: &Cluster, now: Now) -> Vec<TopicPartitionView> {

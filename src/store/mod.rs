@@ -28,7 +28,7 @@ use std::sync::Arc;
 pub use cleaner::CLEANER_ADVICE;
 pub use judging::Recalled;
 pub use tail::TAIL_REVIEW;
-pub use views::{Health, PartitionReport};
+pub use views::{Health, PartitionReport, SharedWork};
 
 use self::guarded::Guarded;
 use crate::core::base::events::{EventSink, EventStream, LogBudget};
@@ -419,11 +419,20 @@ impl Store {
             .learnt()
             .partitions
             .with(|partitions| partitions.get(&id).cloned())?;
+        Some(self.in_partition(&held, now, work))
+    }
+
+    fn in_partition<R>(
+        &self,
+        held: &HeldPartition,
+        now: Now,
+        work: impl FnOnce(&mut OffsetsPartition, &Context) -> R,
+    ) -> R {
         let clocks = self.learnt().clocks.get();
-        Some(self.in_context(now, |context| {
+        self.in_context(now, |context| {
             held.state
                 .with(|partition| work(partition, &by_its_clock(partition, &clocks, context)))
-        }))
+        })
     }
 }
 

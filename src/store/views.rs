@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::guarded::Guarded;
 use super::{Activity, Store};
 use crate::core::base::time::{Now, WallTime};
 use crate::core::base::{Name, PartitionId};
@@ -14,6 +15,9 @@ use crate::core::partition::source::{Progress, Stage};
 use crate::core::schedule::probes::ProbeCost;
 use crate::core::sources::Source;
 use crate::core::sources::zookeeper::Link;
+
+/// Each call does what no other has begun, and returns when nothing is left.
+pub type SharedWork<'a> = &'a (dyn Fn() + Sync);
 
 /// How lagtail itself is doing.
 pub struct Health {
@@ -41,21 +45,38 @@ pub struct PartitionReport {
 impl Store {
     /// The groups that may be served, sorted by name.
     pub fn groups(&self, now: Now) -> Vec<GroupView> {
-        self.views(now, |_| {})
+        self.views(now, |_| {}, |work| work())
+    }
+
+    /// The same, where `share_out` may call the work on several threads at once.
+    pub fn groups_with_help(&self, now: Now, share_out: fn(SharedWork)) -> Vec<GroupView> {
+        self.views(now, |_| {}, share_out)
     }
 
     /// The same without their partitions, which a list has no use for.
     pub fn group_totals(&self, now: Now) -> Vec<GroupView> {
-        self.views(now, GroupView::drop_partitions)
+        self.views(now, GroupView::drop_partitions, |work| work())
     }
 
-    fn views(&self, now: Now, trim: impl Fn(&mut GroupView)) -> Vec<GroupView> {
-        let mut views = Vec::with_capacity(self.group_count.get());
-        self.each_partition_at(now, |partition, context| {
-            let first = views.len();
-            partition.add_views(&mut views, context);
-            views[first..].iter_mut().for_each(&trim);
+    fn views(
+        &self,
+        now: Now,
+        trim: fn(&mut GroupView),
+        share_out: fn(SharedWork),
+    ) -> Vec<GroupView> {
+        let waiting = Guarded::new(self.held_partitions());
+        let taken = Guarded::new(Vec::with_capacity(self.group_count.get()));
+        share_out(&|| {
+            let mut views = Vec::new();
+            while let Some(held) = waiting.with(Vec::pop) {
+                self.in_partition(&held, now, |partition, context| {
+                    partition.add_views(&mut views, context)
+                });
+                views.iter_mut().for_each(trim);
+                taken.with(|taken| taken.append(&mut views));
+            }
         });
+        let mut views = taken.with(std::mem::take);
         // Raising the offsets topic's partition count leaves a stale copy on a group's old
         // partition.
         views.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.last_write.cmp(&a.last_write)));

@@ -10,11 +10,11 @@ use axum::response::IntoResponse;
 
 use super::Stores;
 use super::ahead::{CHUNKS_AHEAD, made_ahead};
-use super::outbox::{CHUNK, OpenReply, Outbox};
+use super::outbox::{OpenReply, Outbox};
 use super::server::Connection;
 use crate::clock;
 use crate::hosts::Hosts;
-use crate::metrics::{Exposition, Selection, Snapshot};
+use crate::metrics::{CHUNK_CAPACITY, Exposition, Selection, Snapshot};
 use crate::store::Store;
 
 /// A snapshot has an entry for every offset, so only this many are kept for scrapes under way.
@@ -103,7 +103,9 @@ pub async fn answer(
     let asked_at = Instant::now();
     let mut in_use = scrapes.in_use.clone().lock_owned().await;
     let body = super::blocking(move || {
-        let reply = scrapes.outbox.open((CHUNKS_AHEAD + 1) * CHUNK, connection);
+        let reply = scrapes
+            .outbox
+            .open((CHUNKS_AHEAD + 1) * CHUNK_CAPACITY, connection);
         let snapshots = scrapes.snapshots_for(&reply, asked_at, &mut in_use);
         let text = Exposition::new(snapshots, scrapes.selection.clone(), hosts);
         reply.send_stream(made_ahead(text))

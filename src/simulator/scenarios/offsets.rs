@@ -173,3 +173,18 @@ fn a_step_back_is_a_rewind_and_a_deleted_group_is_gone() {
     sim.run(millis(100));
     assert!(sim.lagtail().store().group_names().is_empty());
 }
+
+#[test]
+fn a_scrape_that_copies_many_groups_on_two_threads_has_each_once_and_in_order() {
+    let mut sim = busy(2);
+    let names = Vec::from_iter((0..300).map(|number| format!("group-{number:03}")));
+    for name in &names {
+        sim.kafka.commit(name, TOPIC, 0);
+    }
+    sim.run(seconds(15));
+
+    let (store, now) = (sim.lagtail().store(), sim.lagtail().now());
+    let scraped = crate::metrics::Snapshot::take(store, now).groups;
+    assert_eq!(Vec::from_iter(scraped.iter().map(|it| &*it.name)), names);
+    assert_eq!(format!("{scraped:?}"), format!("{:?}", store.groups(now)));
+}
