@@ -364,10 +364,7 @@ impl TopicOffsets {
         match self.position(partition) {
             Ok(index) => self.partitions[index].record(commit),
             Err(index) => {
-                // These are most of lagtail's memory, so they grow by an eighth and do not double.
-                if self.partitions.len() == self.partitions.capacity() {
-                    self.partitions.reserve_exact(self.partitions.len() / 8 + 1);
-                }
+                make_room_for_one(&mut self.partitions);
                 self.partitions
                     .insert(index, CommittedOffset::new(partition, commit));
                 CommitKind::First
@@ -384,5 +381,13 @@ impl TopicOffsets {
                 take_over(committed, &mut earlier.partitions[index]);
             }
         }
+    }
+}
+
+/// Lists with an entry for each offset are most of lagtail's memory, so they grow by an eighth and
+/// do not double.
+pub fn make_room_for_one<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        list.reserve_exact(list.len() / 8 + 1);
     }
 }

@@ -1,7 +1,7 @@
 //! The commits that have gone back since a group's last rebalance, and what followed them.
 
 use super::committed::CommitKind;
-use super::offsets::Offsets;
+use super::offsets::{Offsets, make_room_for_one};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Span};
 use crate::core::base::{Name, TopicPartition};
@@ -94,13 +94,17 @@ impl Rewinds {
 
     fn insert(&mut self, topic: &str, rewound: Rewound) {
         let index = self.position(topic).unwrap_or_else(|index| {
+            self.0.reserve_exact(1);
             self.0.insert(index, (topic.into(), Vec::new()));
             index
         });
         let (_, all) = &mut self.0[index];
         match all.binary_search_by_key(&rewound.partition, |it| it.partition) {
             Ok(index) => all[index] = rewound,
-            Err(index) => all.insert(index, rewound),
+            Err(index) => {
+                make_room_for_one(all);
+                all.insert(index, rewound);
+            }
         }
     }
 

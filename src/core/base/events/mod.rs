@@ -61,7 +61,8 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(group: &str, kind: EventKind, at: WallTime, summary: String) -> Self {
+    pub fn new(group: &str, kind: EventKind, at: WallTime, mut summary: String) -> Self {
+        summary.shrink_to_fit();
         let key = EventKey {
             at,
             group: group.into(),

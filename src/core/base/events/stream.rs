@@ -1,9 +1,10 @@
 //! The latest events of one cluster, in order and each once.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::{Event, EventKey, EventKind, POLLED};
+use super::{Event, EventKind, POLLED};
 use crate::core::base::Name;
 use crate::core::base::time::{Instant, Span, WallTime};
 
@@ -30,9 +31,32 @@ impl EventFilter {
     }
 }
 
+/// An event that compares by its key, which a map would have to copy.
+struct ByKey(Arc<Event>);
+
+impl Ord for ByKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.key.cmp(&other.0.key)
+    }
+}
+
+impl PartialOrd for ByKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ByKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key == other.0.key
+    }
+}
+
+impl Eq for ByKey {}
+
 #[derive(Default)]
 pub struct EventStream {
-    events: BTreeMap<EventKey, Arc<Event>>,
+    events: BTreeSet<ByKey>,
     /// Those of them that are polled rebalances.
     polled: BTreeSet<(Name, WallTime)>,
     /// What the history file has yet to take. `None` without one.
@@ -45,18 +69,18 @@ impl EventStream {
     /// Returns whether it was not there yet. The oldest makes room for it.
     pub fn add(&mut self, event: &Arc<Event>) -> bool {
         let key = &event.key;
-        if self.events.contains_key(key) || self.was_polled(event) {
+        if self.was_polled(event) || !self.events.insert(ByKey(event.clone())) {
             return false;
         }
-        self.events.insert(key.clone(), event.clone());
         if key.kind == EventKind::Rebalance && key.distinction == POLLED {
             self.polled.insert((key.group.clone(), key.at));
         }
         if self.events.len() > CAPACITY
-            && let Some((oldest, _)) = self.events.pop_first()
-            && oldest.kind == EventKind::Rebalance
+            && let Some(ByKey(oldest)) = self.events.pop_first()
+            && oldest.key.kind == EventKind::Rebalance
         {
-            self.polled.remove(&(oldest.group, oldest.at));
+            self.polled
+                .remove(&(oldest.key.group.clone(), oldest.key.at));
         }
         match &mut self.unsaved {
             Some(unsaved) if unsaved.len() == MOST_UNSAVED => self.dropped += 1,
@@ -75,11 +99,8 @@ impl EventStream {
     }
 
     pub fn newest(&self, filter: &EventFilter, limit: usize) -> Vec<Arc<Event>> {
-        let admitted = self
-            .events
-            .values()
-            .rev()
-            .filter(|event| filter.admits(event));
+        let newest_first = self.events.iter().rev().map(|ByKey(event)| event);
+        let admitted = newest_first.filter(|event| filter.admits(event));
         admitted.take(limit).cloned().collect()
     }
 

@@ -81,6 +81,11 @@ impl Timeline {
         }
         if self.steps.len() == MAX_STEPS {
             self.make_room(new.answered_at, refresh);
+        } else if self.steps.len() == self.steps.capacity() {
+            // Every partition has these, and doubling would leave a quarter of their room unused.
+            let more = self.steps.len() / 4 + 2;
+            self.steps
+                .reserve_exact(more.min(MAX_STEPS - self.steps.len()));
         }
         self.steps.push_back(Step {
             from: old.bounds.end,
