@@ -14,7 +14,7 @@ export AARCH64_UNKNOWN_LINUX_GNU_JEMALLOC_SYS_WITH_LG_PAGE=16
 # Zig builds against an old glibc, whichever this machine has. librdkafka's configure script must be told so itself.
 glibc=2.17
 # layout.ld goes by the names of functions, and only this scheme puts a generic one's types in its name.
-export RUSTFLAGS="-C symbol-mangling-version=v0"
+export RUSTFLAGS="${RUSTFLAGS:-} -C symbol-mangling-version=v0"
 CC="cargo-zigbuild zig cc -- -fno-sanitize=all -target $(uname -m)-linux-gnu.$glibc" \
   cargo-zigbuild rustc --bin lagtail --release --locked --features portable --target "$target.$glibc" \
   -- -C link-arg="-Wl,-T,$PWD/deploy/layout.ld"
