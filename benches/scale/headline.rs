@@ -13,6 +13,8 @@ use crate::{RUNS, Targets, median, minutes, sleep_until};
 const SCRAPE_INTERVAL: Duration = Duration::from_secs(15);
 /// For the work of starting to end.
 const SETTLING: Duration = Duration::from_secs(30);
+/// By then the group that is furthest behind has reached records that lagtail saw arrive.
+const UNTIL_PROBES_END: Duration = Duration::from_mins(21);
 /// In each, every program has one period to itself, between two of the broker alone.
 const ROUNDS: usize = 3;
 const MINUTES_IN_A_PERIOD: u64 = 3;
@@ -20,6 +22,7 @@ const MINUTES_IN_A_PERIOD: u64 = 3;
 /// All that was measured of one program.
 struct Figures {
     program: Program,
+    title: String,
     first_right: Vec<f64>,
     scrapes: Vec<f64>,
     peak_megabytes: Vec<f64>,
@@ -27,9 +30,16 @@ struct Figures {
     added_cpu: Vec<f64>,
 }
 
+/// A program's own CPU in one period, and the broker's beside it.
+struct Period {
+    own: f64,
+    cpu: BrokerCpu,
+}
+
 impl Figures {
     fn new(program: Program) -> Self {
         Self {
+            title: program.name().into(),
             program,
             first_right: Vec::new(),
             scrapes: Vec::new(),
@@ -39,15 +49,28 @@ impl Figures {
         }
     }
 
-    /// Returns its own CPU during it, and the broker's.
-    fn run_for_a_period(&mut self, living: &LivingCluster) -> (f64, BrokerCpu) {
+    fn run_for_a_period(&mut self, living: &LivingCluster) -> Period {
         let running = Running::ready(&self.program, &living.cluster);
         sleep(SETTLING);
-        let cpu = percent_of_a_core(running.process_id(), || {
-            BrokerCpu::during(living, || self.scrape_for_a_period(&running))
+        self.measure_a_period(&running, living)
+    }
+
+    fn measure_a_period(&mut self, running: &Running, living: &LivingCluster) -> Period {
+        let (own, cpu) = percent_of_a_core(running.process_id(), || {
+            BrokerCpu::during(living, || self.scrape_for_a_period(running))
         });
         self.peak_megabytes.push(running.peak_megabytes());
-        cpu
+        Period { own, cpu }
+    }
+
+    /// `alone` are the broker's periods so far, of which the last two enclose this one.
+    fn add_cpu(&mut self, Period { own, cpu }: Period, alone: &[BrokerCpu]) {
+        let [before, after] = *alone.last_chunk().unwrap();
+        // Every period is counted as if the machine had kept its first speed.
+        let speed = alone[0].load / cpu.load;
+        self.own_cpu.push(own * speed);
+        self.added_cpu.push(cpu.above(before.mean(after)) * speed);
+        eprintln!("{}", self.row());
     }
 
     fn scrape_for_a_period(&mut self, running: &Running) {
@@ -69,7 +92,7 @@ impl Figures {
 
     fn row(&self) -> String {
         let cells = [
-            self.program.name().into(),
+            self.title.clone(),
             with_spread(&self.first_right, 1, " s"),
             with_spread(&self.scrapes, 3, " s"),
             with_spread(&self.peak_megabytes, 0, " MB"),
@@ -105,19 +128,15 @@ pub fn living(targets: &mut Targets) {
         }
     }
     let mut alone = vec![broker_alone(&living)];
-    for round in 0..ROUNDS {
+    for _ in 0..ROUNDS {
         let beside = Vec::from_iter(all.iter_mut().map(|it| it.run_for_a_period(&living)));
         alone.push(broker_alone(&living));
-        for (figures, (own, cpu)) in all.iter_mut().zip(beside) {
-            let added = cpu.above(alone[round].mean(alone[round + 1]));
-            // Every period is counted as if the machine had kept its first speed.
-            let speed = alone[0].load / cpu.load;
-            figures.own_cpu.push(own * speed);
-            figures.added_cpu.push(added * speed);
-            eprintln!("{}", figures.row());
+        for (figures, period) in all.iter_mut().zip(beside) {
+            figures.add_cpu(period, &alone);
         }
         living.assert_alive();
     }
+    let settled = run_until_settled(&living, &mut alone);
 
     let taken = Vec::from_iter(alone.iter().map(|cpu| cpu.broker));
     let errors = Vec::from_iter(alone.windows(2).map(|pair| pair[1].above(pair[0])));
@@ -128,19 +147,40 @@ pub fn living(targets: &mut Targets) {
     );
     println!("| | First right scrape | Scrape | Peak memory | Its CPU | The broker's added CPU |");
     println!("|---|--:|--:|--:|--:|--:|");
-    for figures in &all {
+    for figures in all.iter().chain([&settled]) {
         println!("{}", figures.row());
     }
     println!();
-    compare_with_the_best_peer(&all, targets);
+    for own in [&all[0], &settled] {
+        compare_with_the_best_peer(own, &all, targets);
+    }
 }
 
-fn compare_with_the_best_peer(all: &[Figures], targets: &mut Targets) {
+/// A restart would bring the probes back, so these periods follow one another.
+fn run_until_settled(living: &LivingCluster, alone: &mut Vec<BrokerCpu>) -> Figures {
+    let mut figures = Figures::new(Program::Lagtail);
+    figures.title += ", settled";
+    let running = Running::ready(&figures.program, &living.cluster);
+    figures.first_right.push(running.first_right);
+    eprintln!("Waiting for the probes to end.");
+    sleep(UNTIL_PROBES_END);
+
+    let periods = [(); ROUNDS].map(|()| figures.measure_a_period(&running, living));
+    drop(running);
+    alone.push(broker_alone(living));
+    for period in periods {
+        figures.add_cpu(period, alone);
+    }
+    living.assert_alive();
+    figures
+}
+
+fn compare_with_the_best_peer(own: &Figures, all: &[Figures], targets: &mut Targets) {
     let mut compare = |what, values: fn(&Figures) -> Vec<f64>, unit, limit| {
         let peers = all.iter().filter(|it| !it.program.is_lagtail());
         if let Some(best) = peers.map(values).map(median).reduce(f64::min) {
-            let what = format!("{what} / the best peer's");
-            targets.ratio(&what, [median(values(&all[0])), best], unit, limit);
+            let what = format!("{what}: {} / the best peer", own.title);
+            targets.ratio(&what, [median(values(own)), best], unit, limit);
         }
     };
     compare("First right scrape", |it| it.first_right.clone(), "s", 1.0);
