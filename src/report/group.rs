@@ -368,7 +368,7 @@ fn partitions(topic: &TopicView, detail: &GroupDetail, store: &Store, now: Now) 
             start_offset: sample.map(|sample| sample.bounds.start),
             end_offset: pair.map(|pair| pair.end),
             sample_age_seconds: sample.filter(is_paired).map(age_of),
-            lost_offsets: pair.map(|pair| pair.lost),
+            lost_offsets: pair.and_then(|pair| pair.lost),
             lag: view.lag(),
             lag_seconds: view.age().map(Span::as_secs_f64),
             throughput: detail.rates.get(&key).copied().into(),

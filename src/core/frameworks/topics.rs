@@ -48,7 +48,7 @@ pub fn sources_of_dead_letters(topic: &str) -> impl Iterator<Item = &str> {
         .chain(of_a_binding)
 }
 
-/// Kafka Streams writes these for itself to read.
+/// Kafka Streams writes these for itself to read, and deletes their records once it has committed them.
 pub fn is_repartition(topic: &str) -> bool {
     topic.ends_with("-repartition")
 }

@@ -241,7 +241,7 @@ impl GroupView {
 pub struct Pair {
     pub commit: i64,
     pub end: i64,
-    pub lost: i64,
+    pub lost: Option<i64>,
     /// When the end was received.
     pub sampled_at: Instant,
 }

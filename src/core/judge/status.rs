@@ -63,8 +63,9 @@ impl Rule for LosingData {
             other => other.is_unknown(),
         };
         let is_at_the_edge = group.measures.headrooms.iter().any(is_near) && has_lost_lately(group);
-        let lost_on =
-            |committed: &CommittedOffset| group.lag(committed).map_or(0, |lag| lag.lost());
+        let lost_on = |committed: &CommittedOffset| {
+            group.lag(committed).and_then(|lag| lag.lost()).unwrap_or(0)
+        };
         let loss = |topic: &&TopicOffsets| {
             let lost: i64 = topic.committed().map(lost_on).sum();
             if lost == 0 {

@@ -332,7 +332,7 @@ fn topic_view<'a>(
         topic.committed += 1;
         topic.offset_sum = add(topic.offset_sum, committed.offset());
         topic.lag_sum = add(topic.lag_sum, lag);
-        topic.lost = add(topic.lost, served.map(|served| served.lost()));
+        topic.lost = add(topic.lost, served.and_then(|served| served.lost()));
         topic.unknown_lag += usize::from(lag.is_none());
         topic.max_age = topic.max_age.max(age);
         topic.age_unknown |= age.is_none() && !served.is_some_and(|served| served.may_be_nothing());

@@ -11,6 +11,7 @@ use crate::core::base::rules::Rules;
 use crate::core::base::time::{Instant, Now, Span};
 use crate::core::cluster::context::{Context, Round};
 use crate::core::cluster::samples::{NeededOffsets, Samples, Watermarks};
+use crate::core::frameworks::topics;
 
 /// A sample that is paired this soon after it came meets the latest commit.
 pub const PROMPT: Span = Span::from_millis(100);
@@ -108,6 +109,7 @@ impl<'a> Pairing<'a> {
             }
 
             let name = topic.name().clone();
+            let is_purged_by_its_readers = topics::is_repartition(&name);
             let needed = needed.topic(&name);
             for committed in topic.partitions_mut() {
                 let Some(samples) = topic_samples.partition(committed.partition()) else {
@@ -131,6 +133,9 @@ impl<'a> Pairing<'a> {
                     PartitionLag::new(commit, stood_for, &watermarks, committed.lag(), self.rules);
                 if let Some(finished) = finished {
                     lag.leave_out(finished, committed.lag());
+                }
+                if is_purged_by_its_readers {
+                    lag.doubt_a_new_loss(committed.lag());
                 }
                 newly_lost += committed
                     .lag()

@@ -47,6 +47,7 @@ pub struct PartitionLag {
     commit: i64,
     stable: i64,
     end: i64,
+    /// Negative while in doubt. See `doubt_a_new_loss`.
     lost: i64,
     /// The first offset that may hold an unread record: past what was deleted, and known markers.
     next: i64,
@@ -140,7 +141,7 @@ impl PartitionLag {
         }
         self.met_an_outage |= previous.met_an_outage;
 
-        self.lost = previous.lost;
+        self.lost = previous.lost.abs();
         self.next = previous.next;
         self.next_is = previous.next_is;
         self.readable_since = previous.readable_since;
@@ -198,9 +199,20 @@ impl PartitionLag {
         }
     }
 
+    /// For a topic whose readers delete what they have just committed. The sample can show that
+    /// deletion before the commit is known, so a loss counts only if the next sample confirms it.
+    pub fn doubt_a_new_loss(&mut self, previous: Option<&Self>) {
+        let is_confirmed = previous.is_some_and(|it| it.lost != 0 && self.commit < it.next);
+        if !is_confirmed {
+            self.lost = -self.lost;
+        }
+    }
+
     /// How many offsets were deleted unread between the two samples.
     pub fn lost_since(&self, previous: &Self) -> i64 {
-        if self.commit == previous.commit {
+        if previous.lost().is_none() {
+            self.lost.max(0)
+        } else if self.commit == previous.commit {
             (self.lost - previous.lost).max(0)
         } else {
             self.lost.min(self.next - previous.next).max(0)
@@ -355,9 +367,9 @@ impl PartitionLag {
             .max(0)
     }
 
-    /// Offsets that were deleted before they were read.
-    pub fn lost(&self) -> i64 {
-        self.lost
+    /// Offsets that were deleted before they were read. `None` while that is in doubt.
+    pub fn lost(&self) -> Option<i64> {
+        (self.lost >= 0).then_some(self.lost)
     }
 
     /// Since when there have been records that even a read_committed consumer could read.

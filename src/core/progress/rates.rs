@@ -103,7 +103,7 @@ impl Track {
 
 fn follows_smoothly(previous: &PartitionLag, next: &PartitionLag, rules: &Rules) -> bool {
     let went_back = next.commit() < previous.commit() || next.end() < previous.end();
-    let passed_deleted_offsets = previous.lost() > 0 && next.commit() > previous.commit();
+    let passed_deleted_offsets = previous.lost() > Some(0) && next.commit() > previous.commit();
     let is_prompt = next.sampled_at().since(previous.sampled_at()) <= rules.refresh * 3;
     is_prompt && !went_back && !passed_deleted_offsets
 }

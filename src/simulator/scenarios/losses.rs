@@ -193,3 +193,50 @@ fn without_the_broker_s_settings_no_expiry_is_given() {
     assert_eq!(time_to_expiry(&sim), None);
     assert_eq!(sim.lag(), Some(0));
 }
+
+const REPARTITION: &str = "billing-keyed-repartition";
+
+/// A group 20 records behind on a repartition topic, whose broker is slower than the coordinator.
+fn with_a_repartition_topic(source: &'static str) -> Simulation {
+    let mut sim = Simulation::with_flags(1, &[("offsets.source", source)]);
+    sim.kafka.create_topic(REPARTITION, 1);
+    sim.kafka.produce(REPARTITION, 20);
+    sim.kafka.commit_twice(GROUP, REPARTITION, 0);
+    sim.kafka.set_link(DATA_BROKER, Link::Late(millis(600)));
+    sim.run(seconds(20));
+    sim
+}
+
+fn lost(sim: &Simulation) -> Option<i64> {
+    sim.view(GROUP).topics[0].lost
+}
+
+#[test]
+fn records_that_are_purged_just_after_their_commit_are_not_lost() {
+    for source in ["auto", "poll"] {
+        let mut sim = with_a_repartition_topic(source);
+        for offset in 1..300 {
+            sim.kafka.produce(REPARTITION, 1);
+            sim.kafka.commit(GROUP, REPARTITION, offset);
+            sim.kafka.delete_records(REPARTITION, offset);
+            sim.run(millis(200));
+            assert!(matches!(lost(&sim), None | Some(0)), "{source}");
+        }
+        sim.assert_nothing_was_wrong();
+    }
+}
+
+#[test]
+fn a_purge_past_the_commit_is_a_loss_even_while_the_commit_creeps_on() {
+    for (source, later_commit) in [("auto", 0), ("poll", 0), ("auto", 3), ("poll", 3)] {
+        let mut sim = with_a_repartition_topic(source);
+        sim.kafka.delete_records(REPARTITION, 10);
+        sim.run_until(|sim| lost(sim).is_none());
+        sim.kafka.commit(GROUP, REPARTITION, later_commit);
+        assert_within(sim.time_until_status(Status::LosingData), 0..=11);
+        assert_eq!(lost(&sim), Some(10 - later_commit));
+        if source == "auto" {
+            assert_eq!(sim.skipped(Skip::Retention), 10 - later_commit as u64);
+        }
+    }
+}

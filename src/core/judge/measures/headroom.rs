@@ -53,7 +53,7 @@ impl Headroom {
 
 /// Whether retention is taking the group's records, which it does only at each of its checks.
 pub fn has_lost_lately(group: &GroupFacts) -> bool {
-    let has_a_loss = |(_, committed)| group.lag(committed).is_some_and(|lag| lag.lost() > 0);
+    let has_a_loss = |(_, committed)| group.lag(committed).is_some_and(|lag| lag.lost() > Some(0));
     group
         .last_loss_at
         .is_some_and(|at| group.now.since(at) <= CHECK_INTERVAL * 2)
