@@ -138,6 +138,19 @@ function anchors(live) {
   return scrollY === 0 ? inUse : [...inUse, ...inView.filter((it) => it.matches(":hover")), ...inView];
 }
 
+/** The browser scrolls by whole pixels. What it leaves over would add up from update to update. */
+let pixelsLeftOver = 0;
+
+/**
+ * @param {Element} anchor
+ * @param {number} top
+ */
+function scrollBackTo(anchor, top) {
+  const wantedTop = top - pixelsLeftOver;
+  scrollBy(0, anchor.getBoundingClientRect().top - wantedTop);
+  pixelsLeftOver = (anchor.getBoundingClientRect().top - wantedTop) % 1;
+}
+
 /**
  * @param {HTMLElement} live
  * @param {Element} fresh
@@ -150,7 +163,7 @@ function updateInPlace(live, fresh) {
   for (const row of held) row.toggleAttribute("data-held", true);
 
   const place = places.find(({ anchor }) => anchor.checkVisibility());
-  if (place) scrollBy(0, place.anchor.getBoundingClientRect().top - place.top);
+  if (place) scrollBackTo(place.anchor, place.top);
 }
 
 /**

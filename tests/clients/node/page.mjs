@@ -144,7 +144,7 @@ async function anAlertsLinkShowsTheCauseAndTheFirstStepOnAPhone() {
 async function theRowUnderTheEyeStaysWhileTheOthersChangePlaces() {
   const page = await open("clusters/east/?sort=lag&search=shuffled");
   const rows = page.locator("tbody tr");
-  const key = await rows.nth(60).getAttribute("data-key");
+  const key = await rows.nth(55).getAttribute("data-key");
   const row = page.locator(`tr[data-key="${key}"]`);
   await row.evaluate((it) => scrollBy(0, it.getBoundingClientRect().top - 400));
   await row.locator("a").first().selectText();
@@ -152,10 +152,12 @@ async function theRowUnderTheEyeStaysWhileTheOthersChangePlaces() {
   const look = () => row.evaluate((it) => [String(getSelection()), it.contains(document.activeElement)]);
   const top = () => row.evaluate((it) => it.getBoundingClientRect().top);
   const [places, lags, before] = [new Set(), new Set(), await top()];
-  while (places.size < 4 || lags.size < 4) {
+  // Enough moves for errors of rounding to add up.
+  while (places.size < 15 || lags.size < 4) {
     await refreshes(page, 1);
     assert.deepEqual(await look(), [key, true]);
-    assert.ok(Math.abs((await top()) - before) <= 1);
+    const drift = (await top()) - before;
+    assert.ok(Math.abs(drift) <= 1, `the row has moved by ${drift} pixels`);
     places.add(await row.evaluate((it) => it.rowIndex));
     lags.add(await row.locator("[data-title=Lag]").textContent());
   }
