@@ -137,13 +137,19 @@ impl Timeline {
         }
         self.answers += 1;
 
+        // The answer bounds the earlier marks too. If their records have been deleted, no look-up
+        // finds them again, and without this their search would ask the same for ever.
+        let bounded = self.marks.partition_point(|mark| mark.offset <= offset);
+        for mark in &mut self.marks[..bounded] {
+            if asked < mark.asked {
+                mark.asked = asked;
+                mark.asked_in = self.answers;
+            }
+        }
+
         match self.marks.binary_search_by_key(&offset, |mark| mark.offset) {
             Ok(index) => {
                 let known = &mut self.marks[index];
-                if asked < known.asked {
-                    known.asked = asked;
-                    known.asked_in = self.answers;
-                }
                 known.found = found.or(known.found);
                 known.seen_in = self.answers;
             }

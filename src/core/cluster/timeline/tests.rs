@@ -89,6 +89,27 @@ proptest! {
         }
     }
 
+    /// Kafka Streams purges a repartition topic far more often than retention would.
+    #[test]
+    fn a_search_ends_soon_after_a_purge(
+        log in bursty_log(),
+        timed_before in prop::collection::vec(any::<Index>(), 1..20),
+        new_start: Index,
+        wanted: Index,
+    ) {
+        let mut timeline = Timeline::default();
+        for pick in timed_before {
+            resolve(&mut timeline, &log, pick.get(&log).offset);
+        }
+        let purged = &log[new_start.index(log.len())..];
+        let record = wanted.get(&log);
+        let (age, lookups) = resolve(&mut timeline, purged, record.offset);
+
+        prop_assert!(lookups <= 15, "{lookups} look-ups");
+        let truth = ago(0).since(record.timestamp);
+        prop_assert!(age.is_none_or(|age| is_within_tolerance(age, truth)));
+    }
+
     #[test]
     fn sampled_history_is_right_or_silent(gaps in gaps_between_arrivals()) {
         let mut arrivals = Vec::new();
