@@ -80,7 +80,7 @@ impl<'a> Pairing<'a> {
     pub fn pair(&mut self, offsets: &mut Offsets, commits: Commits, context: &Context) -> i64 {
         self.pair_with(offsets, context, |pairing, _, committed, watermarks| {
             Some(CommitAtSample {
-                commit: pairing.commit_to_meet(committed, watermarks, commits)?,
+                commit: pairing.commit_to_meet(committed, watermarks, commits, context.now)?,
                 finished: None,
             })
         })
@@ -169,13 +169,15 @@ impl<'a> Pairing<'a> {
         committed: &CommittedOffset,
         watermarks: &Watermarks,
         commits: Commits,
+        coordinator_now: Now,
     ) -> Option<i64> {
         let latest = committed.offset()?;
         match commits {
             Commits::Tailed { complete_as_of } => {
+                let moved_at = coordinator_now.instant_at(committed.moved_at());
                 if watermarks.asked_at > complete_as_of || !self.is_recent(watermarks.asked_at) {
                     None
-                } else if self.is_prompt(watermarks) {
+                } else if self.is_prompt(watermarks) || moved_at <= watermarks.answered_at {
                     Some(latest)
                 } else if watermarks.answered_at >= self.round.began.instant {
                     // The sample waited for a slower broker, or for the tail.
@@ -193,5 +195,47 @@ impl<'a> Pairing<'a> {
                 (is_first && follows && self.is_recent(at)).then_some(latest)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroU32;
+
+    use super::*;
+    use crate::core::progress::committed::{CommitValue, NewCommit};
+
+    /// The round begins at second 0 with offset 10 committed. A slow broker answers at second 3,
+    /// and the sample then waits for the tail until second 5.
+    fn commit_met_if_20_comes_at(second: i64) -> Option<i64> {
+        let round = Round {
+            number: NonZeroU32::MIN,
+            began: Now::at_second(0),
+        };
+        let commit = |offset, second| NewCommit {
+            value: CommitValue::new(offset),
+            at: Now::at_second(second).broker_time(),
+            round: Some(round),
+        };
+        let mut committed = CommittedOffset::new(0, commit(10, -1));
+        committed.record(commit(20, second));
+        let watermarks = Watermarks {
+            asked_at: round.began.instant,
+            ..Watermarks::at_second(3, 25)
+        };
+
+        let now = Now::at_second(5);
+        let commits = Commits::Tailed {
+            complete_as_of: now.instant,
+        };
+        let (samples, rules) = (Samples::default(), Rules::default());
+        let pairing = Pairing::new(&samples, &rules, round, now);
+        pairing.commit_to_meet(&committed, &watermarks, commits, now)
+    }
+
+    #[test]
+    fn a_sample_that_waited_meets_the_commit_that_stood_when_it_came() {
+        assert_eq!(commit_met_if_20_comes_at(2), Some(20));
+        assert_eq!(commit_met_if_20_comes_at(4), Some(10));
     }
 }
