@@ -305,7 +305,8 @@ impl Store {
     /// Takes in something that Kafka said, or failed to say.
     pub fn observe(&self, observation: Observation, now: Now) -> Actions {
         #[cfg(test)]
-        self.trace
+        let _turn = self
+            .trace
             .record(now, || trace::Call::Observe(observation.clone()));
 
         let mut actions = Actions::new();

@@ -16,7 +16,7 @@ impl Store {
     /// Call it on waking, before `plan_probes`. Returns whether a probe failed since the last call.
     pub fn resume_probing(&self, now: Now) -> bool {
         #[cfg(test)]
-        self.trace.record(now, || super::trace::Call::ResumeProbing);
+        let _turn = self.trace.record(now, || super::trace::Call::ResumeProbing);
 
         self.learnt().probes.with(|planner| planner.resume(now))
     }
@@ -24,7 +24,7 @@ impl Store {
     /// Call it again after each answer, until it gives `None`.
     pub fn plan_probes(&self, now: Now) -> Option<ProbeRequest> {
         #[cfg(test)]
-        self.trace.record(now, || super::trace::Call::PlanProbes);
+        let _turn = self.trace.record(now, || super::trace::Call::PlanProbes);
 
         let obstacles = self
             .learnt()

@@ -32,7 +32,7 @@ impl Store {
     /// Takes one step of the current round.
     pub fn plan_sampling(&self, now: Now) -> SamplingPlan {
         #[cfg(test)]
-        self.trace.record(now, || super::trace::Call::PlanSampling);
+        let _turn = self.trace.record(now, || super::trace::Call::PlanSampling);
 
         let mut plan = SamplingPlan {
             requests: WatermarkRequests::new(),

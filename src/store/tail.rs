@@ -50,7 +50,7 @@ impl Store {
     /// Call it at each `TAIL_REVIEW`, and after a failure.
     pub fn plan_tail(&self, now: Now) -> TailPlan {
         #[cfg(test)]
-        self.trace.record(now, || super::trace::Call::PlanTail);
+        let _turn = self.trace.record(now, || super::trace::Call::PlanTail);
 
         let mut plan = TailPlan::default();
         self.lay_out(now, &mut plan.actions);

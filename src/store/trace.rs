@@ -1,9 +1,9 @@
 //! Records every call that changes a store, so that a test can make the same calls again.
 
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use super::guarded::Guarded;
 use crate::core::base::time::Now;
 use crate::core::schedule::observation::Observation;
 
@@ -16,27 +16,34 @@ pub enum Call {
     PlanProbes,
 }
 
+type Calls = Vec<(Now, Call)>;
+
 /// The calls so far, or `None` while it is not recording.
 #[derive(Default)]
-pub(super) struct Recorder(Guarded<Option<Vec<(Now, Call)>>>);
+pub(super) struct Recorder(Mutex<Option<Calls>>);
 
 impl Recorder {
-    pub fn record(&self, now: Now, call: impl FnOnce() -> Call) {
-        self.0.with(|calls| {
-            if let Some(calls) = calls {
-                calls.push((now, call()));
-            }
-        });
+    /// Hold the result until the call ends. Calls that overlapped could take effect in another
+    /// order than the recorded one, and the replay would then drift from the run.
+    #[must_use]
+    pub fn record(
+        &self,
+        now: Now,
+        call: impl FnOnce() -> Call,
+    ) -> Option<MutexGuard<'_, Option<Calls>>> {
+        let mut calls = self.0.lock();
+        calls.as_mut()?.push((now, call()));
+        Some(calls)
     }
 }
 
 impl Store {
     pub fn start_recording(&self) {
-        self.trace.0.replace(Some(Vec::new()));
+        *self.trace.0.lock() = Some(Vec::new());
     }
 
-    pub fn finish_recording(&self) -> Vec<(Now, Call)> {
-        self.trace.0.replace(None).expect("the store was recording")
+    pub fn finish_recording(&self) -> Calls {
+        self.trace.0.lock().take().expect("the store was recording")
     }
 
     /// The plans go unused, since the recording already holds what came of them.
