@@ -35,11 +35,7 @@ fn a_status_is_told_when_it_changes_with_its_evidence() {
     sim.kafka.join(GROUP, java("two"));
     sim.run(minutes(5));
 
-    // Until its first commit, it has a member and records that have waited too long.
-    assert_eq!(
-        sim.subjects(EventKind::Status),
-        ["stopped", "stalled", "ok"]
-    );
+    assert_eq!(sim.subjects(EventKind::Status), ["stopped", "ok"]);
     let events = sim.events();
     let first = events
         .iter()

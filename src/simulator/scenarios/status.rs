@@ -47,6 +47,40 @@ fn records_that_wait_a_window_for_a_member_are_stalled() {
     }
 }
 
+/// Its one member has crashed, ten minutes ago.
+fn stopped(client: &Client) -> Simulation {
+    let mut sim = settled([client.clone()]);
+    sim.kafka.crash("one");
+    sim.run(minutes(10));
+    assert_eq!(sim.status(GROUP), Some(Status::Stopped));
+    sim
+}
+
+#[test]
+fn a_member_that_joins_a_stopped_group_is_not_blamed_for_the_wait() {
+    for client in common_clients() {
+        let client = client.committing(CommitHabit::BetweenRecords(minutes(1)));
+        let mut sim = stopped(&client);
+        sim.kafka.join(GROUP, client.named("two"));
+        sim.run_while_checking(minutes(5), |sim| {
+            assert_ne!(sim.status(GROUP), Some(Status::Stalled));
+        });
+        assert_eq!(sim.status(GROUP), Some(Status::Ok));
+    }
+}
+
+#[test]
+fn a_member_that_joins_a_stopped_group_and_commits_nothing_is_stalled_after_a_window() {
+    for client in common_clients() {
+        let mut sim = stopped(&client);
+        let newcomer = client.named("two").committing(CommitHabit::Never);
+        sim.kafka.join(GROUP, newcomer);
+        sim.run(seconds(15));
+        assert_eq!(sim.status(GROUP), None);
+        assert_within(sim.time_until_status(Status::Stalled), 100..=120);
+    }
+}
+
 #[test]
 fn standing_still_with_nothing_to_read_is_ok() {
     let mut sim = settled([java("one")]);

@@ -92,6 +92,7 @@ impl StandstillMemory {
         let restoring_since = earlier.restoring_since.unwrap_or(assigned_at);
         let may_be_restoring =
             habits::time_to_restore(group, samples) > Some(group.now.since(restoring_since));
+        let has_had_members_for = time_since_it_was_empty(group);
         for (member, partitions) in group.by_owner(all()) {
             let id = member.map(|member| member.who.member_id.clone());
             let owner = Owner::of(member, &partitions, earlier.backlogs.get(&id), group);
@@ -133,10 +134,17 @@ impl StandstillMemory {
 
                 let is_unread_by_its_owner =
                     group.now.instant_at(committed.moved_at()) <= assigned_at;
-                let is_new_to_it = is_unread_by_its_owner && lag.former_owners() < TELLING_OWNERS;
-                if remembered.is_none() && may_be_restoring && is_new_to_it {
+                let is_new_to_it = remembered.is_none()
+                    && is_unread_by_its_owner
+                    && lag.former_owners() < TELLING_OWNERS;
+                if is_new_to_it && may_be_restoring {
                     self.restoring_since = Some(restoring_since);
                     found.restoring.push(partition);
+                    continue;
+                }
+                // The wait from before the group had members says nothing about them.
+                if is_new_to_it && has_had_members_for.is_some_and(|it| it < patience) {
+                    found.is_in_doubt = true;
                     continue;
                 }
 
@@ -213,6 +221,13 @@ pub fn waited(committed: &CommittedOffset, patience: Span, group: &GroupFacts) -
         }
         _ => Verdict::clear_unless(began_unseen && age.is_none()),
     }
+}
+
+/// `None` for a group without members, and for one whose history shows no start from empty.
+fn time_since_it_was_empty(group: &GroupFacts) -> Option<Span> {
+    let mut rebalances = group.rebalances?.iter();
+    let start = rebalances.rfind(|it| it.starts_from_empty())?;
+    (group.has_members() == Some(true)).then(|| group.now.broker_time().since(start.at))
 }
 
 /// Unknown for the first window: the log does not say how long a partition has had no commit.
