@@ -19,6 +19,8 @@ use crate::store::Store;
 
 /// A snapshot has an entry for every offset, so only this many are kept for scrapes under way.
 const MOST_SNAPSHOTS: usize = 2;
+/// Scrapes that come this close together share one, if the first is still under way.
+const TOGETHER: Duration = Duration::from_millis(500);
 /// A further scrape shares the newest, unless that is older than this.
 const SHARED_FOR: Duration = Duration::from_secs(5);
 
@@ -62,15 +64,14 @@ impl Scrapes {
     fn snapshots_for(
         &self,
         reply: &Arc<OpenReply>,
-        asked_at: Instant,
         in_use: &mut Vec<SnapshotInUse>,
     ) -> Arc<[Snapshot]> {
         in_use.retain(|used| used.snapshots.strong_count() > 0);
         let is_full = in_use.len() == MOST_SNAPSHOTS;
 
-        // A scrape that has had to wait for a snapshot to be taken needs no newer one.
+        let may_be_as_old_as = if is_full { SHARED_FOR } else { TOGETHER };
         if let Some(newest) = in_use.last_mut()
-            && (newest.taken_at > asked_at || (is_full && newest.taken_at.elapsed() < SHARED_FOR))
+            && newest.taken_at.elapsed() < may_be_as_old_as
             && let Some(snapshots) = newest.snapshots.upgrade()
         {
             newest.replies.push(Arc::downgrade(reply));
@@ -100,13 +101,12 @@ pub async fn answer(
     Extension(connection): Extension<Connection>,
     Extension(hosts): Extension<Hosts>,
 ) -> impl IntoResponse {
-    let asked_at = Instant::now();
     let mut in_use = scrapes.in_use.clone().lock_owned().await;
     let body = super::blocking(move || {
         let reply = scrapes
             .outbox
             .open((CHUNKS_AHEAD + 1) * CHUNK_CAPACITY, connection);
-        let snapshots = scrapes.snapshots_for(&reply, asked_at, &mut in_use);
+        let snapshots = scrapes.snapshots_for(&reply, &mut in_use);
         let text = Exposition::new(snapshots, scrapes.selection.clone(), hosts);
         reply.send_stream(made_ahead(text))
     });
@@ -133,17 +133,20 @@ mod tests {
 
     impl Scrape {
         fn begin(scrapes: &Scrapes) -> Self {
-            Self::asked_at(Instant::now(), scrapes)
-        }
-
-        fn asked_at(at: Instant, scrapes: &Scrapes) -> Self {
             let connection = Connection::default();
             let reply = scrapes.outbox.open(0, connection.clone());
             Self {
-                snapshots: scrapes.snapshots_for(&reply, at, &mut scrapes.in_use.blocking_lock()),
+                snapshots: scrapes.snapshots_for(&reply, &mut scrapes.in_use.blocking_lock()),
                 connection,
                 _reply: reply,
             }
+        }
+
+        fn begin_after(pause: Duration, scrapes: &Scrapes) -> Self {
+            for used in scrapes.in_use.blocking_lock().iter_mut() {
+                used.taken_at -= pause;
+            }
+            Self::begin(scrapes)
         }
 
         fn shares_with(&self, other: &Self) -> bool {
@@ -162,17 +165,18 @@ mod tests {
     }
 
     #[test]
-    fn a_scrape_that_waited_for_a_snapshot_shares_it() {
+    fn scrapes_that_come_together_share_a_snapshot() {
         let scrapes = scrapes();
-        let asked_at = Instant::now() - Duration::from_millis(1);
-        let [first, second] = [(); 2].map(|()| Scrape::asked_at(asked_at, &scrapes));
-        assert!(second.shares_with(&first));
+        let first = Scrape::begin(&scrapes);
+        // However long this thread is held up, the snapshot stays new.
+        scrapes.in_use.blocking_lock()[0].taken_at += Duration::from_mins(1);
+        assert!(Scrape::begin(&scrapes).shares_with(&first));
     }
 
     #[test]
     fn a_third_scrape_at_once_shares_the_newest_snapshot() {
         let scrapes = scrapes();
-        let all = [(); 3].map(|()| Scrape::begin(&scrapes));
+        let all = [(); 3].map(|()| Scrape::begin_after(TOGETHER, &scrapes));
         assert!(!all[1].shares_with(&all[0]));
         assert!(all[2].shares_with(&all[1]));
         assert!(!all.iter().any(Scrape::is_cut_off));
@@ -181,12 +185,8 @@ mod tests {
     #[test]
     fn an_old_snapshot_is_not_shared_and_the_longest_unread_makes_room() {
         let scrapes = scrapes();
-        let stalled = [(); 2].map(|()| Scrape::begin(&scrapes));
-        for used in scrapes.in_use.blocking_lock().iter_mut() {
-            used.taken_at -= SHARED_FOR;
-        }
-
-        let fresh = Scrape::begin(&scrapes);
+        let stalled = [(); 2].map(|()| Scrape::begin_after(TOGETHER, &scrapes));
+        let fresh = Scrape::begin_after(SHARED_FOR, &scrapes);
         assert!(!fresh.shares_with(&stalled[1]));
         assert_eq!(stalled.each_ref().map(Scrape::is_cut_off), [true, false]);
     }
@@ -196,7 +196,7 @@ mod tests {
         let scrapes = scrapes();
         let stalled = Scrape::begin(&scrapes);
         for _ in 0..3 {
-            assert!(!Scrape::begin(&scrapes).shares_with(&stalled));
+            assert!(!Scrape::begin_after(TOGETHER, &scrapes).shares_with(&stalled));
         }
         assert!(!stalled.is_cut_off());
     }
