@@ -25,6 +25,7 @@ impl<T, const MOST: usize> Series<T, MOST> {
         if self.0.len() == MOST {
             self.0.pop_front();
         }
+        self.0.reserve_exact(1);
         self.0.push_back(Point { at, value });
     }
 

@@ -214,10 +214,8 @@ impl GroupTrend {
             self.points.pop_back();
         } else if self.points.len() == MOST_POINTS {
             self.points.pop_front();
-        } else if self.points.len() == self.points.capacity() {
-            // Doubling would leave a third of each group's room unused.
-            self.points.reserve_exact(MOST_POINTS / 9);
         }
+        self.points.reserve_exact(1);
         self.points.push_back(point);
     }
 }

@@ -364,7 +364,8 @@ impl TopicOffsets {
         match self.position(partition) {
             Ok(index) => self.partitions[index].record(commit),
             Err(index) => {
-                make_room_for_one(&mut self.partitions);
+                // These are most of lagtail's memory. The allocator rounds up, so few are moved.
+                self.partitions.reserve_exact(1);
                 self.partitions
                     .insert(index, CommittedOffset::new(partition, commit));
                 CommitKind::First
@@ -381,13 +382,5 @@ impl TopicOffsets {
                 take_over(committed, &mut earlier.partitions[index]);
             }
         }
-    }
-}
-
-/// Lists with an entry for each offset are most of lagtail's memory, so they grow by an eighth and
-/// do not double.
-pub fn make_room_for_one<T>(list: &mut Vec<T>) {
-    if list.len() == list.capacity() {
-        list.reserve_exact(list.len() / 8 + 1);
     }
 }

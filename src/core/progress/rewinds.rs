@@ -1,7 +1,7 @@
 //! The commits that have gone back since a group's last rebalance, and what followed them.
 
 use super::committed::CommitKind;
-use super::offsets::{Offsets, make_room_for_one};
+use super::offsets::Offsets;
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Span};
 use crate::core::base::{Name, TopicPartition};
@@ -102,7 +102,7 @@ impl Rewinds {
         match all.binary_search_by_key(&rewound.partition, |it| it.partition) {
             Ok(index) => all[index] = rewound,
             Err(index) => {
-                make_room_for_one(all);
+                all.reserve_exact(1);
                 all.insert(index, rewound);
             }
         }

@@ -12,10 +12,9 @@ const MAX_MARKS: usize = 2048;
 /// The least by which two timestamps differ.
 const STEP: Span = Span::from_millis(1);
 
-/// Offsets `from..until` were appended between two samples, by lagtail's clock.
+/// The offsets since the step before were appended between two samples, by lagtail's clock.
 #[derive(Clone, Copy)]
 struct Step {
-    from: i64,
     until: i64,
     after: Instant,
     by: Instant,
@@ -26,16 +25,27 @@ struct Step {
 struct Mark {
     offset: i64,
     asked: BrokerTime,
-    /// The timestamp of the record at `offset`, unless that is the end of the log.
-    found: Option<BrokerTime>,
+    /// The timestamp of the record at `offset`, or `END_OF_THE_LOG`.
+    timestamp: BrokerTime,
     /// Which of the partition's answers set `asked`, and which last gave this offset.
     asked_in: u32,
     seen_in: u32,
 }
 
+impl Mark {
+    /// An `Option` would make every mark a quarter larger.
+    const END_OF_THE_LOG: BrokerTime = BrokerTime::from_unix_millis(i64::MIN);
+
+    fn found(&self) -> Option<BrokerTime> {
+        (self.timestamp != Self::END_OF_THE_LOG).then_some(self.timestamp)
+    }
+}
+
 /// Both kinds of evidence for one partition, each in the order of its offsets.
 #[derive(Clone, Default)]
 pub struct Timeline {
+    /// Where the first step begins.
+    steps_from: i64,
     steps: VecDeque<Step>,
     marks: Vec<Mark>,
     answers: u32,
@@ -79,16 +89,13 @@ impl Timeline {
         if new.bounds.end == old.bounds.end {
             return;
         }
-        if self.steps.len() == MAX_STEPS {
+        if self.steps.is_empty() {
+            self.steps_from = old.bounds.end;
+        } else if self.steps.len() == MAX_STEPS {
             self.make_room(new.answered_at, refresh);
-        } else if self.steps.len() == self.steps.capacity() {
-            // Every partition has these, and doubling would leave a quarter of their room unused.
-            let more = self.steps.len() / 4 + 2;
-            self.steps
-                .reserve_exact(more.min(MAX_STEPS - self.steps.len()));
         }
+        self.steps.reserve_exact(1);
         self.steps.push_back(Step {
-            from: old.bounds.end,
             until: new.bounds.end,
             after: old.asked_at,
             by: new.answered_at,
@@ -106,7 +113,7 @@ impl Timeline {
             )
         };
         let Some(index) = (1..self.steps.len()).find(can_merge) else {
-            self.steps.pop_front();
+            self.forget_oldest_steps(1);
             return;
         };
         let later = self.steps[index];
@@ -115,16 +122,20 @@ impl Timeline {
         self.steps.remove(index);
     }
 
+    fn forget_oldest_steps(&mut self, count: usize) {
+        if let Some(last) = self.steps.drain(..count).next_back() {
+            self.steps_from = last.until;
+        }
+    }
+
     pub fn forget_below(&mut self, offset: i64) {
         let old_steps = self.steps.partition_point(|step| step.until <= offset);
-        self.steps.drain(..old_steps);
+        self.forget_oldest_steps(old_steps);
 
         // The last mark at or below the offset is its lower bound, and the one before gives a pace.
         let old_marks = self.marks.partition_point(|mark| mark.offset <= offset);
         self.marks.drain(..old_marks.saturating_sub(2));
-        if self.marks.len() < self.marks.capacity() / 4 {
-            self.marks.shrink_to_fit();
-        }
+        self.marks.shrink_to_fit();
     }
 
     /// Takes Kafka's answer to "the first record at or after `asked`". `end` was sampled before.
@@ -150,30 +161,31 @@ impl Timeline {
         match self.marks.binary_search_by_key(&offset, |mark| mark.offset) {
             Ok(index) => {
                 let known = &mut self.marks[index];
-                known.found = found.or(known.found);
+                known.timestamp = found.unwrap_or(known.timestamp);
                 known.seen_in = self.answers;
             }
-            Err(index) => self.marks.insert(
-                index,
-                Mark {
+            Err(index) => {
+                let mark = Mark {
                     offset,
                     asked,
-                    found,
+                    timestamp: found.unwrap_or(Mark::END_OF_THE_LOG),
                     asked_in: self.answers,
                     seen_in: self.answers,
-                },
-            ),
+                };
+                self.marks.reserve_exact(1);
+                self.marks.insert(index, mark);
+            }
         }
     }
 
     fn step_with(&self, offset: i64) -> Option<&Step> {
+        let is_earlier = |step: &Step| step.until <= offset;
         // Most groups are caught up, and a search of all steps would miss the cache many times.
-        let mut newest = self.steps.iter().rev().take(2);
-        if let Some(step) = newest.find(|step| (step.from..step.until).contains(&offset)) {
-            return Some(step);
-        }
-        let index = self.steps.partition_point(|step| step.until <= offset);
-        self.steps.get(index).filter(|step| step.from <= offset)
+        let index = match self.steps.iter().rev().take(3).position(is_earlier) {
+            Some(later_steps) => self.steps.len() - later_steps,
+            None => self.steps.partition_point(is_earlier),
+        };
+        self.steps.get(index).filter(|_| self.steps_from <= offset)
     }
 
     /// The earliest that an offset can have been written, if that was while lagtail watched.
@@ -210,12 +222,12 @@ impl Timeline {
         let lower = below
             .iter()
             .rev()
-            .find_map(|mark| Some((mark, mark.found?)));
+            .find_map(|mark| Some((mark, mark.found()?)));
         let Some((lower, earliest)) = lower else {
             return match above.first() {
                 // The look-up passed over it, so it has no timestamp or is gone.
                 Some(first) if first.asked == BrokerTime::EPOCH => first
-                    .found
+                    .found()
                     .map_or(Search::Hopeless, |time| unconfirmed(time, None)),
                 _ => Search::Ask(BrokerTime::EPOCH),
             };
@@ -225,7 +237,7 @@ impl Timeline {
         }
 
         // On a busy partition, two records that were seen pin down all that lie between them.
-        if let Some(next_seen) = above.first().and_then(|mark| mark.found)
+        if let Some(next_seen) = above.first().and_then(Mark::found)
             && next_seen >= earliest
             && next_seen.since(earliest) <= widest(present.since(next_seen), refresh)
         {
@@ -247,7 +259,7 @@ impl Timeline {
         match above.first() {
             Some(upper) if upper.asked <= earliest => Search::Hopeless,
             Some(upper) if upper.asked_in > lower.seen_in => Search::Ask(earliest),
-            Some(upper) if limit < present && upper.found.is_none_or(|time| time > limit) => {
+            Some(upper) if limit < present && upper.found().is_none_or(|time| time > limit) => {
                 let has_room = latest.since(earliest) > STEP;
                 unconfirmed(estimate, has_room.then_some(estimate))
             }
@@ -266,9 +278,9 @@ fn one_step_on(
     refresh: Span,
 ) -> Option<BrokerTime> {
     let [before, last] = below.last_chunk()?;
-    let from = last.found?;
+    let from = last.found()?;
     let seconds_per_offset =
-        from.since(before.found?).as_secs_f64() / (last.offset - before.offset) as f64;
+        from.since(before.found()?).as_secs_f64() / (last.offset - before.offset) as f64;
     let expected = Span::from_secs_f64(seconds_per_offset * (offset - last.offset) as f64);
     // The rest is for the gap between the time that is asked for and the next record.
     let step = widest(present.since(from), refresh) * 9 / 10;
