@@ -63,7 +63,7 @@ struct FirstRecord {
 /// One partition's latest watermarks, and what is known of the offsets below them.
 #[derive(Clone, Default)]
 pub struct PartitionSamples {
-    watermarks: Option<Watermarks>,
+    watermarks: Option<Arc<Watermarks>>,
     timeline: Timeline,
     writes: Writes,
     gaps: Vec<Gap>,
@@ -78,8 +78,12 @@ pub struct PartitionSamples {
 }
 
 impl PartitionSamples {
+    pub fn shared_watermarks(&self) -> Option<&Arc<Watermarks>> {
+        self.watermarks.as_ref()
+    }
+
     pub fn watermarks(&self) -> Option<Watermarks> {
-        self.watermarks
+        self.watermarks.as_deref().copied()
     }
 
     pub fn timeline(&self) -> &Timeline {
@@ -108,7 +112,7 @@ impl PartitionSamples {
     }
 
     fn start(&self) -> Option<i64> {
-        Some(self.watermarks?.bounds.start)
+        Some(self.watermarks()?.bounds.start)
     }
 
     pub fn settings(&self) -> Option<TopicSettings> {
@@ -121,7 +125,7 @@ impl PartitionSamples {
 
     /// Returns false for an answer that is out of date, as a former leader's can be.
     pub fn record(&mut self, new: Watermarks, refresh: Span) -> bool {
-        match self.watermarks {
+        match self.watermarks() {
             Some(old) if new.asked_at < old.asked_at => return false,
             // The log was truncated, so its offsets may now hold other records.
             Some(old) if new.bounds.end < old.bounds.end => *self = Self::default(),
@@ -142,7 +146,7 @@ impl PartitionSamples {
             None => {}
         }
         self.has_transactions |= new.bounds.stable < new.bounds.end;
-        self.watermarks = Some(new);
+        self.watermarks = Some(Arc::new(new));
         true
     }
 
@@ -225,19 +229,19 @@ impl Samples {
     }
 
     pub fn watermarks(&self, topic: &str, partition: i32) -> Option<Watermarks> {
-        self.topic(topic)?.partition(partition)?.watermarks
+        self.topic(topic)?.partition(partition)?.watermarks()
     }
 
     pub fn open_transaction(&self, topic: &str, partition: i32) -> Option<Transaction> {
         let samples = self.topic(topic)?.partition(partition)?;
-        samples.writes.open_transaction(&samples.watermarks?)
+        samples.writes.open_transaction(&samples.watermarks()?)
     }
 
     /// When an end last moved. `None` unless lagtail saw that, and sees every partition now.
     pub fn last_write(&self, topic: &str, rules: &Rules, now: Now) -> Option<Instant> {
         let mut latest = None;
         for partition in &self.topic(topic)?.partitions {
-            if !rules.is_fresh(partition.watermarks?.answered_at, now) {
+            if !rules.is_fresh(partition.watermarks()?.answered_at, now) {
                 return None;
             }
             latest = latest.max(partition.writes.last());

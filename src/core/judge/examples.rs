@@ -82,7 +82,7 @@ pub fn offsets_standing(commit: i64, end: i64, length: Span) -> &'static Offsets
     );
     let committed = offsets.get_mut(&orders(0)).unwrap();
     for second in (began..=NOW).step_by(5) {
-        let sample = Watermarks::at_second(second, end);
+        let sample = Watermarks::at_second(second, end).into();
         let mut lag = PartitionLag::new(
             commit,
             seconds(second - began),

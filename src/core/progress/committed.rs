@@ -372,9 +372,9 @@ impl CommittedOffset {
     }
 }
 
-/// These are most of lagtail's memory, and the allocator rounds 129 bytes up to 160.
+/// These are most of lagtail's memory, and the allocator rounds 113 bytes up to 128.
 #[test]
-fn an_offset_with_its_lag_takes_192_bytes() {
+fn an_offset_with_its_lag_takes_176_bytes() {
     assert_eq!(size_of::<CommittedOffset>(), 64);
-    assert_eq!(size_of::<Sampled>(), 128);
+    assert_eq!(size_of::<Sampled>(), 112);
 }

@@ -115,14 +115,14 @@ impl<'a> Pairing<'a> {
                 let Some(samples) = topic_samples.partition(committed.partition()) else {
                     continue;
                 };
-                let Some(watermarks) = samples.watermarks() else {
+                let Some(watermarks) = samples.shared_watermarks() else {
                     continue;
                 };
                 if committed.lag().map(PartitionLag::sampled_at) >= Some(watermarks.answered_at) {
                     continue;
                 }
                 let Some(CommitAtSample { commit, finished }) =
-                    meet(self, &name, committed, &watermarks)
+                    meet(self, &name, committed, watermarks)
                 else {
                     continue;
                 };
@@ -130,7 +130,7 @@ impl<'a> Pairing<'a> {
                 let moved_at = context.now.instant_at(committed.moved_at());
                 let stood_for = watermarks.answered_at.since(moved_at);
                 let mut lag =
-                    PartitionLag::new(commit, stood_for, &watermarks, committed.lag(), self.rules);
+                    PartitionLag::new(commit, stood_for, watermarks, committed.lag(), self.rules);
                 if let Some(finished) = finished {
                     lag.leave_out(finished, committed.lag());
                 }

@@ -1,5 +1,7 @@
 //! A partition's watermarks beside a commit. Lag is computed here and nowhere else.
 
+use std::sync::Arc;
+
 use super::stamp::{Stamp, Unread};
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{BrokerTime, Instant, Now, Span};
@@ -43,10 +45,9 @@ pub struct Finished {
 /// How far behind one commit was at one sample.
 #[derive(Clone, Debug)]
 pub struct PartitionLag {
-    sampled_at: Instant,
+    /// Shared by all the groups that read the partition.
+    watermarks: Arc<Watermarks>,
     commit: i64,
-    stable: i64,
-    end: i64,
     /// Negative while in doubt. See `doubt_a_new_loss`.
     lost: i64,
     /// The first offset that may hold an unread record: past what was deleted, and known markers.
@@ -86,17 +87,15 @@ impl PartitionLag {
     pub fn new(
         commit: i64,
         stood_for: Span,
-        watermarks: &Watermarks,
+        watermarks: &Arc<Watermarks>,
         previous: Option<&Self>,
         rules: &Rules,
     ) -> Self {
         let bounds = watermarks.bounds;
-        let end_moved = previous.is_some_and(|previous| previous.end != bounds.end);
+        let end_moved = previous.is_some_and(|previous| previous.end() != bounds.end);
         let mut lag = Self {
-            sampled_at: watermarks.answered_at,
+            watermarks: watermarks.clone(),
             commit,
-            stable: bounds.stable,
-            end: bounds.end,
             lost: 0,
             next: commit,
             next_is: NextOffset::Unverified,
@@ -119,13 +118,14 @@ impl PartitionLag {
         };
 
         if let Some(previous) = previous {
-            lag.met_an_outage = lag.sampled_at.since(previous.sampled_at) > rules.max_sample_age;
+            lag.met_an_outage =
+                lag.sampled_at().since(previous.sampled_at()) > rules.max_sample_age;
             if previous.commit == commit {
                 lag.continue_from(previous, rules);
             } else if previous.commit < commit {
                 lag.stamp = previous.stamp.carried_on();
             }
-            if lag.next == previous.end && previous.stable == previous.end {
+            if lag.next == previous.end() && previous.stable() == previous.end() {
                 lag.next_is = NextOffset::NoMarker;
             }
         }
@@ -136,7 +136,7 @@ impl PartitionLag {
     fn continue_from(&mut self, previous: &Self, rules: &Rules) {
         self.blind_millis = previous.blind_millis;
         if self.met_an_outage {
-            let blind = self.sampled_at.since(previous.sampled_at) - rules.refresh;
+            let blind = self.sampled_at().since(previous.sampled_at()) - rules.refresh;
             self.blind_millis = self.blind_millis.saturating_add(blind.as_u32_millis());
         }
         self.met_an_outage |= previous.met_an_outage;
@@ -148,17 +148,17 @@ impl PartitionLag {
         self.readable_from_the_start = previous.readable_from_the_start;
         self.shortfall_noted = previous.shortfall_noted;
         self.former_owners = previous.former_owners;
-        self.is_left_alone = previous.is_left_alone && self.end == previous.end;
+        self.is_left_alone = previous.is_left_alone && self.end() == previous.end();
         self.stamp = previous.stamp;
         self.saw_transaction |= previous.saw_transaction;
         self.arrivals = previous
             .arrivals
-            .saturating_add(u8::from(self.stable > previous.stable));
+            .saturating_add(u8::from(self.stable() > previous.stable()));
         if !previous.may_be_marker() {
             self.written_at = previous.written_at;
         }
 
-        if self.end > previous.end && previous.may_be_nothing() {
+        if self.end() > previous.end() && previous.may_be_nothing() {
             // Whatever was there, the wait for real records begins now.
             self.readable_since = None;
             self.readable_from_the_start = false;
@@ -190,7 +190,7 @@ impl PartitionLag {
         self.lost = self.lost.min(finished.deleted_unfinished);
         self.skip_to(finished.next_unfinished);
         if self.offsets() == 0 {
-            self.skip_to(self.end);
+            self.skip_to(self.end());
         }
         // It has not stood still, although one record is still out.
         if previous.is_some_and(|previous| previous.finished_ahead < self.finished_ahead) {
@@ -256,11 +256,11 @@ impl PartitionLag {
             self.written_at = None;
         }
 
-        if self.next >= self.stable {
+        if self.next >= self.stable() {
             self.readable_since = None;
             self.readable_from_the_start = false;
         } else if self.readable_since.is_none() {
-            self.readable_since = Some(self.sampled_at);
+            self.readable_since = Some(self.sampled_at());
             self.blind_millis = 0;
         }
 
@@ -327,8 +327,12 @@ impl PartitionLag {
         }
     }
 
+    pub fn watermarks(&self) -> &Arc<Watermarks> {
+        &self.watermarks
+    }
+
     pub fn sampled_at(&self) -> Instant {
-        self.sampled_at
+        self.watermarks.answered_at
     }
 
     pub fn commit(&self) -> i64 {
@@ -336,7 +340,7 @@ impl PartitionLag {
     }
 
     pub fn stable(&self) -> i64 {
-        self.stable
+        self.watermarks.bounds.stable
     }
 
     pub fn former_owners(&self) -> u8 {
@@ -348,7 +352,7 @@ impl PartitionLag {
     }
 
     pub fn end(&self) -> i64 {
-        self.end
+        self.watermarks.bounds.end
     }
 
     pub fn next_offset(&self) -> i64 {
@@ -360,9 +364,14 @@ impl PartitionLag {
         Span::from_millis(self.stood_millis.into())
     }
 
+    /// When the commit was made.
+    pub fn moved_at(&self) -> Instant {
+        self.sampled_at() - self.stood_for()
+    }
+
     /// The lag, as Kafka's own tool counts it.
     pub fn offsets(&self) -> i64 {
-        (self.end - self.commit)
+        (self.end() - self.commit)
             .saturating_sub(self.finished_ahead.into())
             .max(0)
     }
@@ -375,7 +384,7 @@ impl PartitionLag {
     /// Since when there have been records that even a read_committed consumer could read.
     pub fn waiting_since(&self) -> Option<Instant> {
         let may_be_nothing =
-            self.next_is == NextOffset::ProbablyRead || self.may_be_markers_up_to(self.stable);
+            self.next_is == NextOffset::ProbablyRead || self.may_be_markers_up_to(self.stable());
         if may_be_nothing {
             None
         } else {
@@ -385,7 +394,7 @@ impl PartitionLag {
 
     /// How long they have waited, less the time in which Kafka was out of reach.
     pub fn waited(&self, rules: &Rules, now: Now) -> Option<Span> {
-        let seen_until = now.instant.min(self.sampled_at + rules.refresh);
+        let seen_until = now.instant.min(self.sampled_at() + rules.refresh);
         Some(seen_until.since(self.waiting_since()?) - Span::from_millis(self.blind_millis.into()))
     }
 
@@ -406,7 +415,7 @@ impl PartitionLag {
     pub fn suspect_aborts(&mut self, rules: &Rules) {
         let waited = self
             .readable_since
-            .map(|since| self.sampled_at.since(since));
+            .map(|since| self.sampled_at().since(since));
         self.is_left_alone |= waited >= Some(rules.status_window) && self.may_be_aborted();
     }
 
@@ -425,7 +434,7 @@ impl PartitionLag {
     }
 
     fn may_be_marker(&self) -> bool {
-        self.may_be_markers_up_to(self.end)
+        self.may_be_markers_up_to(self.end())
     }
 
     /// Whether there is lag, but perhaps no record that the group has yet to read.
@@ -445,11 +454,10 @@ impl PartitionLag {
         }
         let is_at_the_last_record = self.next_is == NextOffset::Record
             && self.commit == self.next
-            && self.end == self.next + 1;
-        let moved_at = self.sampled_at - self.stood_for();
+            && self.end() == self.next + 1;
         let is_new = !self.shortfall_noted
             && is_at_the_last_record
-            && self.written_at.is_some_and(|at| at <= moved_at);
+            && self.written_at.is_some_and(|at| at <= self.moved_at());
         self.shortfall_noted |= is_new;
         is_new
     }
@@ -463,7 +471,7 @@ impl PartitionLag {
         let rested = match self.readable_since {
             _ if self.readable_from_the_start && !self.met_an_outage => self.stood_for(),
             Some(since) => {
-                self.sampled_at.since(since) - Span::from_millis(self.blind_millis.into())
+                self.sampled_at().since(since) - Span::from_millis(self.blind_millis.into())
             }
             None => Span::ZERO,
         };
@@ -483,7 +491,7 @@ impl PartitionLag {
 
     /// Whether the age is known for good.
     pub fn is_timed(&self) -> bool {
-        self.next >= self.end || (self.written_at.is_some() && !self.may_be_marker())
+        self.next >= self.end() || (self.written_at.is_some() && !self.may_be_marker())
     }
 
     /// Whether it needs any before the next sample, or would if its group had members or its excuse
@@ -515,9 +523,9 @@ impl PartitionLag {
                 let waited = if self.readable_from_the_start {
                     self.stood_for()
                 } else {
-                    self.sampled_at.since(readable_since)
+                    self.sampled_at().since(readable_since)
                 };
-                let is_small = self.end - self.next <= SMALL_LAG;
+                let is_small = self.end() - self.next <= SMALL_LAG;
                 (self.still && is_small) || (has_members && waited >= rules.short_watch())
             }
         }
@@ -525,7 +533,7 @@ impl PartitionLag {
 
     /// The age of the oldest unread record. It grows only while the group is still at this commit.
     pub fn age(&self, latest_commit: Option<i64>, rules: &Rules, now: Now) -> Option<Span> {
-        if self.next >= self.end {
+        if self.next >= self.end() {
             return Some(Span::ZERO);
         }
         if self.is_probably_read() || self.is_probably_aborted() {
@@ -534,7 +542,7 @@ impl PartitionLag {
         let as_of = if latest_commit == Some(self.commit) {
             now.instant
         } else {
-            self.sampled_at
+            self.sampled_at()
         };
         let age = as_of.since(self.written_at?);
         if self.may_be_marker() {
@@ -549,6 +557,6 @@ impl PartitionLag {
         if self.waiting_since().is_none() {
             return Some(Span::ZERO);
         }
-        Some(self.sampled_at.since(self.written_at?) - self.stood_for())
+        Some(self.sampled_at().since(self.written_at?) - self.stood_for())
     }
 }

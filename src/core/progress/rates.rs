@@ -3,9 +3,12 @@
 //! All of a group's partitions are measured over one period, so that their rates add up. It has two
 //! parts: when the second is long enough, it becomes the first.
 
+use std::sync::Arc;
+
 use super::partition_lag::PartitionLag;
 use crate::core::base::rules::Rules;
 use crate::core::base::time::{Instant, Span};
+use crate::core::cluster::samples::Watermarks;
 
 /// With fewer in a part, one more or less changes a rate too much.
 const ENOUGH_OFFSETS: i64 = 10;
@@ -28,7 +31,7 @@ impl Position {
             commit: lag.commit(),
             stable: lag.stable(),
             end: lag.end(),
-            moved_at: lag.sampled_at() - lag.stood_for(),
+            moved_at: lag.moved_at(),
         }
     }
 
@@ -37,11 +40,38 @@ impl Position {
     }
 }
 
+/// A position as it is kept, with the watermarks that the partition's other readers keep too.
+#[derive(Clone)]
+struct Start {
+    commit: i64,
+    moved_at: Instant,
+    watermarks: Arc<Watermarks>,
+}
+
+impl Start {
+    fn at(lag: &PartitionLag) -> Self {
+        Self {
+            commit: lag.commit(),
+            moved_at: lag.moved_at(),
+            watermarks: lag.watermarks().clone(),
+        }
+    }
+
+    fn position(&self) -> Position {
+        Position {
+            commit: self.commit,
+            stable: self.watermarks.bounds.stable,
+            end: self.watermarks.bounds.end,
+            moved_at: self.moved_at,
+        }
+    }
+}
+
 /// One partition's positions at the start of each part of the period.
 #[derive(Default)]
 pub struct Track {
     /// `None` while nothing has moved, which keeps an idle offset small.
-    starts: Option<Box<[Position; 2]>>,
+    starts: Option<Box<[Start; 2]>>,
     /// Whether something other than reading and writing has moved it, so that it gives no rate.
     is_broken: bool,
 }
@@ -72,15 +102,17 @@ impl Track {
             self.is_broken = true;
             return;
         }
-        let previous = Position::of(previous);
-        if self.starts.is_none() && previous.differs_from(&Position::of(next)) {
-            self.starts = Some(Box::new([previous; 2]));
+        if self.starts.is_none() && Position::of(previous).differs_from(&Position::of(next)) {
+            self.starts = Some(Box::new([Start::at(previous), Start::at(previous)]));
         }
     }
 
     pub fn offset_window(&self, lag: &PartitionLag) -> OffsetWindow {
         let latest = Position::of(lag);
-        let [first, middle] = self.starts.as_deref().copied().unwrap_or([latest; 2]);
+        let [first, middle] = match self.starts.as_deref() {
+            Some([first, middle]) => [first.position(), middle.position()],
+            None => [latest; 2],
+        };
         OffsetWindow {
             first,
             middle,
@@ -89,12 +121,11 @@ impl Track {
     }
 
     pub fn begin_next_part(&mut self, lag: &PartitionLag) {
-        let Some(starts) = &mut self.starts else {
+        let Some([first, middle]) = self.starts.as_deref_mut() else {
             return;
         };
-        let latest = Position::of(lag);
-        if starts[1].differs_from(&latest) {
-            **starts = [starts[1], latest];
+        if middle.position().differs_from(&Position::of(lag)) {
+            *first = std::mem::replace(middle, Start::at(lag));
         } else {
             self.starts = None;
         }
