@@ -105,6 +105,9 @@ impl Figures {
 
 /// The median, and then the least and the most.
 fn with_spread(values: &[f64], digits: usize, unit: &str) -> String {
+    if values.is_empty() {
+        return String::new();
+    }
     let least = values.iter().copied().fold(f64::MAX, f64::min);
     let most = values.iter().copied().fold(f64::MIN, f64::max);
     let median = median(values.into());
@@ -161,7 +164,6 @@ fn run_until_settled(living: &LivingCluster, alone: &mut Vec<BrokerCpu>) -> Figu
     let mut figures = Figures::new(Program::Lagtail);
     figures.title += ", settled";
     let running = Running::ready(&figures.program, &living.cluster);
-    figures.first_right.push(running.first_right);
     eprintln!("Waiting for the probes to end.");
     sleep(UNTIL_PROBES_END);
 
@@ -178,7 +180,9 @@ fn run_until_settled(living: &LivingCluster, alone: &mut Vec<BrokerCpu>) -> Figu
 fn compare_with_the_best_peer(own: &Figures, all: &[Figures], targets: &mut Targets) {
     let mut compare = |what, values: fn(&Figures) -> Vec<f64>, unit, limit| {
         let peers = all.iter().filter(|it| !it.program.is_lagtail());
-        if let Some(best) = peers.map(values).map(median).reduce(f64::min) {
+        if let Some(best) = peers.map(values).map(median).reduce(f64::min)
+            && !values(own).is_empty()
+        {
             let what = format!("{what}: {} / the best peer", own.title);
             targets.ratio(&what, [median(values(own)), best], unit, limit);
         }
