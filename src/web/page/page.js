@@ -199,19 +199,40 @@ async function fetchFresh() {
 }
 
 /**
+ * After a restart, lagtail knows no group until it has read Kafka again.
+ * @param {Element} page
+ * @returns {string | undefined}
+ */
+function whyNotKnownYet(page) {
+  return page.querySelector("[data-not-known-yet]")?.textContent ?? undefined;
+}
+
+/**
+ * @param {HTMLElement} warning
+ * @param {string} text
+ */
+function warn(warning, text) {
+  // A screen reader announces it each time that it is set.
+  if (warning.textContent !== text) warning.textContent = text;
+  warning.hidden = false;
+}
+
+/**
  * @param {HTMLElement} live
  * @param {HTMLElement} warning
  */
 async function keepFresh(live, warning) {
   if (!document.hidden) {
     const fresh = await fetchFresh();
-    if (fresh) {
+    const time = live.querySelector("header time")?.textContent;
+    if (!fresh) {
+      warn(warning, `This page is stale: lagtail has not answered since ${time}.`);
+    } else if (whyNotKnownYet(fresh) && !whyNotKnownYet(live)) {
+      warn(warning, `This page is stale: it is as of ${time} (${whyNotKnownYet(fresh)}).`);
+    } else {
       updateInPlace(live, fresh);
-    } else if (warning.hidden) {
-      const time = live.querySelector("header time")?.textContent;
-      warning.textContent = `This page is stale: lagtail has not answered since ${time}.`;
+      warning.hidden = true;
     }
-    warning.hidden = fresh !== null;
   }
   setTimeout(() => keepFresh(live, warning), Number(live.dataset.refreshMillis));
 }

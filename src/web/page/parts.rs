@@ -177,9 +177,10 @@ pub fn missing(error: &ApiError, name: &str) -> Markup {
         StatusCode::NOT_FOUND => "Not found",
         _ => "Not known yet",
     };
+    let is_not_known_yet = error.status == StatusCode::SERVICE_UNAVAILABLE;
     html! {
         h1 { (heading) }
-        p.reason { (error.message) }
+        p.reason data-not-known-yet[is_not_known_yet] { (error.message) }
         form.controls action="../" {
             input type="search" name="search" value=(name) aria-label="Group or topic";
             button { "Search" }

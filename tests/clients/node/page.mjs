@@ -14,9 +14,10 @@ const DESK = { width: 1180, height: 900 };
 const HOSTILE = "page-<img src=x onerror=alert(1)>";
 
 let isCutOff = false;
+let answerAllWith = null;
 const proxy = http.createServer((request, response) => {
   if (isCutOff || !request.url.startsWith(`${PREFIX}/`)) return response.writeHead(502).end();
-  http.get(lagtail + request.url.slice(PREFIX.length), (reply) => {
+  http.get(lagtail + (answerAllWith ?? request.url.slice(PREFIX.length)), (reply) => {
     reply.pipe(response.writeHead(reply.statusCode, reply.headers));
   }).on("error", () => response.writeHead(502).end());
 });
@@ -200,6 +201,24 @@ async function theClustersLeadToTheirGroups() {
   await page.close();
 }
 
+async function anOpenPageWaitsWhileItsGroupIsNotKnownYet() {
+  const [known, unknown] = ["clusters/east/groups/way-stopped-0", "clusters/down/groups/way-stopped-0"];
+  const page = await open(known);
+  await page.locator("h1 bdi").selectText();
+  // A lagtail that has just restarted answers like this one, which has not reached Kafka.
+  answerAllWith = `/${unknown}`;
+  await page.getByText(/^This page is stale.*cannot reach Kafka/).waitFor();
+  answerAllWith = null;
+  await page.locator("#stale").waitFor({ state: "hidden" });
+  assert.equal(await page.evaluate(() => String(getSelection())), "way-stopped-0");
+
+  // A page that has nothing to keep goes on updating.
+  assert.equal((await page.goto(home + unknown)).status(), 503);
+  await refreshes(page, 2);
+  assert.ok(await page.locator("#stale").isHidden());
+  await page.close();
+}
+
 async function anOpenPageOutlastsARestart() {
   const page = await open("clusters/east/groups/way-stopped-0?since=6h");
   await page.locator("h1 bdi").selectText();
@@ -266,6 +285,7 @@ const scenes = {
 
   async clusters() {
     await theClustersLeadToTheirGroups();
+    await anOpenPageWaitsWhileItsGroupIsNotKnownYet();
     await theRowUnderTheEyeStaysWhileTheOthersChangePlaces();
     await anOpenPageOutlastsARestart();
     await fitsInBothThemes("clusters", "");
